@@ -1,0 +1,58 @@
+"""The card game Cambio as a reinforcement-learning environment."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import pettingzoo
+
+from cambio_env.errors import CambioError, IllegalMove
+
+if TYPE_CHECKING:
+    from cambio_env.batch import Batch
+    from cambio_env.encoding.layout import named_observation, observation_layout
+    from cambio_env.engine.rules import Rules
+    from cambio_env.game import Event, Game, Phase, View
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Batch",
+    "CambioError",
+    "Event",
+    "Game",
+    "IllegalMove",
+    "Phase",
+    "Rules",
+    "View",
+    "named_observation",
+    "observation_layout",
+]
+
+# Imported on first use, so that `import cambio_env` is quick and needs no extra.
+_HOMES = {
+    "engine.rules": ["Rules"],
+    "encoding.layout": ["named_observation", "observation_layout"],
+    "game": ["Event", "Game", "Phase", "View"],
+    "batch": ["Batch"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+pettingzoo.register("aec", "cambio/cambio-v0", entry_point="cambio_env.envs.aec:env")
+gymnasium.register(
+    "Cambio-v0",
+    entry_point="cambio_env.envs.single:CambioEnv",
+    vector_entry_point="cambio_env.envs.vector:CambioVectorEnv",
+)

@@ -1,0 +1,100 @@
+"""The fastest way to play: every seat of many games, for self-play."""
+
+import functools
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cambio_env.batch.kernels import observe_games, step_and_observe
+from cambio_env.batch.tables import Tables
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import check_int
+
+MAX_THREADS = 256
+
+
+class Batch:
+    """Many games, each waiting for one decision. A game whose episode ends restarts in the same step.
+
+    Every array below has a row per game, and is refilled in place by `step`: copy what you keep.
+
+    - `observations`, `masks`, `seats`: of the seat to move.
+    - `rewards`: what the last step paid each seat, by absolute seat.
+    - `dones`: the last step ended the episode, and the row now shows the next.
+    - `illegal`: the last action was illegal.
+
+    `threads` shares the games among so many cores, with identical results.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1024,
+        num_players: int = 2,
+        seed: int | Sequence[int] | None = None,
+        *,
+        rules: RulesLike = "standard",
+        episode: str = "round",
+        reward: str = "margin",
+        snap_mask: str = "all",
+        forget: float | Sequence[float] = 0.0,
+        illegal: str = "terminate",
+        threads: int = 1,
+    ) -> None:
+        setup = Setup.of(
+            rules, num_players, episode=episode, reward=reward, snap_mask=snap_mask, forget=forget, illegal=illegal
+        )
+        self._tables = tables = Tables(setup, num_envs, seed)
+        self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(tables.rows)
+        self._observations, self._masks = tables.observe(tables.rows)
+        self._dones = np.zeros(self.num_envs, bool)
+        threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
+        self._shares = [slice(*ends) for ends in pairwise(self.num_envs * k // threads for k in range(threads + 1))]
+
+    # Read-only names: compiled code writes through these arrays and trusts their shapes.
+    observations = property(lambda self: self._observations)
+    masks = property(lambda self: self._masks)
+    seats = property(lambda self: self._tables.seats)
+    rewards = property(lambda self: self._tables.rewards)
+    dones = property(lambda self: self._dones)
+    illegal = property(lambda self: self._tables.illegal)
+
+    def reset(self, seed: int | Sequence[int] | None = None) -> None:
+        """Deal every game anew: from one seed, from one each, or else as each game's next episode."""
+        tables = self._tables
+        if seed is None:
+            tables.restart(tables.rows)
+        else:
+            tables.start(seed)
+        self.rewards[:] = self.dones[:] = self.illegal[:] = 0
+        observe_games(tables.states, tables.rows, tables.seats, self.observations, self.masks)
+
+    def step(self, actions: Any) -> None:
+        """Play one action in every game. If any is refused, no game moves."""
+        tables = self._tables
+        actions = tables.check_actions(tables.rows, actions)
+        arrays = (tables.states, actions, self._observations, self._masks)
+        arrays += (tables.seats, tables.rewards, self._dones, tables.illegal)
+        if len(self._shares) == 1:
+            step_and_observe(*arrays)
+            return
+        own, *others = ([array[share] for array in arrays] for share in self._shares)
+        jobs = [_workers(os.getpid()).submit(step_and_observe, *share) for share in others]
+        step_and_observe(*own)
+        for job in jobs:
+            job.result()
+
+    def take_tally(self) -> dict[str, Array]:
+        """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""
+        return self._tables.take_tally()
+
+
+@functools.cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """One pool per process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(MAX_THREADS, "cambio-batch")

@@ -1,0 +1,101 @@
+"""The loops over games. `rows` lists the games that a call acts on."""
+
+import numpy as np
+
+from cambio_env.encoding.observe import observe
+from cambio_env.engine.chance import derive
+from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
+from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.play import play
+from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
+from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
+
+ALL_FINE = -1
+
+
+@kernel
+def spread_seed(seed: np.uint64, seeds: Array) -> None:
+    """The first game takes the seed itself, so that it is dealt as `Game` and the single envs would deal it."""
+    for row in range(len(seeds)):
+        seeds[row] = derive(seed, (1 << 32) + row) if row else seed
+
+
+@compiled
+def _deal(state: State) -> int:
+    return deal(state, state.supplied[:0])
+
+
+@kernel
+def start_games(states: Array, seeds: Array, seats: Array) -> None:
+    for row in range(len(states)):
+        prepare_episode(states[row], seeds[row])
+        seats[row] = _deal(states[row])
+
+
+@kernel
+def restart_games(states: Array, rows: Array, seats: Array) -> None:
+    for row in rows:
+        prepare_next_episode(states[row])
+        seats[row] = _deal(states[row])
+
+
+@kernel
+def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) -> int:
+    """The index of the first action that is out of range, or illegal where that raises."""
+    for index in range(len(rows)):
+        state, action = states[rows[index]], actions[index]
+        if not 0 <= action < num_actions or (state.options.on_illegal == OnIllegal.RAISE and not state.legal[action]):
+            return index
+    return ALL_FINE
+
+
+@kernel
+def step_game(state: State, action: int, rewards: Array) -> int:
+    """Play one action, adding to `rewards`. Returns the next seat to decide, or NOBODY if the episode is over."""
+    if not state.legal[action]:
+        if state.options.on_illegal == OnIllegal.TERMINATE:
+            pay_forfeit(state, rewards)
+            return NOBODY
+        action = stand_in_move(state)
+    if play(state, action) == NOBODY and not pay_round(state, rewards):
+        prepare_next_round(state)
+        _deal(state)
+    return state.player
+
+
+@kernel
+def step_games(states: Array, rows: Array, actions: Array, seats: Array, rewards: Array, illegal: Array) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        illegal[row] = not states[row].legal[actions[index]]
+        seats[row] = step_game(states[row], actions[index], rewards[row])
+
+
+@kernel
+def observe_games(states: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+    for index in range(len(rows)):
+        observe(states[rows[index]], seats[index], observations[index], masks[index])
+
+
+@kernel
+def step_and_observe(
+    states: Array,
+    actions: Array,
+    observations: Array,
+    masks: Array,
+    seats: Array,
+    rewards: Array,
+    dones: Array,
+    illegal: Array,
+) -> None:
+    """All of `Batch.step` in one pass, while each game is in the processor's cache."""
+    for row in range(len(states)):
+        state = states[row]
+        rewards[row][:] = 0
+        illegal[row] = not state.legal[actions[row]]
+        dones[row] = step_game(state, actions[row], rewards[row]) == NOBODY
+        if dones[row]:
+            prepare_next_episode(state)
+            _deal(state)
+        seats[row] = state.player
+        observe(state, state.player, observations[row], masks[row])

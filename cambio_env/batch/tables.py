@@ -1,0 +1,102 @@
+"""Many games, any of which can be moved or observed: the base of `Batch`, the vector envs and evaluation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cambio_env.batch.kernels import (
+    ALL_FINE,
+    first_refused,
+    observe_games,
+    restart_games,
+    spread_seed,
+    start_games,
+    step_games,
+)
+from cambio_env.encoding.layout import observation_size
+from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.state import TALLY, Array, states_from
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int
+
+MAX_GAMES = 1_000_000
+
+
+class Tables:
+    """Games that wait, once their episode is over, until they are restarted.
+
+    Internal: `rows` must be an int64 array of distinct games, and is not checked. Actions are.
+    """
+
+    def __init__(self, setup: Setup, count: int, seed: int | Sequence[int] | Array | None = None) -> None:
+        count = check_int("num_envs", count, 1, MAX_GAMES)
+        self.setup = setup
+        self.states = setup.blank_states(count)
+        self.rows = np.arange(count, dtype=np.int64)
+        self.seats = np.zeros(count, np.int64)  # who decides next; NOBODY once the episode is over
+        self.rewards = np.zeros((count, setup.num_players), np.float32)  # adds up until the caller clears it
+        self.illegal = np.zeros(count, bool)  # whether each game's last action was
+        self.start(seed)
+
+    def start(self, seed: int | Sequence[int] | Array | None) -> None:
+        """Deal every game anew, from one seed for all or from one each."""
+        seeds = np.empty(len(self.states), np.uint64)
+        if not isinstance(seed, list | tuple | np.ndarray):
+            spread_seed(np.uint64(check_seed(seed)), seeds)
+        elif np.shape(seed) != seeds.shape:
+            raise CambioError(f"expected one seed or {len(seeds)}, not shape {np.shape(seed)}")
+        else:
+            seeds[:] = seed if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 else list(map(check_seed, seed))
+        start_games(self.states, seeds, self.seats)
+        self.rewards[:] = 0
+        self.illegal[:] = False
+
+    def restart(self, rows: Array) -> None:
+        """Begin the next episode of these games."""
+        restart_games(self.states, rows, self.seats)
+
+    def observe(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
+        """New arrays of observations and masks: of the given seats, or else of the seats to move."""
+        observations = np.empty((len(rows), observation_size(self.setup)), np.float32)
+        masks = np.empty((len(rows), len(self.setup.moves)), np.int8)
+        observe_games(self.states, rows, self.seats[rows] if seats is None else seats, observations, masks)
+        return observations, masks
+
+    def step(self, rows: Array, actions: Any) -> None:
+        step_games(self.states, rows, self.check_actions(rows, actions), self.seats, self.rewards, self.illegal)
+
+    def check_actions(self, rows: Array, actions: Any) -> Array:
+        """The actions as the kernels take them. Raises before any game has moved."""
+        checked = as_actions(actions, len(rows))
+        refused = first_refused(self.states, rows, checked, len(self.setup.moves))
+        if refused != ALL_FINE:
+            action, moves = int(checked[refused]), self.setup.moves
+            what = repr(moves.names[action]) + " is not legal" if 0 <= action < len(moves) else "out of range"
+            raise IllegalMove(f"action {action} in game {rows[refused]}: {what} (actions are 0 to {len(moves) - 1})")
+        return checked
+
+    def take_tally(self) -> dict[str, Array]:
+        """The counters since the last call, each by game and seat."""
+        tally = self.states["tally"]
+        counts = {name: tally[name][:, : self.setup.num_players].copy() for name in TALLY.names or ()}
+        tally[...] = 0
+        return counts
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"states": self.states.tobytes()}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored, states=states_from(stored["states"]))
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    """`count` whole numbers as an int64 array."""
+    try:
+        array = np.asarray(actions)
+    except (ValueError, TypeError):
+        raise WrongType(f"actions must be an array of {count} whole numbers, not {brief(actions)}") from None
+    if array.shape != (count,):
+        raise CambioError(f"actions must have shape ({count},), not {array.shape}")
+    if count and array.dtype.kind not in "iu":
+        raise WrongType(f"actions must be whole numbers, not of type {array.dtype}")
+    return array.astype(np.int64)  # always a copy: one array type for the kernels, and no change after the check

@@ -1,0 +1,1 @@
+"""What one seat knows, as an observation vector."""

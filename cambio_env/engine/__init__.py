@@ -1,0 +1,1 @@
+"""The rules of Cambio, compiled over one fixed-size record."""

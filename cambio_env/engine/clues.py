@@ -1,0 +1,62 @@
+"""What public play suggests about face-down cards. No rule depends on a clue, and no clue on a hidden card.
+
+- `displaced`: the value of the card that this one was swapped in for.
+- `ceiling`: the lowest value that its holder has knowingly thrown away while keeping it.
+- `unsnapped`: kinds that lay on the pile, with no snap, after its holder was shown it.
+- `traded`: 1 if a player who had seen it switched it into their hand, -1 if out of it.
+
+The last window's clues count from the moment that it opens, and a snap withdraws them. If they appeared only as
+it closed, they would tell a waiting seat whether it was still open.
+"""
+
+from cambio_env.engine.cards import BLACK_KING, RED_KING
+from cambio_env.engine.jit import compiled
+from cambio_env.engine.memory import was_shown
+from cambio_env.engine.state import NO_CARD, NOBODY, State
+from cambio_env.engine.table import NO_VALUE, rank_of, top_card
+
+
+@compiled
+def ceiling_of(state: State, holder: int, card: int) -> int:
+    just_peeked = state.shown_turn[card] == state.turns and state.displaced[card] == NO_VALUE
+    if holder == state.rejecter and was_shown(state, holder, card) and not just_peeked:
+        return min(state.ceiling[card], state.last_thrown[holder])
+    return state.ceiling[card]
+
+
+@compiled
+def unsnapped_kinds(state: State, holder: int, card: int) -> int:
+    return state.unsnapped[card] | (state.quiet_kinds if was_shown(state, holder, card) else 0)
+
+
+@compiled
+def note_window(state: State) -> None:
+    rank = rank_of(state, top_card(state))
+    state.quiet_kinds = (1 << rank) | (1 << BLACK_KING if rank == RED_KING else 0)
+
+
+@compiled
+def withdraw_clues(state: State) -> None:
+    state.quiet_kinds = 0
+    state.rejecter = NOBODY
+
+
+@compiled
+def commit_clues(state: State) -> None:
+    """As a turn starts, the last window's clues are written on the cards for good."""
+    for holder in range(state.rules.num_players):
+        for slot in range(state.rules.max_hand):
+            card = state.hands[holder, slot]
+            if card != NO_CARD:
+                state.ceiling[card] = ceiling_of(state, holder, card)
+                state.unsnapped[card] = unsnapped_kinds(state, holder, card)
+    withdraw_clues(state)
+
+
+@compiled
+def note_trade(state: State, card: int, source: int, destination: int) -> None:
+    if source != destination and was_shown(state, state.player, card):
+        if destination == state.player:
+            state.traded[card] = 1
+        elif source == state.player:
+            state.traded[card] = -1

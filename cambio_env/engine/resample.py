@@ -1,0 +1,80 @@
+"""Drawing afresh all that one seat cannot know."""
+
+import numpy as np
+
+from cambio_env.engine.chance import seed_streams, shuffle, uniform
+from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.memory import knows, was_shown
+from cambio_env.engine.play import settle
+from cambio_env.engine.seats import includes
+from cambio_env.engine.snapping import legal_snap
+from cambio_env.engine.state import NO_CARD, Array, Phase, State, copy_states
+
+
+def resampled(states: Array, seat: int, seed: int) -> Array:
+    """A copy of a one-game array that looks the same from `seat`, and owes nothing to the true hidden cards."""
+    states = copy_states(states)
+    state = states[0]
+    in_play = [card for card in [*state.hands[: state.rules.num_players].flat, state.held] if card != NO_CARD]
+    hidden = [card for card in in_play if not knows(state, seat, card)]
+    cards = np.array([*hidden, *state.deck[: state.deck_size]], np.int8)
+    state.seed = seed
+    _redraw(state, seat, np.array(in_play, np.int8), cards, np.sort(state.faces[cards]))
+    return states
+
+
+@kernel
+def _redraw(state: State, seat: int, in_play: Array, hidden: Array, faces: Array) -> None:
+    seed_streams(state, state.seed)
+    while True:
+        shuffle(state.streams.deal, faces, len(faces))
+        for index in range(len(faces)):
+            state.faces[hidden[index]] = faces[index]
+        for card in in_play:
+            _redraw_memories(state, seat, card)
+        # The copy keeps whose decision it is, so a seat asked for a remembered match must still have one.
+        if state.phase != Phase.SNAP or legal_snap(state):
+            break
+    if Phase.SNAP <= state.phase <= Phase.SHED:
+        redraw_queue(state, seat)
+    settle(state)
+
+
+@compiled
+def _redraw_memories(state: State, seat: int, card: int) -> None:
+    """Which others still remember a card, going by the turns since it was last shown to anyone."""
+    for other in range(state.rules.num_players):
+        if other != seat and was_shown(state, other, card):
+            kept = (1.0 - state.options.forget[other]) ** (state.turns - state.shown_turn[card])
+            state.known_by[card] &= ~(1 << other)
+            state.known_by[card] |= (uniform(state.streams.forget) < kept) << other
+
+
+@compiled
+def redraw_queue(state: State, seat: int) -> None:
+    """Redraw who has passed and who is yet to be asked. Snaps are public, and `seat` knows if it has answered."""
+    players, answered, waiting = state.rules.num_players, state.snappers, 0
+    for place in range(players):
+        if state.queue[place] == seat:
+            answered |= (place < state.asked) << seat
+            waiting |= (place > state.asked) << seat
+    moment, before = uniform(state.streams.order), 0
+    for other in range(players):
+        early = includes(answered, other) or (not includes(waiting, other) and uniform(state.streams.order) < moment)
+        if other != state.player and early:
+            before |= 1 << other
+    state.asked = _enqueue(state, before, 0)
+    state.queue[state.asked] = state.player
+    after = ~before & ~(1 << state.player)
+    shuffle(state.streams.order, state.queue[state.asked + 1 :], _enqueue(state, after, state.asked + 1))
+
+
+@compiled
+def _enqueue(state: State, seats: int, start: int) -> int:
+    """Write a set of seats into the queue from `start` on. Returns how many."""
+    count = 0
+    for seat in range(state.rules.num_players):
+        if includes(seats, seat):
+            state.queue[start + count] = seat
+            count += 1
+    return count

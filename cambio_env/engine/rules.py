@@ -1,0 +1,165 @@
+"""House rules: their fields, limits and presets."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from cambio_env.engine.cards import KINDS, MAX_COPIES
+from cambio_env.errors import CambioError, WrongType, brief, check_choice, unknown
+from cambio_env.files import PathLike, shipped
+from cambio_env.settings import Settings
+
+MIN_PLAYERS, MAX_PLAYERS = 2, 6
+MAX_HAND = 8
+MAX_FORFEIT = 2
+MAX_TURNS = 200
+MAX_ROUNDS = 1000
+MAX_POINTS = 1_000_000
+MIN_VALUE, MAX_VALUE = -25, 50
+
+Power = Literal["none", "peek", "spy", "blind", "king"]
+Points = Annotated[int, Field(ge=-MAX_POINTS, le=MAX_POINTS)]
+
+_BY_KIND: dict[str, dict[str, Any]] = {
+    "values": dict(zip(KINDS, [*range(1, 11), 10, 10, -1, 10, 0], strict=True)),
+    "powers": dict.fromkeys(KINDS, "none")
+    | {"7": "peek", "8": "peek", "9": "spy", "10": "spy", "J": "blind", "Q": "blind", "black_king": "king"},
+    "counts": dict.fromkeys(KINDS, 4) | {"red_king": 2, "black_king": 2, "joker": 2},
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "stick": {
+        "take_discard": False,
+        "blind_switch": "own_other",
+        "king_switch": "own_other",
+        "snap": "own",
+        "snap_sheds": True,
+        "after_call": "stops",
+        "call_won_points": 0,
+        "call_lost_points": 0,
+        "tie_break": "cards",
+        "score_limit": None,
+        "max_rounds": 5,
+    },
+}
+
+
+class Rules(Settings):
+    """One house's rules. The defaults are the `standard` preset; docs/rules.md explains each field."""
+
+    take_discard: bool = True
+    blind_switch: Literal["any", "own_other"] = "any"
+    king_switch: Literal["any", "own_other"] = "any"
+    power_on_swap_out: bool = False
+    snap: Literal["any", "own", "off"] = "any"
+    snap_sheds: bool = False
+    window_closes: Literal["first_snap", "first_match", "never"] = "first_snap"
+    forfeit_cards: int = Field(default=1, ge=1, le=MAX_FORFEIT)
+    after_call: Literal["plays_on", "stops", "locked"] = "plays_on"
+    call_won_points: Points = -10
+    call_lost_points: Points = 10
+    tie_break: Literal["shared", "cards"] = "shared"
+    score_limit: int | None = Field(default=100, ge=1, le=MAX_POINTS)
+    max_rounds: int = Field(default=100, ge=1, le=MAX_ROUNDS)
+    max_turns: int = Field(default=40, ge=1, le=MAX_TURNS)
+    hand_size: int = Field(default=4, ge=1, le=MAX_HAND)
+    opening_peek: int = Field(default=2, ge=0, le=MAX_HAND)
+    max_hand: int = Field(default=8, ge=1, le=MAX_HAND)
+    values: dict[str, Annotated[int, Field(ge=MIN_VALUE, le=MAX_VALUE)]] = Field(default={})
+    powers: dict[str, Power] = Field(default={})
+    counts: dict[str, Annotated[int, Field(ge=0, le=MAX_COPIES)]] = Field(default={})
+
+    @classmethod
+    def preset(cls, name: str, /, **changes: Any) -> Self:
+        """A published rule set, with any fields changed."""
+        fields = PRESETS[check_choice("preset", name, PRESETS)]
+        for field in _BY_KIND.keys() & fields.keys() & changes.keys():
+            changes[field] = fields[field] | _by_kind(changes[field])
+        return cls(**fields | changes)
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        changes = dict(fields)
+        return cls.preset(changes.pop("preset", "standard"), **changes)
+
+    @field_validator("values", "powers", "counts", mode="before")
+    @classmethod
+    def _merge_with_defaults(cls, given: Any, info: ValidationInfo) -> dict[str, Any]:
+        merged = _BY_KIND[str(info.field_name)] | _by_kind(given)
+        if info.field_name == "powers":
+            return {kind: check_choice("power", power, get_args(Power)) for kind, power in merged.items()}
+        return merged
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.hand_size > self.max_hand:
+            raise CambioError(f"hand_size ({self.hand_size}) is above max_hand ({self.max_hand})")
+        if self.opening_peek > self.hand_size:
+            raise CambioError(f"opening_peek ({self.opening_peek}) is above hand_size ({self.hand_size})")
+        if self.snap != "off" and self.hand_size + self.forfeit_cards > self.max_hand:
+            raise CambioError(
+                f"max_hand ({self.max_hand}) leaves no room for forfeit_cards ({self.forfeit_cards}) "
+                f"beside hand_size ({self.hand_size}): raise it, or set snap to off"
+            )
+        self.check_deck(MIN_PLAYERS)
+        return self
+
+    @property
+    def num_cards(self) -> int:
+        return sum(self.counts.values())
+
+    def check_deck(self, num_players: int) -> None:
+        """Refuse a deck that could run dry: every hand full, one card held and one on the pile."""
+        needed = num_players * self.max_hand + 2
+        if self.num_cards < needed:
+            raise CambioError(
+                f"counts give a deck of {self.num_cards} cards, which could run dry: "
+                f"{num_players} players with max_hand {self.max_hand} need {needed}"
+            )
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+RulesLike: TypeAlias = Rules | PathLike
+
+
+def _by_kind(given: object) -> dict[str, Any]:
+    """A table keyed by kinds as `KINDS` spells them."""
+    if not isinstance(given, Mapping):
+        raise WrongType(f"values, powers and counts are tables keyed by kind of card, not {brief(given)}")
+    spelling = {kind.lower(): kind for kind in KINDS}
+    table = {}
+    for key, value in given.items():
+        kind = spelling.get(str(key).strip().lower())
+        if kind is None:
+            raise unknown("kind of card", key, KINDS)
+        if kind in table:
+            raise CambioError(f"kind {kind} is given twice")
+        table[kind] = value
+    return table
+
+
+def shipped_rule_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shipped("configs") / "rules").glob("*.toml"))}
+
+
+def resolve_rules(rules: RulesLike) -> Rules:
+    """The rules meant by a `Rules`, the name of a preset or shipped rule file, or the path of a TOML file."""
+    if isinstance(rules, Rules):
+        return rules
+    if not isinstance(rules, str | os.PathLike):
+        raise WrongType(f"rules must be a Rules, a preset name or a TOML file, not {brief(rules)}")
+    name = str(rules).strip().lower()
+    if name in PRESETS:
+        return Rules.preset(name)
+    files = shipped_rule_files()
+    if name in files:
+        return Rules.from_file(files[name])
+    if os.path.isfile(rules) or name.endswith(".toml") or os.sep in name:
+        return Rules.from_file(rules)
+    raise unknown("preset", rules, [*PRESETS, *files])

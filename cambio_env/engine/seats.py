@@ -1,0 +1,21 @@
+"""Counting round the table, and sets of seats."""
+
+from cambio_env.engine.jit import compiled
+from cambio_env.engine.state import State
+
+
+@compiled
+def clockwise(state: State, seat: int, steps: int) -> int:
+    """The seat `steps` to the left of `seat`, for less than a full lap."""
+    ahead = seat + steps
+    return ahead - state.rules.num_players if ahead >= state.rules.num_players else ahead
+
+
+@compiled
+def everyone(state: State) -> int:
+    return (1 << state.rules.num_players) - 1
+
+
+@compiled
+def includes(members: int, member: int) -> bool:
+    return (members >> member) & 1 == 1

@@ -1,0 +1,129 @@
+"""Everything that is fixed before the deal, checked once and written into a blank game."""
+
+import functools
+import numbers
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cambio_env.engine.cards import full_deck
+from cambio_env.engine.moves import Moves, moves_for
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
+from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from
+from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int
+
+MAX_SEED = 2**64 - 1
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The rules, the table size and the environments' options. `Setup.of` validates them."""
+
+    rules: Rules
+    num_players: int
+    episode: str
+    reward: str
+    snap_mask: str
+    forget: tuple[float, ...]
+    illegal: str
+    moves: Moves = field(compare=False, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        rules: RulesLike = "standard",
+        num_players: int = 2,
+        *,
+        episode: str = "round",
+        reward: str = "margin",
+        snap_mask: str = "all",
+        forget: float | Sequence[float] = 0.0,
+        illegal: str = "terminate",
+    ) -> "Setup":
+        rules = resolve_rules(rules).replace()  # a private copy, checked again: its tables can be edited in place
+        num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
+        rules.check_deck(num_players)
+        return cls(
+            rules,
+            num_players,
+            check_choice("episode", episode, ("round", "match")),
+            check_choice("reward", reward, ("margin", "win")),
+            check_choice("snap_mask", snap_mask, ("all", "remembered")),
+            _check_forget(forget, num_players),
+            check_choice("illegal", illegal, ("terminate", "random", "raise")),
+            moves_for(num_players, rules.max_hand),
+        )
+
+    def blank_states(self, count: int) -> Array:
+        """Games that are ready for a seed and a deal."""
+        return states_from(self._blank * count)
+
+    @functools.cached_property
+    def _blank(self) -> bytes:
+        return _blank_bytes(self)
+
+
+def check_seed(seed: object) -> int:
+    """A seed for a deal. None draws one from the system."""
+    return secrets.randbits(63) if seed is None else check_int("seed", seed, 0, MAX_SEED)
+
+
+def _check_forget(forget: object, num_players: int) -> tuple[float, ...]:
+    per_seat = isinstance(forget, list | tuple) or (isinstance(forget, np.ndarray) and forget.ndim > 0)
+    rates = list(forget) if per_seat else [forget] * num_players  # type: ignore[call-overload]
+    if len(rates) != num_players:
+        raise CambioError(f"forget has {len(rates)} numbers, but there are {num_players} seats")
+    for rate in rates:
+        if isinstance(rate, bool) or not isinstance(rate, numbers.Real):
+            raise WrongType(f"forget must be a number, or one per seat, not {brief(forget)}")
+        if not 0 <= rate <= 1:
+            raise CambioError(f"forget must be from 0 to 1, not {brief(rate)}")
+    return tuple(map(float, rates))
+
+
+@functools.lru_cache(maxsize=64)
+def _blank_bytes(setup: Setup) -> bytes:
+    states = np.zeros(1, STATE)
+    state = states[0]
+    _write_rules(state.rules, setup.rules, setup.num_players)
+    state.options.is_match = setup.episode == "match"
+    state.options.pay_wins = setup.reward == "win"
+    state.options.remembered_snaps = setup.snap_mask == "remembered"
+    state.options.forgetful = any(setup.forget)
+    state.options.forget[: setup.num_players] = setup.forget
+    state.options.on_illegal = OnIllegal[setup.illegal.upper()]
+    state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
+    state.first_player = NOBODY
+    return states.tobytes()
+
+
+def _write_rules(record: State, rules: Rules, num_players: int) -> None:
+    for name in Rules.model_fields.keys() & set(record.dtype.names) - {"values", "powers", "counts"}:
+        record[name] = getattr(rules, name) or 0
+    record.num_players = num_players
+    record.num_cards = rules.num_cards
+    record.blind_any = rules.blind_switch == "any"
+    record.king_any = rules.king_switch == "any"
+    record.snap_own = rules.snap != "off"
+    record.snap_others = rules.snap == "any"
+    record.wrong_snap_closes = rules.window_closes == "first_snap"
+    record.right_snap_closes = rules.window_closes != "never"
+    record.caller_snaps = rules.after_call == "plays_on"
+    record.caller_locked = rules.after_call == "locked"
+    record.cards_break_ties = rules.tie_break == "cards"
+    record.values[:] = list(rules.values.values())
+    record.powers[:] = [Phase.SNAP if power == "none" else Phase[power.upper()] for power in rules.powers.values()]
+    record.counts[:] = list(rules.counts.values())
+    record.full_deck[: rules.num_cards] = full_deck(rules.counts)
+
+
+def _worst_margin(rules: Rules, num_players: int) -> float:
+    """A floor under one round's margin: the highest cards against the lowest, and the worst that a call can do."""
+    others = num_players - 1
+    values = sorted(value for kind, value in rules.values.items() for _ in range(rules.counts[kind]))
+    own = sum(value for value in values[-rules.max_hand :] if value > 0)
+    theirs = sum(value for value in values[: rules.max_hand * others] if value < 0) / others
+    call_points = (0, rules.call_won_points, rules.call_lost_points)
+    return theirs - own - max(max(call_points), -min(call_points) / others)

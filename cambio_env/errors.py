@@ -1,0 +1,65 @@
+"""The errors that bad input raises, and the checks shared by every entry point."""
+
+import difflib
+import importlib.util
+import numbers
+import reprlib
+from collections.abc import Collection
+
+
+class CambioError(ValueError):
+    """Input that cannot be used. The message names the cause."""
+
+
+class WrongType(CambioError, TypeError):
+    """A value of the wrong type."""
+
+
+class IllegalMove(CambioError):
+    """A move that the rules do not allow now."""
+
+
+class MissingExtra(CambioError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def brief(value: object) -> str:
+    """A value as it appears in a message: quoted, and cut if long."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = 80
+    return shortener.repr(value)
+
+
+def unknown(what: str, name: object, valid: Collection[str]) -> CambioError:
+    """The error for a name that does not exist, pointing to the nearest that does."""
+    by_lower = {option.lower(): option for option in valid}
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), by_lower, n=1, cutoff=0.4)
+    hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
+    listing = f" Valid: {', '.join(valid)}." if len(valid) <= 12 or not nearest else ""
+    return CambioError(f"unknown {what} {brief(name)}.{hint}{listing}")
+
+
+def check_choice(what: str, value: object, valid: Collection[str]) -> str:
+    """One of `valid`, given in any letter case."""
+    choice = value.strip().lower() if isinstance(value, str) else None
+    if choice is None or choice not in valid:
+        raise unknown(what, value, valid)
+    return choice
+
+
+def check_int(what: str, value: object, low: int, high: int) -> int:
+    """A whole number from `low` to `high`, inclusive."""
+    if type(value) is not int:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+            raise WrongType(f"{what} must be a whole number, not {brief(value)}")
+        value = int(value)
+    if not low <= value <= high:
+        raise CambioError(f"{what} must be from {low} to {high}, not {brief(value)}")
+    return value
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Fail with one line, naming the extra, if any of its modules is absent."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtra(f"this needs {module}: install cambio-env with its extra, as cambio-env[{extra}]")

@@ -1,0 +1,97 @@
+"""Reading users' files as editors save them, and writing files whole or not at all."""
+
+import codecs
+import json
+import os
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cambio_env.errors import CambioError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_TOML_BYTES = 64 * 2**10
+MAX_JSON_BYTES = 4 * 2**20
+MAX_NESTING = 8
+
+
+def shipped(folder: str) -> Path:
+    """Where `configs` or `policies` lies: inside an installed package, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "shipped" / folder
+    return installed if installed.is_dir() else package.parent / folder
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise CambioError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if len(data) > limit:
+        raise CambioError(f"{path} is larger than the limit of {limit // 1024:,} KiB")
+    return data
+
+
+def decode(data: bytes) -> str:
+    """Text in UTF-8, or in UTF-16 with a byte order mark, with any line endings."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CambioError(f"byte {error.start} is not UTF-8 text: save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    data = read_bytes(path, MAX_TOML_BYTES)
+    try:
+        return _parse(tomllib.loads, decode(data), "TOML")
+    except CambioError as error:
+        raise CambioError(f"{path}: {error}") from None
+
+
+def parse_json(text: str | bytes) -> Any:
+    if len(text) > MAX_JSON_BYTES:
+        raise CambioError(f"the JSON is larger than the limit of {MAX_JSON_BYTES // 1024:,} KiB")
+    return _parse(json.loads, decode(text) if isinstance(text, bytes) else text.removeprefix("\ufeff"), "JSON")
+
+
+def _parse(loads: Callable[[str], Any], text: str, language: str) -> Any:
+    too_deep = CambioError(f"nested more than {MAX_NESTING} levels deep")
+    try:
+        parsed = loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise CambioError(f"not valid {language}: {error}") from None
+    if _nested_beyond(parsed, MAX_NESTING):
+        raise too_deep
+    return parsed
+
+
+def _nested_beyond(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nested_beyond(child, levels - 1) for child in children)
+
+
+def write_atomic(path: PathLike, content: str | bytes) -> None:
+    """Replace `path` in one step, so that a crash leaves either the old file or the new."""
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(partial, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise CambioError(f"cannot write {path}: {error.strerror}") from None

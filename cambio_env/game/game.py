@@ -1,0 +1,296 @@
+"""One round of Cambio."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from cambio_env.encoding.layout import observation_size
+from cambio_env.engine.cards import full_deck, parse_cards
+from cambio_env.engine.deal import UNSTACKED
+from cambio_env.engine.moves import Verb
+from cambio_env.engine.play import REFUSED
+from cambio_env.engine.resample import resampled
+from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
+from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.state import NO_CARD, NOBODY, Array, State, copy_states, states_from
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int
+from cambio_env.game.history import Event, Witnessed, known_only_to, move_events, opening_events, seen_from
+from cambio_env.game.kernels import ask_one, deal_one, ends_match, observe_one, play_one, ready_next_round
+from cambio_env.game.record import RECORD_VERSION, Record, RecordedMove, parse_record, recorded_move
+from cambio_env.game.steps import Chance, Step, check_cards, play_with, transitions
+from cambio_env.game.view import PHASES, Cards, Phase, View, view_of
+
+
+class Game:
+    """One round, played move by move.
+
+    `deck` lists the first cards in dealing order; the rest follow shuffled. `totals` and `rounds_played` are the
+    standing of the match that the round belongs to. Seats are absolute, except in moves, views and histories.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        num_players: int = 2,
+        seed: int | None = None,
+        deck: Sequence[str] | None = None,
+        first_player: int | None = None,
+        *,
+        snap_mask: str = "all",
+        forget: float | Sequence[float] = 0.0,
+        totals: Sequence[int] | None = None,
+        rounds_played: int = 0,
+    ) -> None:
+        setup = Setup.of(rules, num_players, snap_mask=snap_mask, forget=forget)
+        states = setup.blank_states(1)
+        states["seed"] = check_seed(seed)
+        states["rounds_played"] = check_int("rounds_played", rounds_played, 0, setup.rules.max_rounds - 1)
+        if totals is not None:
+            states["totals"][0, : setup.num_players] = _check_totals(totals, setup.num_players)
+        self._deal(setup, states, deck, first_player)
+
+    @classmethod
+    def _dealt(cls, setup: Setup, states: Array, deck: Any = None, first_player: Any = None) -> Self:
+        game = cls.__new__(cls)
+        game._deal(setup, states, deck, first_player)
+        return game
+
+    def _deal(self, setup: Setup, states: Array, deck: Sequence[str] | None, first_player: int | None) -> None:
+        if first_player is not None:
+            states["first_player"] = check_int("first_player", first_player, 0, setup.num_players - 1)
+        stacked = UNSTACKED if deck is None else np.array(parse_cards(deck, full_deck(setup.rules.counts)), np.int8)
+        deal_one(states, stacked)
+        self._adopt(setup, states, copy_states(states), [], None)
+
+    def _adopt(
+        self, setup: Setup, states: Array, start: Array, steps: list[Step], past: list[Witnessed] | None
+    ) -> None:
+        self._setup = setup
+        self._moves = setup.moves
+        self._observation_size = observation_size(setup)
+        self._states = states
+        self._state: State = states[0]
+        self._player = int(self._state["player"])
+        # History and records are worked out from the log on demand, which keeps `play` quick.
+        self._start, self._steps = start, steps
+        self._past = past  # what happened before `_start`, in a resampled game
+
+    @property
+    def rules(self) -> Rules:
+        return self._setup.rules
+
+    @property
+    def num_players(self) -> int:
+        return self._setup.num_players
+
+    @property
+    def current_player(self) -> int | None:
+        """The seat that must decide, or None once the round is over."""
+        return None if self._player == NOBODY else self._player
+
+    @property
+    def is_over(self) -> bool:
+        return self._player == NOBODY
+
+    @property
+    def phase(self) -> Phase:
+        return PHASES[self._state["phase"]]
+
+    @property
+    def hands(self) -> list[list[str | None]]:
+        """The truth: per seat, `max_hand` entries of a card name or None."""
+        cards = Cards(self._state)
+        return [[cards.name_for(card, None) for card in hand] for hand in cards.hands]
+
+    @property
+    def held(self) -> str | None:
+        cards = Cards(self._state)
+        return cards.name_for(cards.held, None)
+
+    @property
+    def scores(self) -> list[int] | None:
+        """A score per seat, once the round is over."""
+        return self._state["scores"][: self.num_players].tolist() if self.is_over else None
+
+    @property
+    def winners(self) -> list[int] | None:
+        """The seats that won the round, once it is over."""
+        return (
+            [seat for seat in range(self.num_players) if self._state["winners"] >> seat & 1] if self.is_over else None
+        )
+
+    @property
+    def totals(self) -> list[int]:
+        """The match totals, with this round's scores once it is over."""
+        return (self._state["totals"] + self._state["scores"])[: self.num_players].tolist()
+
+    @property
+    def match_is_over(self) -> bool:
+        return self.is_over and bool(ends_match(self._states))
+
+    def action_name(self, action: int) -> str:
+        return self._moves.names[self._moves.number(action)]
+
+    def action_id(self, move: str) -> int:
+        return self._moves.number(move)
+
+    def legal_moves(self) -> list[str]:
+        return [self._moves.names[action] for action in self._state["legal"].nonzero()[0].tolist()]
+
+    def play(self, move: str | int, *, cards: Sequence[str] | None = None) -> None:
+        """Make the current player's move. `cards` names those that it takes from the deck, in place of chance."""
+        action = self._moves.number(move)
+        if cards is not None:
+            self._play_with(action, cards, None)
+            return
+        player = play_one(self._states, action)
+        if player == REFUSED:
+            raise self._illegal(action)
+        self._steps.append((self._player, action, None))
+        self._player = player
+
+    def _play_with(self, action: int, cards: Sequence[str] | None, forgot: list[Any] | None) -> None:
+        if not self._state["legal"][action]:
+            raise self._illegal(action)
+        chance = Chance(() if cards is None else check_cards(self._state, self._moves, action, cards), forgot)
+        self._steps.append((self._player, action, chance))
+        self._player = int(play_with(self._states, action, chance))
+
+    def _illegal(self, action: int) -> IllegalMove:
+        if self.is_over:
+            return IllegalMove(f"cannot play {self._moves.names[action]!r}: the round is over")
+        legal = ", ".join(self.legal_moves())
+        return IllegalMove(f"{self._moves.names[action]!r} is not legal in phase {self.phase}. Legal: {legal}")
+
+    def ask(self, seat: int) -> None:
+        """Let `seat` answer the open snap window next, in place of the seat that chance chose."""
+        if not ask_one(self._states, self._check_seat(seat)):
+            raise IllegalMove(f"seat {seat} cannot be asked to snap now")
+        self._player = int(seat)
+
+    def askable(self) -> list[int]:
+        """The seats that `ask` would accept now."""
+        return [seat for seat in range(self.num_players) if ask_one(copy_states(self._states), seat)]
+
+    def _check_seat(self, seat: int) -> int:
+        return check_int("seat", seat, 0, self._setup.num_players - 1)
+
+    def observe(self, seat: int) -> dict[str, Array]:
+        """The seat's observation vector and action mask, as the AEC env gives them."""
+        observation, mask = np.empty(self._observation_size, np.float32), np.empty(len(self._moves.names), np.int8)
+        observe_one(self._states, self._check_seat(seat), observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def view(self, seat: int, *, all_up: bool = False) -> View:
+        """What `seat` knows or, with `all_up`, the table from its place with every card in play face up."""
+        return view_of(self._state, self._check_seat(seat), all_up=all_up)
+
+    def history(self, seat: int) -> list[Event]:
+        """All that `seat` has seen happen, in order, whatever it has since forgotten."""
+        return seen_from(self._check_seat(seat), self.num_players, self._witnessed())
+
+    def _witnessed(self) -> list[Witnessed]:
+        events = list(opening_events(self._start[0]) if self._past is None else self._past)
+        for step in transitions(self._start, self._steps):
+            events += move_events(step, self._moves)
+        return events
+
+    def clone(self) -> Self:
+        """An exact copy, with the hidden cards and the luck still to come."""
+        game = type(self).__new__(type(self))
+        game._adopt(self._setup, copy_states(self._states), self._start, self._steps.copy(), self._past)
+        return game
+
+    def resample(self, seat: int, seed: int | None = None) -> Self:
+        """A copy in which all that `seat` cannot know is drawn afresh. The same seat is to move."""
+        seat = self._check_seat(seat)
+        states = resampled(self._states, seat, check_seed(seed))
+        game = type(self).__new__(type(self))
+        game._adopt(self._setup, states, copy_states(states), [], known_only_to(seat, self._witnessed()))
+        return game
+
+    def next_round(self) -> Self:
+        """The match's next round, once this one is over."""
+        if not self.is_over or self.match_is_over:
+            raise CambioError("the match is over" if self.is_over else "the round is not over yet")
+        states = copy_states(self._states)
+        ready_next_round(states)
+        return self._dealt(self._setup, states)
+
+    def record(self) -> str:
+        """The round so far as JSON, hidden cards and all, for `Game.replay`."""
+        if self._past is not None:
+            raise CambioError("a resampled game has no record: no deal and moves lead to it")
+        start, cards = self._start[0], Cards(self._start[0])
+        dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
+        return Record(
+            version=RECORD_VERSION,
+            rules=self.rules.model_dump(),
+            num_players=self.num_players,
+            snap_mask=self._setup.snap_mask,
+            forget=list(self._setup.forget),
+            totals=start["totals"][: self.num_players].tolist(),
+            rounds_played=start["rounds_played"],
+            seed=str(start["seed"]),
+            first_player=start["first_player"],
+            deck=[cards.name(card) for card in dealt],
+            moves=[recorded_move(step, self._moves) for step in transitions(self._start, self._steps)],
+            to_move=self.current_player,
+        ).to_json()
+
+    @classmethod
+    def replay(cls, record: str | bytes | Mapping[str, Any], moves: int | None = None) -> Self:
+        """The game that a record holds, or that game after its first `moves` moves."""
+        stored = parse_record(record)
+        if not (stored.seed.isdecimal() and len(stored.seed) <= 20):
+            raise CambioError(f"seed must be a whole number in quotes, not {brief(stored.seed)}")
+        game = cls(
+            *(Rules.from_fields(stored.rules), stored.num_players, int(stored.seed), stored.deck, stored.first_player),
+            snap_mask=stored.snap_mask,
+            forget=stored.forget,
+            totals=stored.totals,
+            rounds_played=stored.rounds_played,
+        )
+        count = len(stored.moves) if moves is None else check_int("moves", moves, 0, len(stored.moves))
+        for number, move in enumerate(stored.moves[:count], 1):
+            try:
+                game._replay_move(move)
+            except CambioError as error:
+                raise CambioError(f"move {number} of the record: {error}") from None
+        game._hand_to(stored.moves[count].seat if count < len(stored.moves) else stored.to_move)
+        return game
+
+    def _replay_move(self, move: RecordedMove) -> None:
+        self._hand_to(move.seat)
+        action = self._moves.number(move.move)
+        for seat, holder, slot in move.forgot:
+            self._check_seat(seat)
+            place = self._check_seat(holder), check_int("slot", slot, 0, self.rules.max_hand - 1)
+            if action > Verb.CALL or self._state["hands"][place] == NO_CARD:
+                raise CambioError(f"no card can be forgotten at {holder}.{slot} on this move")
+        self._play_with(action, move.cards, move.forgot)
+
+    def _hand_to(self, seat: int | None) -> None:
+        if seat is not None and self.phase == Phase.SNAP:
+            self.ask(seat)
+        elif seat != self.current_player:
+            due = "the round is over" if self.is_over else f"seat {self._player} is to move"
+            raise CambioError(f"{due}, but the record has {'it over' if seat is None else f'seat {seat} to move'}")
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._setup, self._states.tobytes(), self._start.tobytes(), self._steps, self._past
+
+    def __setstate__(self, stored: tuple[Any, ...]) -> None:
+        setup, states, start, steps, past = stored
+        self._adopt(setup, states_from(states), states_from(start), list(steps), past)
+
+    def __repr__(self) -> str:
+        return f"<Game of {self.num_players}: phase {self.phase}, seat {self.current_player} to move>"
+
+
+def _check_totals(totals: Sequence[int], num_players: int) -> list[int]:
+    if not isinstance(totals, list | tuple | np.ndarray) or len(totals) != num_players:
+        raise WrongType(f"totals must be a list of {num_players} whole numbers, not {brief(totals)}")
+    limit = 2 * MAX_POINTS * MAX_ROUNDS
+    return [check_int("a total", total, -limit, limit) for total in totals]

@@ -1,0 +1,94 @@
+"""All that a seat has seen happen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from cambio_env.engine.moves import Moves, Verb
+from cambio_env.engine.state import NO_CARD, State
+from cambio_env.game.steps import Transition, cards_needed
+from cambio_env.game.view import PHASES, UNKNOWN, Cards, Phase
+
+Position = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thing that happened. Seats, in `at` too, count clockwise from the seat whose history this is.
+
+    `kind` is a move's verb (a `snap` is a right one), or one of: `dealt` (the opening peek), `starter`, `lead`,
+    `wrong_snap`, `forfeit`, `reshuffle`, `emptied` (a hand, making its owner the caller) and `reveal`.
+    """
+
+    kind: str
+    seat: int | None = None
+    at: tuple[Position, ...] = ()  # the slots involved; for `give`, from and to
+    card: str | None = None  # the card that it showed: a name, or "?" if only another seat saw it
+    phase: Phase | None = None  # of the decision, for a move
+
+
+Witnessed = tuple[Event, int | None]  # with absolute seats, and the only seat that saw its card, if not all did
+
+
+def opening_events(state: State) -> Iterator[Witnessed]:
+    cards = Cards(state)
+    for seat, hand in enumerate(cards.hands):
+        for slot, card in enumerate(hand):
+            if card != NO_CARD and cards.known_by[card]:
+                yield Event("dealt", seat, ((seat, slot),), cards.name(card)), seat
+    yield Event("starter", card=cards.name(cards.pile[-1])), None
+    yield Event("lead", int(state["first_player"])), None
+
+
+def move_events(step: Transition, moves: Moves) -> Iterator[Witnessed]:
+    before, after = Cards(step.before), Cards(step.after)
+    if step.after["reshuffles"] != step.before["reshuffles"]:
+        yield Event("reshuffle"), None
+    event, witness = _move_event(step, moves, before, after)
+    yield event, witness
+    if event.kind == "wrong_snap":
+        old, new = before.hands[step.seat], after.hands[step.seat]
+        yield Event("forfeit", step.seat, tuple((step.seat, k) for k in range(len(new)) if old[k] != new[k])), None
+    if step.after["caller"] != step.before["caller"] and event.kind != "call":
+        yield Event("emptied", step.seat), None
+    if PHASES[step.after["phase"]] == Phase.OVER:
+        for seat, hand in enumerate(after.hands):
+            for slot, card in enumerate(hand):
+                if card != NO_CARD:
+                    yield Event("reveal", seat, ((seat, slot),), after.name(card)), None
+
+
+def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> Witnessed:
+    verb, target = moves.parts[step.action]
+    event = Event(verb.name.lower(), step.seat, phase=PHASES[step.before["phase"]])
+    if target is None:
+        card = {Verb.DRAW: after.held, Verb.TAKE: after.held, Verb.DISCARD: before.held}.get(verb)
+        return replace(event, card=None if card is None else after.name(card)), step.seat if verb == Verb.DRAW else None
+    holder, slot = (step.seat + target[0]) % before.num_players, target[1]
+    picked = (int(step.before["picked_seats"][0]), int(step.before["picked_slots"][0]))
+    if verb == Verb.GIVE:
+        return replace(event, at=((holder, slot), picked)), None
+    if verb == Verb.SWITCH:
+        return replace(event, at=(picked, (holder, slot)) if step.before["num_picked"] else ((holder, slot),)), None
+    kind = "wrong_snap" if cards_needed(step.before, moves, step.action) else event.kind
+    event = replace(event, kind=kind, at=((holder, slot),), card=before.name(before.hands[holder][slot]))
+    return event, step.seat if verb == Verb.LOOK else None
+
+
+def known_only_to(seat: int, witnessed: list[Witnessed]) -> list[Witnessed]:
+    """The events without others' private cards, and without their passes in snap windows."""
+    return [
+        (event if witness in (None, seat) else replace(event, card=UNKNOWN), witness)
+        for event, witness in witnessed
+        if event.seat == seat or (event.kind, event.phase) != ("pass", Phase.SNAP)
+    ]
+
+
+def seen_from(seat: int, num_players: int, witnessed: list[Witnessed]) -> list[Event]:
+    return [
+        replace(
+            event,
+            seat=None if event.seat is None else (event.seat - seat) % num_players,
+            at=tuple(((holder - seat) % num_players, slot) for holder, slot in event.at),
+        )
+        for event, _ in known_only_to(seat, witnessed)
+    ]

@@ -1,0 +1,61 @@
+"""The engine's entry points for one game, held as an array of one record.
+
+Numba takes about 14 microseconds to receive a bare record from Python, and a third of one to receive an array.
+"""
+
+from cambio_env.encoding.observe import observe
+from cambio_env.engine.deal import deal, match_is_over, prepare_next_episode, prepare_next_round
+from cambio_env.engine.jit import kernel
+from cambio_env.engine.play import ask, play
+from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
+from cambio_env.engine.state import Array
+
+
+@kernel
+def deal_one(states: Array, stacked: Array) -> int:
+    return deal(states[0], stacked)
+
+
+@kernel
+def play_one(states: Array, action: int) -> int:
+    return play(states[0], action)
+
+
+@kernel
+def ask_one(states: Array, seat: int) -> bool:
+    return ask(states[0], seat)
+
+
+@kernel
+def observe_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
+    observe(states[0], seat, observation, mask)
+
+
+@kernel
+def ends_match(states: Array) -> bool:
+    return match_is_over(states[0])
+
+
+@kernel
+def ready_next_round(states: Array) -> None:
+    prepare_next_round(states[0])
+
+
+@kernel
+def ready_next_episode(states: Array) -> None:
+    prepare_next_episode(states[0])
+
+
+@kernel
+def pay_one(states: Array, rewards: Array) -> bool:
+    return pay_round(states[0], rewards)
+
+
+@kernel
+def forfeit_one(states: Array, rewards: Array) -> None:
+    pay_forfeit(states[0], rewards)
+
+
+@kernel
+def stand_in_one(states: Array) -> int:
+    return stand_in_move(states[0])

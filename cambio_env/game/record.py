@@ -1,0 +1,60 @@
+"""The stored form of a round: its setup, its moves and every chance outcome."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cambio_env.engine.moves import Moves
+from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.files import parse_json
+from cambio_env.game.steps import Transition, cards_drawn, lapses
+from cambio_env.settings import Settings, check_version
+
+RECORD_VERSION = 1
+
+
+class RecordedMove(Settings):
+    seat: int
+    move: str
+    cards: list[str] | None = None  # those taken from a reshuffled deck, whose order `deck` cannot tell
+    forgot: list[Annotated[list[int], Field(min_length=3, max_length=3)]] = Field(default=[])  # who, seat, slot
+
+
+class Record(Settings):
+    version: int
+    rules: dict[str, Any]
+    num_players: int
+    snap_mask: str
+    forget: list[float]
+    totals: list[int]
+    rounds_played: int
+    seed: str  # in decimal: JavaScript and spreadsheets round numbers this long
+    first_player: int
+    deck: list[str]
+    moves: list[RecordedMove]
+    to_move: int | None
+
+    def to_json(self) -> str:
+        """With a line per field and per move."""
+        fields = self.model_dump(exclude_defaults=True)
+        moves = ",\n".join(f"  {json.dumps(move)}" for move in fields.pop("moves"))
+        lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items()]
+        return "{\n" + ",\n".join([*lines, f' "moves": [\n{moves}\n ]']) + "\n}\n"
+
+
+def recorded_move(step: Transition, moves: Moves) -> RecordedMove:
+    cards = cards_drawn(step) if step.after["reshuffles"] else []
+    forgot = [list(lapse) for lapse in lapses(step)]
+    return RecordedMove(seat=step.seat, move=moves.names[step.action], cards=cards or None, forgot=forgot)
+
+
+def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:
+    fields = parse_json(record) if isinstance(record, str | bytes) else record
+    if not isinstance(fields, Mapping) or not all(isinstance(name, str) for name in fields):
+        raise WrongType(f"a game record is a JSON object, not {brief(fields)}")
+    if "version" not in fields:
+        raise CambioError("not a game record: it has no version field")
+    check_version("record", fields["version"], RECORD_VERSION)
+    return Record(**fields)

@@ -1,0 +1,98 @@
+"""What one seat knows, in card names."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from cambio_env.encoding.observe import phase_seen_by, whose_turn
+from cambio_env.engine.cards import FACE_NAMES
+from cambio_env.engine.state import NO_CARD, NOBODY, State
+
+UNKNOWN = "?"
+
+
+class Phase(StrEnum):
+    """The kind of decision that is due."""
+
+    TURN = auto()
+    DRAWN = auto()
+    TAKEN = auto()
+    PEEK = auto()
+    SPY = auto()
+    BLIND = auto()
+    KING = auto()
+    SNAP = auto()
+    GIVE = auto()
+    SHED = auto()
+    OVER = auto()
+
+
+PHASES = tuple(Phase)  # by the engine's code
+
+
+@dataclass(frozen=True)
+class View:
+    """What one seat knows, with seats counted clockwise from it: 0 is itself."""
+
+    hands: list[list[str | None]]  # a card name, "?" if not known, None if the slot is empty
+    seen_by: list[list[set[int]]]  # the seats that have been shown each card
+    held: str | None
+    pile: list[str]  # top last
+    deck_size: int
+    phase: Phase  # another seat's snap decision shows as `turn`
+    picked: list[tuple[int, int]]  # the (seat, slot) pairs that a pending power has named
+    turn: int | None  # whose turn it is or, between turns, who is next
+    turns: int  # turns begun
+    caller: int | None
+    totals: list[int]  # of the match, before this round
+    rounds_played: int
+
+
+class Cards:
+    """One state's cards as Python values, read once: a field of the record is slow to reach."""
+
+    def __init__(self, state: State) -> None:
+        rules = state["rules"]
+        self.num_players = int(rules["num_players"])
+        self.hands: list[list[int]] = state["hands"][: self.num_players, : rules["max_hand"]].tolist()
+        self.held = int(state["held"])
+        self.pile: list[int] = state["pile"][: state["pile_size"]].tolist()
+        self.deck: list[int] = state["deck"][: state["deck_size"]].tolist()
+        self.known_by: list[int] = state["known_by"].tolist()
+        self._faces: list[int] = state["faces"].tolist()
+
+    def name(self, card: int) -> str:
+        return FACE_NAMES[self._faces[card]]
+
+    def name_for(self, card: int, seat: int | None) -> str | None:
+        """A card in play as `seat` knows it, or as it truly is for None."""
+        if card == NO_CARD:
+            return None
+        return self.name(card) if seat is None or self.known_by[card] >> seat & 1 else UNKNOWN
+
+
+def view_of(state: State, seat: int, *, all_up: bool = False) -> View:
+    cards, shown_to = Cards(state), state["shown_to"].tolist()
+    order = [(seat + steps) % cards.num_players for steps in range(cards.num_players)]
+    knower, phase = None if all_up else seat, PHASES[phase_seen_by(state, seat)]
+    picks = zip(state["picked_seats"].tolist(), state["picked_slots"][: state["num_picked"]].tolist(), strict=False)
+
+    def relative(other: int) -> int | None:
+        return None if other == NOBODY else order.index(other)
+
+    def seen_by(card: int) -> set[int]:
+        return set() if card == NO_CARD else {steps for steps, other in enumerate(order) if shown_to[card] >> other & 1}
+
+    return View(
+        hands=[[cards.name_for(card, knower) for card in cards.hands[holder]] for holder in order],
+        seen_by=[[seen_by(card) for card in cards.hands[holder]] for holder in order],
+        held=cards.name_for(cards.held, knower),
+        pile=[cards.name(card) for card in cards.pile],
+        deck_size=len(cards.deck),
+        phase=phase,
+        picked=[] if phase == Phase.GIVE else [(order.index(holder), slot) for holder, slot in picks],
+        turn=relative(whose_turn(state)),
+        turns=int(state["turns"]),
+        caller=relative(state["caller"]),
+        totals=state["totals"][order].tolist(),
+        rounds_played=int(state["rounds_played"]),
+    )

@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
-from cambio_env.errors import CambioError, IllegalMove
+from cambio_env.errors import CambioError, IllegalMove, require_training
 
 if TYPE_CHECKING:
+    from cambio_env.agents.export import export_policy as export_policy
+    from cambio_env.agents.loading import load_policy
+    from cambio_env.agents.policy import Policy, PolicyError
     from cambio_env.batch import Batch
     from cambio_env.encoding.layout import named_observation, observation_layout
     from cambio_env.engine.rules import Rules
+    from cambio_env.envs.aec import env, raw_env
+    from cambio_env.evaluation.duel import Result, evaluate
     from cambio_env.game import Event, Game, Phase, View
 
 __version__ = "0.1.0"
@@ -23,10 +28,17 @@ __all__ = [
     "Game",
     "IllegalMove",
     "Phase",
+    "Policy",
+    "PolicyError",
+    "Result",
     "Rules",
     "View",
+    "env",
+    "evaluate",
+    "load_policy",
     "named_observation",
     "observation_layout",
+    "raw_env",
 ]
 
 # Imported on first use, so that `import cambio_env` is quick and needs no extra.
@@ -35,12 +47,20 @@ _HOMES = {
     "encoding.layout": ["named_observation", "observation_layout"],
     "game": ["Event", "Game", "Phase", "View"],
     "batch": ["Batch"],
+    "agents.policy": ["Policy", "PolicyError"],
+    "agents.loading": ["load_policy"],
+    "agents.export": ["export_policy"],
+    "envs.aec": ["env", "raw_env"],
+    "evaluation.duel": ["Result", "evaluate"],
 }
+_NEED_TORCH = {"agents.export"}
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
+            if module in _NEED_TORCH:
+                require_training()
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -63,3 +63,7 @@ def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise MissingExtra(f"this needs {module}: install cambio-env with its extra, as cambio-env[{extra}]")
+
+
+def require_training() -> None:
+    require_extra("train", "torch", "onnx", "onnxscript")

@@ -1,0 +1,1 @@
+"""Players: the Policy interface, heuristics, policy files and search."""

@@ -110,7 +110,7 @@ def _row(features: tuple[Feature, ...]) -> np.dtype[Any]:
     return record(*((f.name, "f4") if f.size == 1 else (f.name, "f4", f.size) for f in features))
 
 
-def columns(features: tuple[Feature, ...]) -> dict[str, slice]:
+def _columns(features: tuple[Feature, ...]) -> dict[str, slice]:
     """Where each feature lies in its row."""
     ends = np.cumsum([feature.size for feature in features]).tolist()
     return {feature.name: slice(end - feature.size, end) for feature, end in zip(features, ends, strict=True)}
@@ -118,6 +118,7 @@ def columns(features: tuple[Feature, ...]) -> dict[str, slice]:
 
 TABLE, SEAT, SLOT = _row(TABLE_FEATURES), _row(SEAT_FEATURES), _row(SLOT_FEATURES)
 TABLE_SIZE, SEAT_SIZE, SLOT_SIZE = (sum(f.size for f in row) for row in (TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES))
+TABLE_COLUMNS, SEAT_COLUMNS, SLOT_COLUMNS = map(_columns, (TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES))
 
 
 @compiled
@@ -137,7 +138,7 @@ def observation_layout(rules: RulesLike = "standard", num_players: int = 2) -> d
     setup = Setup.of(rules, num_players)
     slots_start = TABLE_SIZE + setup.num_players * SEAT_SIZE
     tables = {"seats": slice(TABLE_SIZE, slots_start), "slots": slice(slots_start, observation_size(setup))}
-    return columns(TABLE_FEATURES) | tables
+    return TABLE_COLUMNS | tables
 
 
 def named_observation(observations: Array, num_players: int) -> dict[str, Array]:
@@ -147,15 +148,20 @@ def named_observation(observations: Array, num_players: int) -> dict[str, Array]
     """
     lead, slots_start = observations.shape[:-1], TABLE_SIZE + num_players * SEAT_SIZE
     parts = {
-        "": (observations, TABLE_FEATURES),
-        "seats.": (observations[..., TABLE_SIZE:slots_start].reshape(*lead, num_players, SEAT_SIZE), SEAT_FEATURES),
-        "slots.": (observations[..., slots_start:].reshape(*lead, num_players, -1, SLOT_SIZE), SLOT_FEATURES),
+        "": (observations, TABLE_COLUMNS),
+        "seats.": (observations[..., TABLE_SIZE:slots_start].reshape(*lead, num_players, SEAT_SIZE), SEAT_COLUMNS),
+        "slots.": (observations[..., slots_start:].reshape(*lead, num_players, -1, SLOT_SIZE), SLOT_COLUMNS),
     }
     return {
         prefix + name: rows[..., at.start] if at.stop - at.start == 1 else rows[..., at]
-        for prefix, (rows, features) in parts.items()
-        for name, at in columns(features).items()
+        for prefix, (rows, places) in parts.items()
+        for name, at in places.items()
     }
+
+
+def slot_feature(observations: Array, num_players: int, name: str) -> Array:
+    """One single-valued slot feature of a batch, by game and slot. Quicker than naming them all."""
+    return observations[:, TABLE_SIZE + num_players * SEAT_SIZE + SLOT_COLUMNS[name].start :: SLOT_SIZE]
 
 
 def observation_bounds(setup: Setup) -> tuple[Array, Array]:

@@ -1,0 +1,54 @@
+"""A sensible beginner: it replaces its worst card, peeks, snaps its own known matches and calls at a fixed total."""
+
+from typing import Any
+
+from cambio_env.agents.reading import NEVER, in_phase, named_slot, points
+from cambio_env.encoding.layout import split
+from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.moves import Verb
+from cambio_env.engine.state import Array, Phase, State
+
+CALL_AT = 10  # its own total, counting an unknown card as an average one
+TAKE_GAIN = 4  # the points that the pile's card must save
+
+
+@kernel
+def choose_greedy(houses: Array, observations: Array, masks: Array, actions: Array) -> None:
+    house = houses[0]
+    for row in range(len(actions)):
+        tables, seats, slots = split(observations[row], house.rules.num_players)
+        best = 2 * NEVER
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                rating = _rate(house, tables[0], seats, slots, action)
+                if not rating <= best:
+                    best, actions[row] = rating, action
+
+
+@compiled
+def _rate(house: State, table: Any, seats: Array, slots: Array, action: int) -> float:
+    """The points that a move seems to save."""
+    if action == Verb.CALL:
+        return -NEVER if points(seats[0].hand_value) <= CALL_AT else NEVER
+    if action == Verb.TAKE:
+        return _worst_value(house, slots) - points(table.top_value) - TAKE_GAIN + 0.5
+    if action <= Verb.PASS:
+        return 0.0
+    at = named_slot(house, action)
+    card, is_own = slots[at], at < house.rules.max_hand
+    if table.holding:
+        return points(card.value) - points(table.held_value)
+    if in_phase(table, Phase.SNAP):
+        return points(card.value) + 0.5 if is_own and card.matches_pile else NEVER
+    if in_phase(table, Phase.GIVE) or in_phase(table, Phase.SHED):
+        return points(card.value)
+    return 1.0 if in_phase(table, Phase.PEEK) and not card.known else NEVER
+
+
+@compiled
+def _worst_value(house: State, slots: Array) -> float:
+    worst = NEVER
+    for at in range(house.rules.max_hand):
+        if slots[at].occupied:
+            worst = max(worst, points(slots[at].value))
+    return worst

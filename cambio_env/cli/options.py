@@ -1,0 +1,32 @@
+"""Options and displays that several subcommands share."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file, a run's folder or module:attribute."
+
+PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
+Players = Annotated[int, typer.Option(help="Players at the table, 2 to 6.")]
+RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick) or a TOML file of rules.")]
+Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
+Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def episode(match: bool) -> str:
+    return "match" if match else "round"
+
+
+@contextlib.contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal's standard error, and nothing elsewhere. Yields the function that advances it."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda done: bar.advance(task, done)

@@ -1,0 +1,1 @@
+"""Duplicate-deal duels, tournaments and reports."""

@@ -1,0 +1,168 @@
+"""The evaluation loop: one policy against a table of another, every deal played once from every seat."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.seating import Seating
+from cambio_env.batch import Tables
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import check_int
+from cambio_env.evaluation.stats import Interval, Sums
+from cambio_env.evaluation.style import Style
+
+RESULT_VERSION = 1
+DEALS_PER_SEED = 2**32
+BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
+
+Progress = Callable[[int], None]  # told how many more deals are done
+
+
+@dataclass
+class Score:
+    """What some deals came to. One deal's rotation through the seats is one sample."""
+
+    margins: Sums = field(default_factory=Sums)
+    wins: Sums = field(default_factory=Sums)
+    styles: tuple[Style, Style] = field(default_factory=lambda: (Style(), Style()))  # the policy's, its opponents'
+
+    def add(self, other: "Score") -> None:
+        self.margins, self.wins = self.margins.plus(other.margins), self.wins.plus(other.wins)
+        for style, more in zip(self.styles, other.styles, strict=True):
+            style.add(more)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`margin` is the others' mean score less the policy's, per round or match. A win shared by k counts 1/k."""
+
+    policy: str
+    against: str
+    setup: Setup = field(repr=False)
+    seed: int
+    score: Score = field(repr=False)
+
+    @property
+    def deals(self) -> int:
+        return self.score.margins.size
+
+    @property
+    def margin(self) -> float:
+        return self.score.margins.mean
+
+    @property
+    def margin_ci(self) -> Interval:
+        return self.score.margins.mean_interval()
+
+    @property
+    def win_rate(self) -> float:
+        return self.score.wins.mean
+
+    @property
+    def win_rate_ci(self) -> Interval:
+        return self.score.wins.rate_interval()
+
+    def figures(self) -> dict[str, Any]:
+        names = ("policy", "against", "deals", "margin", "margin_ci", "win_rate", "win_rate_ci")
+        return {name: getattr(self, name) for name in names}
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `cambio eval --json` prints it."""
+        return {"version": RESULT_VERSION, **self.figures(), **conditions(self.setup, self.seed)}
+
+    def __str__(self) -> str:
+        return (
+            f"{self.policy} against {self.against}, {self.setup.num_players} players, {self.deals:,} deals\n"
+            f"margin    {self.margin:+.2f} points per {self.setup.episode} "
+            f"(95% interval {self.margin_ci[0]:+.2f} to {self.margin_ci[1]:+.2f})\n"
+            f"win rate  {self.win_rate:.1%} (95% interval {self.win_rate_ci[0]:.1%} to {self.win_rate_ci[1]:.1%})"
+        )
+
+
+def conditions(setup: Setup, seed: int) -> dict[str, Any]:
+    return {"num_players": setup.num_players, "episode": setup.episode, "seed": seed, "rules": setup.rules.model_dump()}
+
+
+def evaluate(
+    policy: PolicyLike,
+    against: PolicyLike = "counter",
+    num_players: int = 2,
+    deals: int = 10_000,
+    seed: int = 0,
+    *,
+    rules: RulesLike = "standard",
+    episode: str = "round",
+    progress: Progress | None = None,
+) -> Result:
+    """Play `policy` once from every seat of each deal, with `against` in all the other seats.
+
+    Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
+    """
+    setup = duel_setup(rules, num_players, episode)
+    deals, seed = check_deals(deals, seed)
+    players, score = (policy_for(policy, setup), policy_for(against, setup)), Score()
+    for block in blocks(deals):
+        score.add(play_block(setup, players, seed, block, progress))
+    return Result(players[0].name, players[1].name, setup, seed, score)
+
+
+def duel_setup(rules: RulesLike, num_players: int, episode: str) -> Setup:
+    return Setup.of(rules, num_players, episode=episode, reward="win", illegal="raise")
+
+
+def check_deals(deals: int, seed: int) -> tuple[int, int]:
+    """An interval needs two deals; the upper limits keep the deals of different seeds apart."""
+    return check_int("deals", deals, 2, DEALS_PER_SEED), check_int("seed", seed, 0, DEALS_PER_SEED - 1)
+
+
+def blocks(deals: int) -> Iterator[range]:
+    return (range(first, min(first + BLOCK, deals)) for first in range(0, deals, BLOCK))
+
+
+def play_block(
+    setup: Setup, players: tuple[Policy, Policy], seed: int, block: range, progress: Progress | None = None
+) -> Score:
+    seats, score = setup.num_players, Score()
+    deal_seeds = np.array(block, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
+    tables = Tables(setup, len(block) * seats, deal_seeds.repeat(seats))
+    lineups = np.tile(1 - np.eye(seats, dtype=np.int64), (len(block), 1))  # 0: the policy; 1: its opponent
+    *policy_seeds, copy_seed = np.random.SeedSequence([seed, block.start]).generate_state(3).tolist()
+    for player, policy_seed in zip(players, policy_seeds, strict=True):
+        player.reseed(policy_seed)
+    seating = Seating(tables, players, copy_seed)
+    watch = functools.partial(_watch, score, tables)
+    if any(player.stateful for player in players):
+        for row in tables.rows[:, None]:
+            seating.seat(row, lineups[row])
+            seating.advance(row, watch)
+            seating.vacate(row)
+    else:
+        seating.seat(tables.rows, lineups)
+        seating.advance(tables.rows, watch)
+    _add_up(score, tables, lineups)
+    if progress is not None:
+        progress(len(block))
+    return score
+
+
+def _watch(score: Score, tables: Tables, index: int, rows: Array) -> None:
+    score.styles[index].watch(tables, rows)
+
+
+def _add_up(score: Score, tables: Tables, lineups: Array) -> None:
+    seats, own = tables.setup.num_players, lineups == 0
+    points = (tables.states["totals"] + tables.states["scores"])[:, :seats]
+    margins = (points.sum(axis=1) - points[own]) / (seats - 1) - points[own]
+    winners = tables.rewards >= 0  # the `win` reward is negative for losers alone
+    shares = winners[own] / winners.sum(axis=1)
+    score.margins, score.wins = (Sums.of(values.reshape(-1, seats).mean(axis=1)) for values in (margins, shares))
+    tally = tables.take_tally()
+    for index, style in enumerate(score.styles):
+        style.count({name: int(counts[lineups == index].sum()) for name, counts in tally.items()})

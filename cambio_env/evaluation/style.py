@@ -1,0 +1,59 @@
+"""How a policy plays: counts that add up over any number of games."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cambio_env.batch import Tables
+from cambio_env.engine.cards import kind_of_face
+from cambio_env.engine.state import NO_CARD, Array, Phase
+
+LAPS_KEPT = 20  # later turns count with the last of these
+
+
+@dataclass
+class Style:
+    """`counts` holds the engine's tally. The lists are by the policy's own turn number, from its first."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    turns: list[int] = field(default_factory=lambda: [0] * LAPS_KEPT)
+    hand_totals: list[int] = field(default_factory=lambda: [0] * LAPS_KEPT)  # summed over `turns`
+
+    def add(self, other: "Style") -> None:
+        self.count(other.counts)
+        self._add_turns(np.array(other.turns), np.array(other.hand_totals))
+
+    def count(self, counts: dict[str, int]) -> None:
+        self.counts = {name: self.counts.get(name, 0) + counts.get(name, 0) for name in self.counts | counts}
+
+    def watch(self, tables: Tables, rows: Array) -> None:
+        """Note the true hand of each mover who is about to start a turn."""
+        states, players = tables.states, tables.setup.num_players
+        rows = rows[states["phase"][rows] == Phase.TURN]
+        cards = states["hands"][rows, tables.seats[rows]]
+        values = states["rules"]["values"][0][kind_of_face(states["faces"][rows[:, None], cards])]
+        laps = np.minimum(states["turns"][rows] // players, LAPS_KEPT - 1)
+        totals = (values * (cards != NO_CARD)).sum(axis=1)
+        self._add_turns(np.bincount(laps, minlength=LAPS_KEPT), np.bincount(laps, totals, LAPS_KEPT))
+
+    def _add_turns(self, turns: Array, hand_totals: Array) -> None:
+        self.turns = (turns + self.turns).tolist()
+        self.hand_totals = (hand_totals.astype(np.int64) + self.hand_totals).tolist()
+
+
+def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:
+    """A tally as rates, for one seat in one round. A rate is None if what it is a share of never happened."""
+
+    def ratio(part: str, whole: str, scale: float = 1) -> float | None:
+        return counts[part] / counts[whole] * scale if counts.get(whole) else None
+
+    return {
+        "turns_per_round": ratio("turns", "rounds"),
+        "capped_rounds": ratio("capped_rounds", "rounds"),
+        "call_rate": ratio("calls", "rounds"),
+        "call_success": ratio("calls_won", "calls"),
+        "call_turn": ratio("turns_before_call", "calls", 1 / num_players),
+        "right_snaps": ratio("right_snaps", "rounds"),
+        "wrong_snaps": ratio("wrong_snaps", "rounds"),
+        "power_use": ratio("powers_used", "powers_offered"),
+    }

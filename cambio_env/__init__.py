@@ -17,10 +17,16 @@ if TYPE_CHECKING:
     from cambio_env.engine.rules import Rules
     from cambio_env.envs.aec import env, raw_env
     from cambio_env.evaluation.duel import Result, evaluate
+    from cambio_env.evaluation.report import write_report
+    from cambio_env.evaluation.tournament import Standings, tournament
     from cambio_env.game import Event, Game, Phase, View
+    from cambio_env.selfplay.exploit import exploit as exploit
+    from cambio_env.selfplay.recipe import Recipe as Recipe
+    from cambio_env.selfplay.run import train as train
 
 __version__ = "0.1.0"
 
+# Without the names that need the `train` extra, so that `import *` works on a base install.
 __all__ = [
     "Batch",
     "CambioError",
@@ -32,6 +38,7 @@ __all__ = [
     "PolicyError",
     "Result",
     "Rules",
+    "Standings",
     "View",
     "env",
     "evaluate",
@@ -39,6 +46,8 @@ __all__ = [
     "named_observation",
     "observation_layout",
     "raw_env",
+    "tournament",
+    "write_report",
 ]
 
 # Imported on first use, so that `import cambio_env` is quick and needs no extra.
@@ -52,8 +61,13 @@ _HOMES = {
     "agents.export": ["export_policy"],
     "envs.aec": ["env", "raw_env"],
     "evaluation.duel": ["Result", "evaluate"],
+    "evaluation.tournament": ["Standings", "tournament"],
+    "evaluation.report": ["write_report"],
+    "selfplay.recipe": ["Recipe"],
+    "selfplay.run": ["train"],
+    "selfplay.exploit": ["exploit"],
 }
-_NEED_TORCH = {"agents.export"}
+_NEED_TORCH = {"agents.export", "selfplay.recipe", "selfplay.run", "selfplay.exploit"}
 
 
 def __getattr__(name: str) -> Any:

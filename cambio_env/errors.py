@@ -4,7 +4,10 @@ import difflib
 import importlib.util
 import numbers
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any, TypeGuard
+
+import numpy as np
 
 
 class CambioError(ValueError):
@@ -27,13 +30,17 @@ def brief(value: object) -> str:
     """A value as it appears in a message: quoted, and cut if long."""
     shortener = reprlib.Repr()
     shortener.maxstring = 80
-    return shortener.repr(value)
+    try:
+        return shortener.repr(value)
+    except ValueError:  # Python refuses to print a number of thousands of digits
+        return "a huge number"
 
 
 def unknown(what: str, name: object, valid: Collection[str]) -> CambioError:
     """The error for a name that does not exist, pointing to the nearest that does."""
     by_lower = {option.lower(): option for option in valid}
-    nearest = difflib.get_close_matches(str(name)[:100].lower(), by_lower, n=1, cutoff=0.4)
+    text = name[:100] if isinstance(name, str) else brief(name)
+    nearest = difflib.get_close_matches(text.lower(), by_lower, n=1, cutoff=0.4)
     hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
     listing = f" Valid: {', '.join(valid)}." if len(valid) <= 12 or not nearest else ""
     return CambioError(f"unknown {what} {brief(name)}.{hint}{listing}")
@@ -58,6 +65,13 @@ def check_int(what: str, value: object, low: int, high: int) -> int:
     return value
 
 
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    """Whether a value holds items in order, as a list, a tuple or an array does, and is not text."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Fail with one line, naming the extra, if any of its modules is absent."""
     for module in modules:
@@ -66,4 +80,4 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def require_training() -> None:
-    require_extra("train", "torch", "onnx", "onnxscript")
+    require_extra("train", "torch", "onnx", "onnxscript", "tensorboard", "matplotlib", "tomli_w")

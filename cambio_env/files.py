@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, WrongType, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -25,6 +25,8 @@ def shipped(folder: str) -> Path:
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
+    if not isinstance(path, str | os.PathLike):  # `open` would take a number for a file descriptor
+        raise WrongType(f"expected the path of a file, not {brief(path)}")
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
@@ -95,3 +97,17 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise CambioError(f"cannot write {path}: {error.strerror}") from None
+
+
+def check_new_file(path: PathLike) -> None:
+    """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
+    if os.path.lexists(path):
+        raise CambioError(f"{path} exists already: choose another name")
+    write_atomic(path, b"")
+    os.unlink(path)
+
+
+def check_empty_folder(path: PathLike) -> None:
+    if os.path.isdir(path) and os.listdir(path):
+        raise CambioError(f"{path} is not empty: choose another folder")
+    check_new_file(Path(path, "probe"))

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from cambio_env.agents.reading import NEVER, hot_kind, in_phase, is_look, named_slot, points
+from cambio_env.agents.reading import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
 from cambio_env.encoding.layout import CARDS, LAPS, split
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.jit import compiled, kernel
@@ -14,12 +14,12 @@ from cambio_env.engine.state import Array, Phase, State
 class Temper(NamedTuple):
     """The judgement calls, tuned by playing `counter` against itself."""
 
-    knowing: float = 2.0  # points that knowing one more of its own cards is worth
+    knowing: float = 3.0  # points that knowing one more of its own cards is worth
     spying: float = 0.7  # the same for another's card
-    kept_share: float = 0.65  # of its estimate, for a card that its holder chose to swap in
+    kept_share: float = 0.5  # of the unseen cards' mean, for a card that its holder chose to swap in
     snap_odds: float = 0.9  # of being first to snap a match
     last_gain: float = 0.2  # the share of its total that a hand sheds on its last turn
-    caution: float = 0.4  # how far from break-even towards certainty the odds of a call must be
+    caution: float = 0.55  # how far from break-even towards certainty the odds of a call must be
     impatience: float = 0.01  # what each lap takes off those odds
 
 
@@ -52,11 +52,7 @@ def choose_counter(
 @compiled
 def _appraise(house: State, sight: Sight) -> None:
     for at in range(len(sight.slots)):
-        card = sight.slots[at]
-        worth = points(card.estimate) if card.occupied else 0.0
-        if worth > 0 and not card.known and (card.swapped_in or card.traded > 0) and card.traded >= 0:
-            worth = min(worth, points(card.value) * sight.temper.kept_share)
-        sight.worths[at] = worth
+        sight.worths[at] = expected_worth(sight.slots[at], sight.temper.kept_share) if sight.slots[at].occupied else 0.0
 
 
 @compiled

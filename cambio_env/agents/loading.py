@@ -1,20 +1,29 @@
 """From a name, a file or an object to a Policy."""
 
+import importlib
 import os
+import re
+import sys
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cambio_env.agents.heuristics import HEURISTICS
 from cambio_env.agents.policy import BuiltIn, Policy, as_policy
-from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy
-from cambio_env.engine.rules import RulesLike
+from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy, trained_setup
+from cambio_env.agents.search import Search
+from cambio_env.engine.rules import PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError, unknown
-from cambio_env.files import PathLike, read_bytes
+from cambio_env.errors import CambioError, require_extra, unknown
+from cambio_env.files import PathLike, read_bytes, shipped
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
-RUN_POLICY = "policy.onnx"  # in a training run's folder
+RUN_POLICY, RUN_SNAPSHOTS = "policy.onnx", "checkpoints"  # in a training run's folder
+ALIASES = {"champion": "champion-v1", "champion-match": "champion-match-v1"}
+NAMES = (*HEURISTICS, "search", *ALIASES, *ALIASES.values())
+
+_SB3_ZIP = re.compile(r"(?P<path>.+\.zip)(:(?P<options>[\w,]*))?", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"(?P<module>[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)")
 
 
 def load_policy(
@@ -27,14 +36,63 @@ def load_policy(
 def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         return _check_fit(as_policy(policy), setup)
-    name = policy.strip().lower() if isinstance(policy, str) else None
+    text = os.fspath(policy)
+    name = text.strip().lower() if isinstance(policy, str) else ""
     if name in HEURISTICS:
         return HEURISTICS[name](name, setup, seed)
-    text = os.fspath(policy)
+    if name.partition(":")[0] == "search":
+        return Search(text, setup, seed, policy_for(text.partition(":")[2] or "counter", setup, seed))
+    if found := _SB3_ZIP.fullmatch(text):
+        require_extra("train", "torch", "stable_baselines3")
+        from cambio_env.agents.sb3_zip import ZipPolicy
+
+        return ZipPolicy(found["path"], (found["options"] or "").split(","), setup, seed)
+    if (found := _ATTRIBUTE.fullmatch(text)) and not os.path.exists(text):
+        return _check_fit(_imported(found["module"], found["attribute"]), setup)
+    return FilePolicy(text, read_bytes(_policy_path(text, name, setup), MAX_POLICY_BYTES), setup, seed)
+
+
+def any_table_policy(policy: str, setup: Setup) -> FilePolicy:
+    """A policy file under the rules that it was made for. `setup` only chooses among a shipped policy's files."""
+    model = read_bytes(_policy_path(policy, policy.lower(), setup), MAX_POLICY_BYTES)
+    return FilePolicy(policy, model, trained_setup(policy, model), 0)
+
+
+def _policy_path(text: str, name: str, setup: Setup) -> Path:
+    if name in NAMES:
+        return _shipped_file(ALIASES.get(name, name), setup)
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
-        path = Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
-        return FilePolicy(text, read_bytes(path, MAX_POLICY_BYTES), setup, seed)
-    raise unknown("policy", text, list(HEURISTICS))
+        return Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
+    raise unknown("policy", text, NAMES)
+
+
+def _shipped_file(name: str, setup: Setup) -> Path:
+    """The file for this table size whose rules are nearest. If they differ at all, loading it warns."""
+    files = {preset: shipped("policies") / name / f"{preset}-{setup.num_players}.onnx" for preset in PRESETS}
+    presets = [preset for preset, path in files.items() if path.is_file()]
+    if not presets:
+        raise CambioError(f"there is no policy file of {name} for {setup.num_players} players")
+
+    def differences(preset: str) -> int:
+        return sum(value != getattr(setup.rules, field) for field, value in Rules.preset(preset))
+
+    return files[min(presets, key=differences)]
+
+
+def _imported(module: str, attribute: str) -> Policy:
+    """A user's own object, or an instance of their class. The working folder is searched, after all else."""
+    name = f"{module}:{attribute}"
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found: Any = importlib.import_module(module)
+        for part in attribute.split("."):
+            found = getattr(found, part)
+        policy = as_policy(found() if isinstance(found, type) else found)
+    except Exception as error:
+        raise CambioError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
+    policy.name = name
+    return policy
 
 
 def _check_fit(policy: Policy, setup: Setup) -> Policy:

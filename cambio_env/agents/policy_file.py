@@ -80,7 +80,7 @@ class FilePolicy(NetworkPolicy):
 
     def __init__(self, name: str, model: bytes, setup: Setup, seed: int | None) -> None:
         super().__init__(name, setup, seed)
-        self._model = model
+        self.model = model
         try:
             self._session = _open_session(model)
             self.metadata = _read_metadata(self._session)
@@ -124,7 +124,16 @@ class FilePolicy(NetworkPolicy):
         return {name: value for name, value in vars(self).items() if name != "_session"}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored, _session=_open_session(stored["_model"]))
+        vars(self).update(stored, _session=_open_session(stored["model"]))
+
+
+def trained_setup(name: str, model: bytes) -> Setup:
+    """The rules and table size that a policy file was made for."""
+    try:
+        metadata = _read_metadata(_open_session(model))
+        return Setup.of(Rules.from_fields(metadata.rules), metadata.num_players)
+    except CambioError as error:
+        raise CambioError(f"policy {name}: {error}") from None
 
 
 def _open_session(model: bytes) -> Any:

@@ -22,6 +22,14 @@ def points(feature: float) -> float:
 
 
 @compiled
+def expected_worth(card: Any, kept_share: float) -> float:
+    """A slot's `estimate` in points, or less for a card that a player has seen and chosen to have."""
+    chosen = not card.known and (card.traded > 0 or (card.swapped_in > 0 and card.traded == 0))
+    worth = points(card.estimate)
+    return min(worth, points(card.value) * kept_share) if chosen and worth > 0 else worth
+
+
+@compiled
 def named_slot(house: State, action: int) -> int:
     """The row, among all the slots, that an action names. The mover's own come first."""
     steps, slot = target_of(house, action) if action >= NUM_PLAIN else (0, 0)

@@ -65,6 +65,7 @@ class Seating:
         self.tables = tables
         self.policies = list(policies)
         self.lineups = np.full(tables.rewards.shape, OUTSIDE)
+        self.log: list[tuple[Array, Array]] | None = None  # if a list, it gets each batch of games and their moves
         self._copies = Copies(seed)
 
     def seat(self, rows: Array, lineups: Array) -> None:
@@ -102,8 +103,13 @@ class Seating:
 
     def _move(self, policy: Policy, rows: Array) -> None:
         if not policy.stateful:
-            self.tables.step(rows, decide(policy, *self.tables.observe(rows)))
+            self._step(policy, rows)
             return
         for row in rows[:, None]:
-            sitter = self._copies[int(row[0]), int(self.tables.seats[row[0]])]
-            self.tables.step(row, decide(sitter, *self.tables.observe(row)))
+            self._step(self._copies[int(row[0]), int(self.tables.seats[row[0]])], row)
+
+    def _step(self, policy: Policy, rows: Array) -> None:
+        actions = decide(policy, *self.tables.observe(rows))
+        self.tables.step(rows, actions)
+        if self.log is not None:
+            self.log.append((rows, actions))

@@ -51,6 +51,7 @@ class Batch:
         )
         self._tables = tables = Tables(setup, num_envs, seed)
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(tables.rows)
+        self.snap_mask = setup.snap_mask
         self._observations, self._masks = tables.observe(tables.rows)
         self._dones = np.zeros(self.num_envs, bool)
         threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
@@ -71,6 +72,10 @@ class Batch:
             tables.restart(tables.rows)
         else:
             tables.start(seed)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        tables = self._tables
         self.rewards[:] = self.dones[:] = self.illegal[:] = 0
         observe_games(tables.states, tables.rows, tables.seats, self.observations, self.masks)
 

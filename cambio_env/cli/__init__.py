@@ -8,10 +8,20 @@ import typer
 
 from cambio_env import __version__
 from cambio_env.cli.eval import eval_command
+from cambio_env.cli.exploit import exploit_command
+from cambio_env.cli.play import play_command
+from cambio_env.cli.rules import rules_command
+from cambio_env.cli.tournament import tournament_command
+from cambio_env.cli.train import train_command
 from cambio_env.errors import CambioError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("train")(train_command)
 app.command("eval")(eval_command)
+app.command("tournament")(tournament_command)
+app.command("exploit")(exploit_command)
+app.command("rules")(rules_command)
+app.command("play")(play_command)
 
 
 @app.callback(invoke_without_command=True)

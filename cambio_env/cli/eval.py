@@ -1,11 +1,23 @@
 """`cambio eval`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cambio_env.cli.options import Deals, Json, Match, Players, PolicyArgument, RuleSet, Seed, episode, progress_bar
+from cambio_env.cli.options import (
+    Deals,
+    Json,
+    Match,
+    Players,
+    PolicyArgument,
+    Report,
+    RuleSet,
+    Seed,
+    episode,
+    progress_bar,
+)
 
 
 def eval_command(
@@ -16,11 +28,24 @@ def eval_command(
     deals: Deals = 10_000,
     seed: Seed = 0,
     match: Match = False,
+    report: Report = None,
+    save_games: Annotated[Path | None, typer.Option(help="Keep the ten worst losses in this new folder.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure a policy's margin and win rate, with 95% intervals."""
     from cambio_env.evaluation.duel import evaluate
 
-    with progress_bar("Playing", deals) as advance:
-        result = evaluate(policy, against, players, deals, seed, rules=rules, episode=episode(match), progress=advance)
+    with progress_bar("Playing") as show:
+        result = evaluate(
+            *(policy, against, players, deals, seed),
+            rules=rules,
+            episode=episode(match),
+            save_games=save_games,
+            progress=show,
+        )
     print(json.dumps(result.to_dict()) if as_json else result)
+    if report is not None:
+        from cambio_env.evaluation.report import write_report
+        from cambio_env.evaluation.tournament import with_checkpoints
+
+        write_report(with_checkpoints(result), report)

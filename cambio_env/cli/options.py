@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +17,8 @@ RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick) or a TOML
 Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
 Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -24,9 +27,9 @@ def episode(match: bool) -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal's standard error, and nothing elsewhere. Yields the function that advances it."""
+def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
+    """A bar on a terminal's standard error, and nothing elsewhere. Tell it how much is done, and of what total."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda done: bar.advance(task, done)
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -15,14 +15,16 @@ from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
+from cambio_env.evaluation.losses import KEPT, Loss, save_losses, worst_losses
 from cambio_env.evaluation.stats import Interval, Sums
 from cambio_env.evaluation.style import Style
+from cambio_env.files import PathLike, check_empty_folder
 
 RESULT_VERSION = 1
 DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
 
-Progress = Callable[[int], None]  # told how many more deals are done
+GROUPS = 40  # deals fall into so many groups in turn, for the intervals of ratings
 
 
 @dataclass
@@ -31,10 +33,14 @@ class Score:
 
     margins: Sums = field(default_factory=Sums)
     wins: Sums = field(default_factory=Sums)
+    wins_by_group: list[float] = field(default_factory=lambda: [0.0] * GROUPS)
     styles: tuple[Style, Style] = field(default_factory=lambda: (Style(), Style()))  # the policy's, its opponents'
+    losses: list[Loss] = field(default_factory=list)  # the worst, if they were asked for
 
     def add(self, other: "Score") -> None:
         self.margins, self.wins = self.margins.plus(other.margins), self.wins.plus(other.wins)
+        self.wins_by_group = np.add(self.wins_by_group, other.wins_by_group).tolist()
+        self.losses = sorted(self.losses + other.losses)[:KEPT]
         for style, more in zip(self.styles, other.styles, strict=True):
             style.add(more)
 
@@ -69,6 +75,13 @@ class Result:
     def win_rate_ci(self) -> Interval:
         return self.score.wins.rate_interval()
 
+    def reversed(self) -> "Result":
+        """A two-player result from the other side."""
+        margins, wins = self.score.margins, self.score.wins
+        lost = Sums(wins.size, wins.size - wins.total, wins.size - 2 * wins.total + wins.squares)
+        score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
+        return Result(self.against, self.policy, self.setup, self.seed, score)
+
     def figures(self) -> dict[str, Any]:
         names = ("policy", "against", "deals", "margin", "margin_ci", "win_rate", "win_rate_ci")
         return {name: getattr(self, name) for name in names}
@@ -99,17 +112,25 @@ def evaluate(
     *,
     rules: RulesLike = "standard",
     episode: str = "round",
-    progress: Progress | None = None,
+    save_games: PathLike | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Play `policy` once from every seat of each deal, with `against` in all the other seats.
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
+    `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
     """
     setup = duel_setup(rules, num_players, episode)
     deals, seed = check_deals(deals, seed)
     players, score = (policy_for(policy, setup), policy_for(against, setup)), Score()
+    if save_games is not None:
+        check_empty_folder(save_games)
     for block in blocks(deals):
-        score.add(play_block(setup, players, seed, block, progress))
+        score.add(play_block(setup, players, seed, block, keep_losses=save_games is not None))
+        if progress is not None:
+            progress(block.stop, deals)
+    if save_games is not None:
+        save_losses(score.losses, setup, save_games)
     return Result(players[0].name, players[1].name, setup, seed, score)
 
 
@@ -127,7 +148,7 @@ def blocks(deals: int) -> Iterator[range]:
 
 
 def play_block(
-    setup: Setup, players: tuple[Policy, Policy], seed: int, block: range, progress: Progress | None = None
+    setup: Setup, players: tuple[Policy, Policy], seed: int, block: range, *, keep_losses: bool = False
 ) -> Score:
     seats, score = setup.num_players, Score()
     deal_seeds = np.array(block, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
@@ -137,6 +158,7 @@ def play_block(
     for player, policy_seed in zip(players, policy_seeds, strict=True):
         player.reseed(policy_seed)
     seating = Seating(tables, players, copy_seed)
+    seating.log = [] if keep_losses else None
     watch = functools.partial(_watch, score, tables)
     if any(player.stateful for player in players):
         for row in tables.rows[:, None]:
@@ -146,9 +168,9 @@ def play_block(
     else:
         seating.seat(tables.rows, lineups)
         seating.advance(tables.rows, watch)
-    _add_up(score, tables, lineups)
-    if progress is not None:
-        progress(len(block))
+    margins = _add_up(score, tables, lineups, block)
+    if seating.log is not None:
+        score.losses = worst_losses(margins, deal_seeds.repeat(seats), lineups.argmin(axis=1), seating.log)
     return score
 
 
@@ -156,13 +178,17 @@ def _watch(score: Score, tables: Tables, index: int, rows: Array) -> None:
     score.styles[index].watch(tables, rows)
 
 
-def _add_up(score: Score, tables: Tables, lineups: Array) -> None:
+def _add_up(score: Score, tables: Tables, lineups: Array, block: range) -> Array:
+    """Fill in the score, and return the policy's margin in each game."""
     seats, own = tables.setup.num_players, lineups == 0
     points = (tables.states["totals"] + tables.states["scores"])[:, :seats]
     margins = (points.sum(axis=1) - points[own]) / (seats - 1) - points[own]
     winners = tables.rewards >= 0  # the `win` reward is negative for losers alone
     shares = winners[own] / winners.sum(axis=1)
-    score.margins, score.wins = (Sums.of(values.reshape(-1, seats).mean(axis=1)) for values in (margins, shares))
+    deal_margins, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (margins, shares))
+    score.margins, score.wins = Sums.of(deal_margins), Sums.of(deal_wins)
+    score.wins_by_group = np.bincount(np.array(block) % GROUPS, deal_wins, GROUPS).tolist()
     tally = tables.take_tally()
     for index, style in enumerate(score.styles):
         style.count({name: int(counts[lineups == index].sum()) for name, counts in tally.items()})
+    return margins

@@ -10,6 +10,11 @@ from cambio_env.engine.state import Array
 Interval = tuple[float, float]
 
 
+def critical_value(samples: int) -> float:
+    """Student's t for a 95% interval."""
+    return float(stdtrit(samples - 1, 0.975))
+
+
 class Sums(NamedTuple):
     """Of independent samples."""
 
@@ -32,13 +37,9 @@ class Sums(NamedTuple):
     def standard_error(self) -> float:
         return math.sqrt(max(self.squares / self.size - self.mean**2, 0.0) / (self.size - 1))
 
-    @property
-    def _critical_value(self) -> float:
-        return float(stdtrit(self.size - 1, 0.975))
-
     def mean_interval(self) -> Interval:
         """Student's t interval."""
-        reach = self._critical_value * self.standard_error
+        reach = critical_value(self.size) * self.standard_error
         return self.mean - reach, self.mean + reach
 
     def rate_interval(self) -> Interval:
@@ -48,7 +49,7 @@ class Sums(NamedTuple):
         """
         rate, variance = self.mean, self.standard_error**2
         size = rate * (1 - rate) / variance if variance > 1e-15 else self.size
-        weight = self._critical_value**2 / size
+        weight = critical_value(self.size) ** 2 / size
         middle, reach = rate + weight / 2, math.sqrt(weight * (max(rate * (1 - rate), 0.0) + weight / 4))
         return max(0.0, min(rate, (middle - reach) / (1 + weight))), min(
             1.0, max(rate, (middle + reach) / (1 + weight))

@@ -1,0 +1,63 @@
+"""A player that looks ahead: it guesses the hidden cards many times, and plays each guess out with another policy."""
+
+import numpy as np
+
+from cambio_env.agents.imagine import imagine, is_consistent
+from cambio_env.agents.policy import BuiltIn, Policy, decide
+from cambio_env.agents.policy_file import remembered_only
+from cambio_env.agents.seating import Seating
+from cambio_env.batch import Tables
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import CambioError
+
+ROLLOUTS = 1000  # for one decision, shared among its moves
+DOUBT = 1.0  # standard errors by which a move must beat the base policy's own
+
+
+class Search(BuiltIn):
+    """It is given an observation like any other policy, so the true cards are out of its reach."""
+
+    def __init__(self, name: str, setup: Setup, seed: int | None, base: Policy) -> None:
+        if base.stateful or isinstance(base, Search):
+            raise CambioError(f"search cannot roll out with {base.name}, which keeps state or is itself a search")
+        self.base = base
+        self.rollouts = ROLLOUTS
+        self._imagined = Setup.of(setup.rules, setup.num_players, snap_mask="remembered", illegal="raise")
+        super().__init__(name, setup, seed)
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.base.reseed(int(self.rng.integers(2**63)))
+
+    def _choose(self, observations: Array, masks: Array) -> Array:
+        allowed = remembered_only(self.setup, observations, masks)
+        actions = decide(self.base, observations.copy(), allowed.astype(np.int8))
+        for row in np.flatnonzero(allowed.sum(axis=1) > 1):
+            moves = np.flatnonzero(allowed[row])
+            margins = self._play_out(observations[row], moves)
+            gains = margins - margins[moves == actions[row]]
+            assured = gains.mean(axis=1) - DOUBT * gains.std(axis=1) / np.sqrt(gains.shape[1])
+            if assured.max() > 0:
+                actions[row] = moves[assured.argmax()]
+        return actions
+
+    def _play_out(self, observation: Array, moves: Array) -> Array:
+        """The mover's reward by move and guess. All moves meet the same guesses, so that their luck cancels."""
+        guesses = max(2, self.rollouts // len(moves))
+        tables = self.imagine(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
+        tables.step(tables.rows, moves.repeat(guesses))
+        seating = Seating(tables, [self.base])
+        seating.seat(tables.rows, np.zeros_like(seating.lineups))
+        seating.advance(tables.rows)
+        return tables.rewards[:, 0].reshape(len(moves), guesses)
+
+    def imagine(self, observation: Array, seeds: Array, copies: int = 1) -> Tables:
+        """A game for each seed, so many times over, that agrees with the observation."""
+        if not is_consistent(observation, self.setup):
+            raise CambioError(f"{self.name} was given an observation whose cards do not add up under its rules")
+        tables = Tables(self._imagined, len(seeds) * copies, seed=0)
+        imagine(tables.states[: len(seeds)], seeds, observation, tables.seats)
+        as_bytes = tables.states.view(np.uint8).reshape(copies, -1)
+        as_bytes[1:], tables.seats[:] = as_bytes[0], np.tile(tables.seats[: len(seeds)], copies)
+        return tables

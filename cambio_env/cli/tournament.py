@@ -1,0 +1,87 @@
+"""`cambio tournament`."""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from cambio_env.cli.options import (
+    POLICY_HELP,
+    Deals,
+    Json,
+    Match,
+    Players,
+    Report,
+    RuleSet,
+    Seed,
+    episode,
+    progress_bar,
+)
+from cambio_env.errors import CambioError
+
+if TYPE_CHECKING:
+    from cambio_env.evaluation.tournament import Standings
+
+
+def tournament_command(
+    policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
+    players: Players = 2,
+    rules: RuleSet = "standard",
+    deals: Deals = 2000,
+    seed: Seed = 0,
+    match: Match = False,
+    workers: Annotated[int | None, typer.Option(help="Processes to play in (default: all cores).")] = None,
+    journal: Annotated[Path | None, typer.Option(help="Keep finished pairings in this file, for good.")] = None,
+    report: Report = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Play every policy against every other, and rate them. Run it again to resume after an interruption."""
+    from cambio_env.evaluation.report import write_report
+    from cambio_env.evaluation.tournament import tournament
+
+    if as_json and as_csv:
+        raise CambioError("choose one of --json and --csv")
+    command = hashlib.sha256(repr((policies, players, rules, deals, seed, match)).encode()).hexdigest()[:8]
+    kept = journal or Path(f".cambio-tournament-{command}.json")
+    try:
+        with progress_bar("Playing") as show:
+            standings = tournament(
+                *(policies, players, deals, seed),
+                rules=rules,
+                episode=episode(match),
+                workers=workers,
+                journal=kept,
+                progress=show,
+            )
+    except KeyboardInterrupt:
+        print(f"Stopped. Finished pairings are in {kept}: the same command goes on from there.", file=sys.stderr)
+        raise
+    if as_json or as_csv:
+        print(json.dumps(standings.to_dict()) if as_json else standings.to_csv().rstrip("\n"))
+    else:
+        _print_tables(standings)
+    if report is not None:
+        write_report(standings, report)
+    if journal is None:
+        kept.unlink(missing_ok=True)
+
+
+def _print_tables(standings: "Standings") -> None:
+    from cambio_env.evaluation.entrants import short_name
+
+    first, ranked = standings.played[0], standings.ratings
+    opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]
+    table = Table("", "policy", Column("rating", justify="right"), *opponents, box=box.SIMPLE_HEAD)
+    for place, (policy, rating, (_, high)) in enumerate(ranked, 1):
+        results = [standings.results.get((policy, other.policy)) for other in ranked]
+        margins = [f"{r.margin:+.2f} ±{r.margin_ci[1] - r.margin:.2f}" if r else "" for r in results]
+        table.add_row(str(place), short_name(policy), f"{rating:+.0f} ±{high - rating:.0f}", *margins)
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)  # never cut a figure to fit
+    print(f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± is a 95% interval.")

@@ -1,0 +1,149 @@
+"""Every policy against every other, on the same deals."""
+
+import csv
+import io
+import itertools
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import joblib
+
+from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import WrongType, check_int
+from cambio_env.evaluation.duel import (
+    RESULT_VERSION,
+    Result,
+    Score,
+    blocks,
+    check_deals,
+    conditions,
+    duel_setup,
+    evaluate,
+    play_block,
+)
+from cambio_env.evaluation.entrants import Entrant, enter, policies_in, snapshot_of
+from cambio_env.evaluation.journal import Journal, pairing_key
+from cambio_env.evaluation.ratings import Rating, rate
+from cambio_env.files import PathLike
+
+MAX_ENTRANTS = 100
+Pairing = tuple[Entrant, Entrant]
+
+
+@dataclass(frozen=True)
+class Standings:
+    """`played` holds the results as they were played. With two players, each also answers for its reverse."""
+
+    played: list[Result]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([result.policy for result in self.played] + [r.against for r in self.played]))
+
+    @cached_property
+    def results(self) -> dict[tuple[str, str], Result]:
+        """By policy and opponent."""
+        reverses = [result.reversed() for result in self.played if result.setup.num_players == 2]
+        found = {(result.policy, result.against): result for result in [*reverses, *self.played]}
+        return {pair: found[pair] for pair in itertools.product(self.names, repeat=2) if pair in found}
+
+    @cached_property
+    def ratings(self) -> list[Rating]:
+        return rate(self.names, self.played)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "version": RESULT_VERSION,
+            "ratings": [rating._asdict() for rating in self.ratings],
+            "pairings": [result.figures() for result in self.results.values()],
+            **conditions(self.played[0].setup, self.played[0].seed),
+        }
+
+    def to_csv(self) -> str:
+        """A row per pairing, with the rating of its `policy`."""
+        table, ratings = io.StringIO(), {rating.policy: rating for rating in self.ratings}
+        writer = csv.writer(table, lineterminator="\n")
+        measures = [name + end for name in ("margin", "win_rate", "rating") for end in ("", "_low", "_high")]
+        writer.writerow(["policy", "against", "deals", *measures, "version"])
+        for (policy, against), result in self.results.items():
+            figures = [result.margin, *result.margin_ci, result.win_rate, *result.win_rate_ci]
+            figures += [ratings[policy].rating, *ratings[policy].rating_ci]
+            writer.writerow([_as_text(policy), _as_text(against), result.deals, *figures, RESULT_VERSION])
+        return table.getvalue()
+
+
+def _as_text(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return "'" + name if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
+
+
+def tournament(
+    policies: Iterable[PolicyLike],
+    num_players: int = 2,
+    deals: int = 2000,
+    seed: int = 0,
+    *,
+    rules: RulesLike = "standard",
+    episode: str = "round",
+    workers: int | None = None,
+    journal: PathLike | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Standings:
+    """Each pairing is what `evaluate` gives for the same arguments, whatever the number of `workers` (all cores).
+
+    `journal` is a file that keeps finished pairings for a later call. `progress` is told the deals done, and of how many.
+    """
+    if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
+        raise WrongType("policies must be a list")
+    setup, (deals, seed) = duel_setup(rules, num_players, episode), check_deals(deals, seed)
+    workers = joblib.cpu_count() if workers is None else check_int("workers", workers, 1, 1024)
+    entrants = enter(policies, setup)
+    check_int("the number of policies", len(entrants), 2, MAX_ENTRANTS)
+    pairings = list((itertools.combinations if setup.num_players == 2 else itertools.permutations)(entrants, 2))
+    keys = [pairing_key(conditions(setup, seed), deals, one.fingerprint, other.fingerprint) for one, other in pairings]
+    kept = Journal(journal)
+    pending = {key: pairing for key, pairing in zip(keys, pairings, strict=True) if key not in kept.scores}
+    done, total = (len(keys) - len(pending)) * deals, len(keys) * deals
+    played = iter(_play(list(pending.values()), setup, deals, seed, workers))
+    for key in pending:
+        score = Score()
+        for block in blocks(deals):
+            score.add(next(played))
+            done += len(block)
+            if progress is not None:
+                progress(done, total)
+        kept.add(key, score)
+    named = zip(keys, pairings, strict=True)
+    return Standings([Result(one.name, other.name, setup, seed, kept.scores[key]) for key, (one, other) in named])
+
+
+def with_checkpoints(result: Result) -> Standings:
+    """One result and, if its policy is a run's folder, those of the run's checkpoints on the same deals."""
+    setup, sources = result.setup, policies_in(result.policy) if os.path.isdir(result.policy) else []
+    arguments = (result.against, setup.num_players, result.deals, result.seed)
+    more = [
+        evaluate(path, *arguments, rules=setup.rules, episode=setup.episode) for path in sources if snapshot_of(path)
+    ]
+    return Standings([result, *more])
+
+
+def _play(pairings: Sequence[Pairing], setup: Setup, deals: int, seed: int, workers: int) -> Iterable[Score]:
+    """Each block's score, in order, so that sums round alike for any number of workers."""
+    jobs = (joblib.delayed(_play_block)(os.getcwd(), pair, setup, seed, b) for pair in pairings for b in blocks(deals))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="joblib")  # that jobs were dropped, after an error or Ctrl-C
+        yield from joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(jobs)
+
+
+def _play_block(folder: str, pairing: Pairing, setup: Setup, seed: int, block: range) -> Score:
+    os.chdir(folder)  # workers outlive a call, and the caller may have moved since
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "policy .* was trained under other rules")  # said once, on entry
+        one, other = (policy_for(entrant.source, setup, 0) for entrant in pairing)
+    return play_block(setup, (one, other), seed, block)

@@ -1,0 +1,59 @@
+"""How long a learner runs."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+import torch
+
+from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.team import Team
+
+
+class Budget:
+    """Runs a learner until its budget is spent, or until Ctrl-C. Only time spent learning counts."""
+
+    def __init__(self, learner: Learner, team: Team, seconds: float = 0.0) -> None:
+        self.learner, self.team, self.seconds = learner, team, seconds
+
+    @property
+    def progress(self) -> float:
+        recipe = self.learner.recipe
+        return min(1.0, self.learner.steps / recipe.steps if recipe.steps else self.seconds / (60 * recipe.minutes))
+
+    def spend(self) -> Iterator[dict[str, float]]:
+        """Yields each update's losses."""
+        stopped = 0.0
+        with _stop_request() as stop, _torch_threads(self.learner.recipe.threads):
+            while self.progress < 1 and not stopped:
+                start = time.perf_counter()
+                losses = self.learner.improve(self.progress)
+                # The least of the team's times is the true one: the others' include waiting for a checkpoint.
+                least, stopped = self.team.highest(start - time.perf_counter(), stop.is_set())
+                self.seconds -= least
+                yield losses
+
+
+@contextlib.contextmanager
+def _stop_request() -> Iterator[threading.Event]:
+    """Turns Ctrl-C, or a scheduler's SIGTERM, into a request to stop once the update under way is done."""
+    stop = threading.Event()
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

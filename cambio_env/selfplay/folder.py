@@ -1,0 +1,104 @@
+"""A run's folder. Every file is written whole, and the checkpoint alone is enough to go on from."""
+
+import csv
+import io
+import itertools
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS
+from cambio_env.engine.state import Array
+from cambio_env.errors import CambioError
+from cambio_env.files import PathLike, write_atomic
+from cambio_env.selfplay.monitor import Metrics
+from cambio_env.selfplay.recipe import Recipe
+from cambio_env.settings import check_version
+
+CHECKPOINT_VERSION = 1
+RUNS = Path("runs")
+_LOCK = ".lock"
+
+
+class Checkpoint(NamedTuple):
+    arrays: dict[str, Array]
+    updates: int
+    steps: int
+    seconds: float
+    history: list[Metrics]
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.recipe, self.policy = self.path / "recipe.toml", self.path / RUN_POLICY
+        self.checkpoint, self.snapshots = self.path / "checkpoint.npz", self.path / RUN_SNAPSHOTS
+        self.metrics, self.curve = self.path / "metrics.csv", self.path / "curve.png"
+        self.tensorboard = self.path / "tensorboard"
+        self._lock = FileLock(self.path / _LOCK, timeout=0)  # the system frees it if the process dies
+
+    @classmethod
+    def fresh(cls) -> "RunFolder":
+        return cls(next(path for number in itertools.count(1) if not (path := RUNS / f"run-{number}").exists()))
+
+    @classmethod
+    def latest(cls) -> "RunFolder":
+        recipes = sorted(RUNS.glob("*/recipe.toml"), key=lambda path: path.stat().st_mtime)
+        return cls(recipes[-1].parent if recipes else RUNS)
+
+    def claim(self) -> None:
+        """Keep other processes out until `release`."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except Timeout:
+            raise CambioError(f"another process is training in {self.path}") from None
+        except OSError as error:
+            raise CambioError(f"cannot use {self.path} for a run: {error.strerror}") from None
+        for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
+            partial.unlink()  # left by a run killed as it wrote
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def check_unused(self) -> None:
+        if self.path.is_dir() and any(not _is_leftover(path.name) for path in self.path.iterdir()):
+            raise CambioError(f"{self.path} is not empty: choose another folder, or resume the run in it")
+
+    def write_recipe(self, recipe: Recipe) -> None:
+        write_atomic(self.recipe, recipe.to_toml())
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        facts = {"version": CHECKPOINT_VERSION, **checkpoint._asdict()}
+        arrays: dict[str, Any] = facts.pop("arrays")  # type: ignore[assignment]
+        content = io.BytesIO()
+        np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
+        write_atomic(self.checkpoint, content.getvalue())
+
+    def write_metrics(self, history: list[Metrics]) -> None:
+        table = io.StringIO()
+        writer = csv.DictWriter(table, list(history[-1]))
+        writer.writeheader()
+        writer.writerows(history)
+        write_atomic(self.metrics, table.getvalue())
+
+    def load(self) -> Checkpoint | None:
+        """The last checkpoint, or None if the run did not get as far as one."""
+        if not self.checkpoint.exists():
+            return None
+        try:
+            with open(self.checkpoint, "rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            facts = json.loads(arrays.pop("facts").tobytes())
+            check_version("checkpoint", facts.pop("version"), CHECKPOINT_VERSION)
+            return Checkpoint(arrays, **facts)
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise CambioError(f"cannot resume from {self.checkpoint}: {error}") from None
+
+
+def _is_leftover(name: str) -> bool:
+    return name == _LOCK or (name.startswith(".") and name.endswith(".partial"))

@@ -1,0 +1,89 @@
+"""Showing a run as it goes: the live display, TensorBoard, and warnings that play has collapsed."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from torch.utils.tensorboard import SummaryWriter
+
+Metrics = dict[str, float | None]
+
+# name: label, format
+SHOWN = {
+    "decisions_per_second": ("decisions/s", "{:,.0f}"),
+    "margin": ("margin against counter", "{:+.2f}"),
+    "entropy": ("entropy", "{:.2f}"),
+    "turns_per_round": ("turns per round", "{:.1f}"),
+    "call_rate": ("call rate", "{:.0%}"),
+    "call_success": ("call success", "{:.0%}"),
+    "wrong_snaps": ("wrong snaps", "{:.3f}"),
+    "capped_rounds": ("rounds at the turn cap", "{:.1%}"),
+}
+
+GRACE = 0.25  # of the budget: an untrained network calls at once, and that is no collapse
+
+
+def collapse(metrics: Metrics) -> str | None:
+    """What has gone wrong with the calling, if anything."""
+    call_turn, capped = metrics["call_turn"], metrics["capped_rounds"]
+    if (metrics["progress"] or 0) < GRACE:
+        return None
+    if capped is None or capped > 0.5:
+        return "play has collapsed into never calling: most rounds run to the turn cap"
+    if call_turn is not None and call_turn < 1.2:
+        return "play has collapsed into calling at once: the call comes on a player's first turn"
+    return None
+
+
+class Monitor:
+    """On a terminal, a live table; elsewhere, a line per checkpoint."""
+
+    def __init__(self, folder: Path, first_step: int, quiet: bool) -> None:
+        self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, soft_wrap=True)
+        self._live = Live(console=self._console, auto_refresh=False)
+        self._writer = SummaryWriter(str(folder), purge_step=first_step + 1)  # drops what a killed run logged last
+        self._latest: Metrics = {}
+        self._collapse: str | None = None
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._live.stop()
+        self._writer.close()
+
+    def show(self, metrics: Metrics) -> None:
+        self._latest |= metrics
+        if self._console.is_terminal:
+            table = Table.grid(padding=(0, 2))
+            table.add_column()
+            table.add_column(justify="right")
+            for row in self._rows():
+                table.add_row(*row)
+            self._live.update(Group(ProgressBar(1, self._latest["progress"] or 0, width=40), table), refresh=True)
+
+    def log(self, metrics: Metrics) -> None:
+        self.show(metrics)
+        for name, value in metrics.items():
+            if value is not None and name != "steps":
+                self._writer.add_scalar(name, value, metrics["steps"])
+        self._writer.flush()
+        if not self._console.is_terminal:
+            self._console.print(", ".join(f"{label} {value}" for label, value in self._rows()))
+        previous, self._collapse = self._collapse, collapse(metrics)
+        if self._collapse not in (None, previous):
+            self._console.print(f"warning: {self._collapse}. More entropy or a heuristic in `opponents` may help.")
+
+    def _rows(self) -> list[tuple[str, str]]:
+        latest = self._latest
+        rows = [
+            (label, "-" if latest.get(name) is None else form.format(latest[name]))
+            for name, (label, form) in SHOWN.items()
+        ]
+        return [("done", f"{latest['progress']:.0%}"), *rows]

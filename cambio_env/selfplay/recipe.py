@@ -1,0 +1,107 @@
+"""Everything that decides a training run."""
+
+import os
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, field_validator, model_validator
+
+from cambio_env.engine.rules import Rules, resolve_rules
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import CambioError, unknown
+from cambio_env.files import PathLike, shipped
+from cambio_env.settings import CONFIG_VERSION, Settings
+
+MAX_ROLLOUT = 2**20
+
+
+class Recipe(Settings):
+    """The fields of a recipe file. docs/training.md has them in a table."""
+
+    rules: Rules = Field(default=Rules(), description="A preset, a rule file or a table of fields")
+    num_players: int = Field(default=2, description="Players at the table")
+    episode: Literal["round", "match"] = Field(default="round", description="Single rounds or whole matches")
+    reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
+    snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
+    forget: float = Field(default=0.0, ge=0, le=1, description="As in the environments")
+
+    minutes: float = Field(default=2.0, gt=0, description="The budget, in training time")
+    steps: int | None = Field(default=None, ge=1, description="The budget in decisions, in place of `minutes`")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="With `steps`, it decides the result")
+    start_from: str | None = Field(
+        default=None, description="A policy of this trainer to go on from, at any table size"
+    )
+
+    width: int = Field(default=96, ge=8, le=4096, description="Of the trunk")
+    card_width: int = Field(default=32, ge=4, le=1024, description="Of a card's and a hand's embedding")
+    depth: int = Field(default=2, ge=1, le=16, description="Layers in the trunk")
+
+    num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
+    rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
+    minibatch: int = Field(default=1024, ge=16, description="Decisions per gradient step and process")
+    learning_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's, falling linearly")
+    muon_rate: float = Field(default=0.015, gt=0, le=1, description="Muon's, for the hidden layers, falling likewise")
+    entropy: float = Field(default=0.03, ge=0, description="The entropy bonus at the start")
+    final_entropy: float = Field(default=0.003, ge=0, description="The entropy bonus at the end")
+    gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
+    gae_lambda: float = Field(default=0.85, ge=0, le=1, description="Along each seat's own decisions")
+    clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
+
+    league_share: float = Field(default=0.125, ge=0, le=1, description="The share of games played against the league")
+    league_size: int = Field(default=8, ge=0, le=256, description="Snapshots of the learner kept in the league")
+    league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
+    opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter`")
+
+    threads: int = Field(default=1, ge=1, le=256, description="Torch's threads in each process")
+    checkpoint_seconds: float = Field(default=15.0, ge=0, description="Training time between checkpoints")
+    eval_deals: int = Field(default=500, ge=2, le=10**6, description="Deals against `counter` at each checkpoint")
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _resolve(cls, rules: Any) -> Rules:
+        return Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        self.setup()
+        if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
+            raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
+        if self.rollout_steps < 4 * self.num_players:
+            raise CambioError("rollout_steps must be at least 4 per player, for each seat to decide more than once")
+        return self
+
+    def setup(self) -> Setup:
+        options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget")}
+        return Setup.of(self.rules, self.num_players, illegal="raise", **options)
+
+    def to_toml(self) -> str:
+        """Every field, so that the file means the same whatever later releases choose as defaults."""
+        return tomli_w.dumps({"version": CONFIG_VERSION, **_spell_none(self.model_dump())})
+
+
+def _spell_none(fields: Any) -> Any:
+    if isinstance(fields, dict):
+        return {name: _spell_none(value) for name, value in fields.items()}
+    return "none" if fields is None else fields
+
+
+def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
+    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes. A budget replaces a budget."""
+    if recipe is None:
+        recipe = Recipe()
+    elif not isinstance(recipe, Recipe):
+        files = {path.stem: path for path in sorted((shipped("configs") / "selfplay").glob("*.toml"))}
+        name = str(recipe)
+        if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
+            raise unknown("recipe", name, files)
+        recipe = Recipe.from_file(files.get(name, name))
+    return recipe.replace(**({"steps": None} if "minutes" in changes else {}) | changes)
+
+
+def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
+    """A run's own recipe. The command that started it may be repeated, but only the budget may be changed."""
+    wanted = load_recipe(stored if recipe is None else recipe, changes)
+    for name, value in wanted:
+        if name not in ("minutes", "steps") and value != getattr(stored, name):
+            raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
+    return wanted

@@ -1,0 +1,76 @@
+"""The processes that train one network together. Started by torchrun; alone, every call here does nothing."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeVar
+
+import torch
+import torch.distributed as dist
+
+from cambio_env.errors import CambioError, brief
+
+Shared = TypeVar("Shared")
+
+
+class Team:
+    def __init__(self, device: str) -> None:
+        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.leads = self.rank == 0  # the leader alone reads and writes the run's folder
+        self.device = _check_device(device)
+        self._joined = self.size > 1 and not dist.is_initialized()
+        if self._joined:
+            dist.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._joined:
+            dist.destroy_process_group()
+
+    def on_leader(self, work: Callable[[], Shared]) -> Shared:
+        """The leader does the work, and all get its result, or its complaint."""
+        if self.size == 1:
+            return work()
+        box: list[Any] = [None]
+        try:
+            box = [work() if self.leads else None]
+        except CambioError as error:
+            box = [error]
+        dist.broadcast_object_list(box, src=0, device=torch.device("cpu"))
+        if isinstance(box[0], CambioError):
+            raise box[0]
+        return box[0]
+
+    def share_weights(self, network: torch.nn.Module) -> None:
+        if self.size > 1:
+            for tensor in network.state_dict().values():
+                dist.broadcast(tensor, src=0)
+
+    def highest(self, *values: float) -> list[float]:
+        """The highest of each value over the team: how all come to the same decision."""
+        tensor = torch.tensor(values, dtype=torch.float64)
+        if self.size > 1:
+            dist.all_reduce(tensor, dist.ReduceOp.MAX)
+        return tensor.tolist()
+
+    def average_gradients(self, parameters: Iterable[torch.nn.Parameter]) -> None:
+        if self.size > 1:
+            gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+            dist.all_reduce(flat)
+            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+                gradient.copy_(mean.view_as(gradient))
+
+
+def _check_device(name: str) -> torch.device:
+    kind, _, index = name.lower().partition(":")
+    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
+        raise CambioError(f"device must be cpu, cuda or cuda:N, not {brief(name)}")
+    if kind == "cpu":
+        return torch.device("cpu")
+    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", 0)))
+    if device.index >= torch.cuda.device_count():
+        raise CambioError(f"device {device} is not available: torch finds {torch.cuda.device_count()} CUDA devices")
+    torch.cuda.set_device(device)
+    return device

@@ -31,7 +31,7 @@ def unsnapped_kinds(state: State, holder: int, card: int) -> int:
 
 @compiled
 def note_window(state: State) -> None:
-    rank = rank_of(state, top_card(state))
+    rank = int(rank_of(state, top_card(state)))  # uncompiled, an int8 would overflow in the shift
     state.quiet_kinds = (1 << rank) | (1 << BLACK_KING if rank == RED_KING else 0)
 
 

@@ -104,8 +104,10 @@ def _wrong_snap(state: State, seat: int, slot: int) -> None:
 @compiled
 def end_right_snap(state: State) -> None:
     """Close the window, or ask the same player again."""
-    if state.hand_sizes[state.player] == 0 and state.caller == NOBODY:
-        become_caller(state)
+    if state.hand_sizes[state.player] == 0:
+        state.last_turns &= ~(1 << state.player)
+        if state.caller == NOBODY:
+            become_caller(state)
     state.phase = Phase.TURN if state.rules.right_snap_closes else Phase.SNAP
 
 

@@ -17,7 +17,7 @@ def next_up(state: State) -> int:
         return state.due if state.turns < state.rules.max_turns * state.rules.num_players else NOBODY
     for steps in range(state.rules.num_players):
         seat = clockwise(state, state.due, steps)
-        if includes(state.last_turns, seat) and state.hand_sizes[seat]:
+        if includes(state.last_turns, seat):
             return seat
     return NOBODY
 

@@ -17,7 +17,7 @@ from cambio_env.batch.kernels import (
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import TALLY, Array, states_from
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
 
@@ -41,12 +41,13 @@ class Tables:
     def start(self, seed: int | Sequence[int] | Array | None) -> None:
         """Deal every game anew, from one seed for all or from one each."""
         seeds = np.empty(len(self.states), np.uint64)
-        if not isinstance(seed, list | tuple | np.ndarray):
+        if not is_list(seed):
             spread_seed(np.uint64(check_seed(seed)), seeds)
-        elif np.shape(seed) != seeds.shape:
-            raise CambioError(f"expected one seed or {len(seeds)}, not shape {np.shape(seed)}")
+        elif len(seed) != len(seeds):
+            raise CambioError(f"expected one seed or {len(seeds)}, not {len(seed)}")
         else:
-            seeds[:] = seed if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 else list(map(check_seed, seed))
+            checked = isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1
+            seeds[:] = seed if checked else list(map(check_seed, seed))
         start_games(self.states, seeds, self.seats)
         self.rewards[:] = 0
         self.illegal[:] = False

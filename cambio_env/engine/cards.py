@@ -1,10 +1,10 @@
 """Card faces. A kind decides a card's value and power; a face is a kind in one of its suits."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from cambio_env.engine.jit import compiled
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WrongType, brief, is_list
 
 KINDS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "red_king", "black_king", "joker")
 NUM_KINDS = len(KINDS)
@@ -45,10 +45,14 @@ def parse_card(name: object) -> int:
     return face
 
 
-def parse_cards(names: Iterable[str], available: Iterable[int]) -> list[int]:
-    """The faces of named cards, all of which must be among `available`."""
-    if isinstance(names, str | bytes | Mapping | set) or not isinstance(names, Iterable):
+def check_card_list(names: object) -> None:
+    if not is_list(names):
         raise WrongType(f"a deck is a list of card names, such as ['AS', '10H'], not {brief(names)}")
+
+
+def parse_cards(names: Sequence[str], available: Iterable[int]) -> list[int]:
+    """The faces of named cards, all of which must be among `available`."""
+    check_card_list(names)
     faces, stock = [parse_card(name) for name in names], Counter(available)
     for face, wanted in Counter(faces).items():
         if wanted > stock[face]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
+import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cambio_env.engine.cards import KINDS, MAX_COPIES
@@ -76,10 +77,7 @@ class Rules(Settings):
     @classmethod
     def preset(cls, name: str, /, **changes: Any) -> Self:
         """A published rule set, with any fields changed."""
-        fields = PRESETS[check_choice("preset", name, PRESETS)]
-        for field in _BY_KIND.keys() & fields.keys() & changes.keys():
-            changes[field] = fields[field] | _by_kind(changes[field])
-        return cls(**fields | changes)
+        return cls(**PRESETS[check_choice("preset", name, PRESETS)] | changes)
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
@@ -140,7 +138,7 @@ def _by_kind(given: object) -> dict[str, Any]:
             raise unknown("kind of card", key, KINDS)
         if kind in table:
             raise CambioError(f"kind {kind} is given twice")
-        table[kind] = value
+        table[kind] = value.item() if isinstance(value, np.generic) else value
     return table
 
 

@@ -12,7 +12,7 @@ from cambio_env.engine.cards import full_deck
 from cambio_env.engine.moves import Moves, moves_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
 from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from
-from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int
+from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
 
@@ -71,8 +71,7 @@ def check_seed(seed: object) -> int:
 
 
 def _check_forget(forget: object, num_players: int) -> tuple[float, ...]:
-    per_seat = isinstance(forget, list | tuple) or (isinstance(forget, np.ndarray) and forget.ndim > 0)
-    rates = list(forget) if per_seat else [forget] * num_players  # type: ignore[call-overload]
+    rates = list(forget) if is_list(forget) else [forget] * num_players
     if len(rates) != num_players:
         raise CambioError(f"forget has {len(rates)} numbers, but there are {num_players} seats")
     for rate in rates:

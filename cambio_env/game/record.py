@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from cambio_env.engine.moves import Moves
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import parse_json
 from cambio_env.game.steps import Transition, cards_drawn, lapses
+from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
 RECORD_VERSION = 1
@@ -18,7 +19,7 @@ RECORD_VERSION = 1
 class RecordedMove(Settings):
     seat: int
     move: str
-    cards: list[str] | None = None  # those taken from a reshuffled deck, whose order `deck` cannot tell
+    cards: list[str] | None = None  # those that `deck` cannot tell: supplied by the caller, or reshuffled
     forgot: list[Annotated[list[int], Field(min_length=3, max_length=3)]] = Field(default=[])  # who, seat, slot
 
 
@@ -45,16 +46,25 @@ class Record(Settings):
 
 
 def recorded_move(step: Transition, moves: Moves) -> RecordedMove:
-    cards = cards_drawn(step) if step.after["reshuffles"] else []
+    cards, before = cards_drawn(step), Cards(step.before)
+    if not step.after["reshuffles"] and cards == [before.name(card) for card in before.deck[::-1][: len(cards)]]:
+        cards = []
     forgot = [list(lapse) for lapse in lapses(step)]
     return RecordedMove(seat=step.seat, move=moves.names[step.action], cards=cards or None, forgot=forgot)
 
 
 def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:
     fields = parse_json(record) if isinstance(record, str | bytes) else record
-    if not isinstance(fields, Mapping) or not all(isinstance(name, str) for name in fields):
+    if not _is_object(fields):
         raise WrongType(f"a game record is a JSON object, not {brief(fields)}")
     if "version" not in fields:
         raise CambioError("not a game record: it has no version field")
     check_version("record", fields["version"], RECORD_VERSION)
+    for index, move in enumerate(fields["moves"] if isinstance(fields.get("moves"), list) else []):
+        if not _is_object(move):
+            raise WrongType(f"moves.{index} must be a JSON object, not {brief(move)}")
     return Record(**fields)
+
+
+def _is_object(value: object) -> TypeGuard[Mapping[str, Any]]:
+    return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)

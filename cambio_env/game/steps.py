@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cambio_env.engine.cards import parse_cards
+from cambio_env.engine.cards import check_card_list, parse_cards
 from cambio_env.engine.moves import Moves, Verb
 from cambio_env.engine.state import NO_CARD, Array, State, copy_states
 from cambio_env.engine.table import rank_of, top_card
@@ -50,6 +50,7 @@ def card_source(state: State, taken: int) -> list[int]:
 
 def check_cards(state: State, moves: Moves, action: int, names: Sequence[str]) -> list[int]:
     """The faces of the cards that a legal action is to take from the deck, if it can take just those."""
+    check_card_list(names)
     needed, in_deck = cards_needed(state, moves, action), int(state["deck_size"])
     if len(names) != needed:
         raise CambioError(f"{moves.names[action]} takes {needed} from the deck here, but {len(names)} cards are named")

@@ -10,33 +10,42 @@ from cambio_env.engine.seats import includes
 from cambio_env.engine.snapping import legal_snap
 from cambio_env.engine.state import NO_CARD, Array, Phase, State, copy_states
 
+_PATIENCE = 1000
 
-def resampled(states: Array, seat: int, seed: int) -> Array:
-    """A copy of a one-game array that looks the same from `seat`, and owes nothing to the true hidden cards."""
+
+def resampled(states: Array, seat: int, seed: int, passed: bool) -> Array:
+    """A copy of a one-game array that looks the same from `seat`, and owes nothing to what is hidden from it.
+
+    `passed`: whether `seat` has passed in the open window. The queue cannot tell that from being skipped unawares.
+    """
     states = copy_states(states)
     state = states[0]
     in_play = [card for card in [*state.hands[: state.rules.num_players].flat, state.held] if card != NO_CARD]
     hidden = [card for card in in_play if not knows(state, seat, card)]
     cards = np.array([*hidden, *state.deck[: state.deck_size]], np.int8)
     state.seed = seed
-    _redraw(state, seat, np.array(in_play, np.int8), cards, np.sort(state.faces[cards]))
+    _redraw(state, seat, passed, np.array(in_play, np.int8), cards, np.sort(state.faces[cards]))
     return states
 
 
 @kernel
-def _redraw(state: State, seat: int, in_play: Array, hidden: Array, faces: Array) -> None:
+def _redraw(state: State, seat: int, passed: bool, in_play: Array, hidden: Array, faces: Array) -> None:
     seed_streams(state, state.seed)
+    tries = 0
     while True:
+        tries += 1
         shuffle(state.streams.deal, faces, len(faces))
         for index in range(len(faces)):
             state.faces[hidden[index]] = faces[index]
         for card in in_play:
             _redraw_memories(state, seat, card)
+            if tries > _PATIENCE and was_shown(state, state.player, card):  # its memory has beaten very long odds
+                state.known_by[card] |= 1 << state.player
         # The copy keeps whose decision it is, so a seat asked for a remembered match must still have one.
         if state.phase != Phase.SNAP or legal_snap(state):
             break
     if Phase.SNAP <= state.phase <= Phase.SHED:
-        redraw_queue(state, seat)
+        redraw_queue(state, seat, passed)
     settle(state)
 
 
@@ -51,16 +60,12 @@ def _redraw_memories(state: State, seat: int, card: int) -> None:
 
 
 @compiled
-def redraw_queue(state: State, seat: int) -> None:
+def redraw_queue(state: State, seat: int, passed: bool = False) -> None:
     """Redraw who has passed and who is yet to be asked. Snaps are public, and `seat` knows if it has answered."""
-    players, answered, waiting = state.rules.num_players, state.snappers, 0
-    for place in range(players):
-        if state.queue[place] == seat:
-            answered |= (place < state.asked) << seat
-            waiting |= (place > state.asked) << seat
+    answered = state.snappers | (1 << seat if passed else 0)
     moment, before = uniform(state.streams.order), 0
-    for other in range(players):
-        early = includes(answered, other) or (not includes(waiting, other) and uniform(state.streams.order) < moment)
+    for other in range(state.rules.num_players):
+        early = includes(answered, other) or (other != seat and uniform(state.streams.order) < moment)
         if other != state.player and early:
             before |= 1 << other
     state.asked = _enqueue(state, before, 0)

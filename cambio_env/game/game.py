@@ -14,8 +14,9 @@ from cambio_env.engine.resample import resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, State, copy_states, states_from
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int
-from cambio_env.game.history import Event, Witnessed, known_only_to, move_events, opening_events, seen_from
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
+from cambio_env.game.describe import describe
+from cambio_env.game.history import Event, Witnessed, has_passed, known_only_to, move_events, opening_events, seen_from
 from cambio_env.game.kernels import ask_one, deal_one, ends_match, observe_one, play_one, ready_next_round
 from cambio_env.game.record import RECORD_VERSION, Record, RecordedMove, parse_record, recorded_move
 from cambio_env.game.steps import Chance, Step, check_cards, play_with, transitions
@@ -190,6 +191,10 @@ class Game:
         """All that `seat` has seen happen, in order, whatever it has since forgotten."""
         return seen_from(self._check_seat(seat), self.num_players, self._witnessed())
 
+    def describe(self, seat: int, memory: bool = True) -> str:
+        """The seat's situation and legal moves as text. Without `memory`, what has happened, not what it knows."""
+        return describe(self, self._check_seat(seat), memory=memory)
+
     def _witnessed(self) -> list[Witnessed]:
         events = list(opening_events(self._start[0]) if self._past is None else self._past)
         for step in transitions(self._start, self._steps):
@@ -204,10 +209,10 @@ class Game:
 
     def resample(self, seat: int, seed: int | None = None) -> Self:
         """A copy in which all that `seat` cannot know is drawn afresh. The same seat is to move."""
-        seat = self._check_seat(seat)
-        states = resampled(self._states, seat, check_seed(seed))
+        past = known_only_to(self._check_seat(seat), self._witnessed())
+        states = resampled(self._states, int(seat), check_seed(seed), has_passed(seat, past))
         game = type(self).__new__(type(self))
-        game._adopt(self._setup, states, copy_states(states), [], known_only_to(seat, self._witnessed()))
+        game._adopt(self._setup, states, copy_states(states), [], past)
         return game
 
     def next_round(self) -> Self:
@@ -265,7 +270,8 @@ class Game:
         self._hand_to(move.seat)
         action = self._moves.number(move.move)
         for seat, holder, slot in move.forgot:
-            self._check_seat(seat)
+            if not self._setup.forget[self._check_seat(seat)]:
+                raise CambioError(f"seat {seat} never forgets")
             place = self._check_seat(holder), check_int("slot", slot, 0, self.rules.max_hand - 1)
             if action > Verb.CALL or self._state["hands"][place] == NO_CARD:
                 raise CambioError(f"no card can be forgotten at {holder}.{slot} on this move")
@@ -290,7 +296,7 @@ class Game:
 
 
 def _check_totals(totals: Sequence[int], num_players: int) -> list[int]:
-    if not isinstance(totals, list | tuple | np.ndarray) or len(totals) != num_players:
+    if not is_list(totals) or len(totals) != num_players:
         raise WrongType(f"totals must be a list of {num_players} whole numbers, not {brief(totals)}")
     limit = 2 * MAX_POINTS * MAX_ROUNDS
     return [check_int("a total", total, -limit, limit) for total in totals]

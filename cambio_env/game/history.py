@@ -83,6 +83,16 @@ def known_only_to(seat: int, witnessed: list[Witnessed]) -> list[Witnessed]:
     ]
 
 
+def has_passed(seat: int, witnessed: list[Witnessed]) -> bool:
+    """Whether `seat` has passed in the latest snap window."""
+    for event, _ in reversed(witnessed):
+        if event.phase not in (None, Phase.SNAP, Phase.GIVE, Phase.SHED):
+            break
+        if (event.kind, event.seat, event.phase) == ("pass", seat, Phase.SNAP):
+            return True
+    return False
+
+
 def seen_from(seat: int, num_players: int, witnessed: list[Witnessed]) -> list[Event]:
     return [
         replace(

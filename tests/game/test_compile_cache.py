@@ -1,0 +1,80 @@
+"""The compile cache and its notice, on a tiny kernel in a copy of the decorators."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cambio_env.engine import jit
+
+PACKAGE = Path(jit.__file__).parents[1]
+NOTICE = "cambio-env: compiling for first use, which takes some seconds; "
+HEAD = "from cambio_env.engine.jit import compiled, kernel\n"
+SOURCES = {
+    "__init__": "",
+    "engine/__init__": "",
+    "engine/leaf": HEAD + "@compiled\ndef leaf(): return 1\n",
+    "engine/middle": HEAD + "from cambio_env.engine.leaf import leaf\n@compiled\ndef middle(): return leaf()\n",
+    "engine/top": HEAD
+    + "from cambio_env.engine.middle import middle\n"
+    + "@kernel\ndef once(): return middle()\n@kernel\ndef twice(): return 2 * middle()\n",
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "cambio_env" / "engine").mkdir(parents=True)
+    shutil.copy(jit.__file__, tmp_path / "cambio_env" / "engine")
+    for name, source in SOURCES.items():
+        (tmp_path / "cambio_env" / f"{name}.py").write_text(source)
+    return tmp_path
+
+
+def run(project, code="from cambio_env.engine.top import *; print(once(), twice())", **variables):
+    """What the code prints, and its lines on stderr."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment = inherited | {"XDG_CACHE_HOME": str(project / "cache")} | variables
+    command = [sys.executable, "-B", "-c", code]
+    done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True, check=True)
+    return done.stdout.strip(), done.stderr.splitlines()
+
+
+def test_one_notice_when_cold_none_when_warm_and_an_edit_two_imports_away_is_noticed(project):
+    cold, cache = [NOTICE + "later starts are quick."], project / "cache" / "cambio-env"
+    assert run(project) == ("1 2", cold)
+    (project / "cambio_env" / "engine" / "unrelated.py").write_text("VALUE = 1\n")
+    assert run(project) == ("1 2", [])
+    assert len(list(cache.iterdir())) == 1
+    (project / "cambio_env" / "engine" / "leaf.py").write_text(SOURCES["engine/leaf"].replace("1", "5"))
+    assert run(project) == ("5 10", cold)
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_a_cache_folder_that_cannot_be_written_costs_only_time(project):
+    blocked = project / "a_file"  # permissions would not stop root
+    blocked.touch()
+    notice = NOTICE + "set NUMBA_CACHE_DIR to a writable folder to keep it."
+    assert run(project, NUMBA_CACHE_DIR=str(blocked)) == ("1 2", [notice])
+    assert list(project.rglob("*.nbi")) == []
+
+
+def test_the_cache_key_covers_every_source_that_a_kernels_module_imports():
+    modules = [path for path in PACKAGE.rglob("*.py") if "\n@kernel\n" in path.read_text()]
+    assert PACKAGE / "batch" / "kernels.py" in modules
+    for module in modules:
+        covered = jit._with_imports(module)
+        for node in (node for source in covered for node in ast.walk(ast.parse(source.read_text()))):
+            is_import = isinstance(node, ast.Import | ast.ImportFrom)
+            for name in [getattr(node, "module", None) or alias.name for alias in node.names] if is_import else []:
+                path = PACKAGE.parent.joinpath(*name.split("."))
+                if name.startswith("cambio_env"):
+                    assert {path.with_suffix(".py"), path / "__init__.py"} & covered, f"{module} misses {name}"
+
+
+def test_importing_the_package_loads_neither_torch_nor_numba(tmp_path):
+    code = "import sys, cambio_env; print(sorted({'torch', 'numba'} & set(sys.modules)))"
+    assert run(tmp_path, code, PYTHONPATH=str(PACKAGE.parent)) == ("[]", [])

@@ -1,0 +1,155 @@
+"""Narration and `Game.describe`."""
+
+import numpy as np
+import pytest
+
+from cambio_env import CambioError, Event, Game, Phase, Rules
+from cambio_env.game.narrate import narrate
+
+NAMES = ["You", "Ann", "Bo"]
+DECK = ["AS", "2S", "3S", "KH", "5H", "6H", "7H", "8H", "9C", "10D", "JK"]
+AIM = (
+    "You are one of 2 players in a round of Cambio. The lowest total of card values wins. "
+    "The caller adds -10 if strictly lowest, and +10 otherwise.\n\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("event", "sentence"),
+    [
+        (Event("dealt", 0, ((0, 2),), "AS"), "You peeked at your slot 2: the Ace of spades."),
+        (Event("dealt", 1, ((1, 2),), "?"), "Ann peeked at their slot 2."),
+        (Event("starter", card="JK"), "The pile starts with a Joker."),
+        (Event("lead", 2), "Bo will play first."),
+        (Event("draw", 1, card="?"), "Ann drew a card."),
+        (Event("take", 0, card="10D"), "You took the 10 of diamonds from the pile."),
+        (Event("swap", 1, ((1, 0),), "QH"), "Ann put that card in their slot 0, throwing out the Queen of hearts."),
+        (Event("look", 1, ((0, 3),), "?"), "Ann looked at your slot 3."),
+        (Event("look", 0, ((2, 1),), "KC"), "You looked at Bo's slot 1: the King of clubs."),
+        (Event("switch", 2, ((1, 0),)), "Bo picked Ann's slot 0 for a blind swap."),
+        (Event("switch", 2, ((1, 0), (2, 4))), "Bo switched Ann's slot 0 with their slot 4."),
+        (Event("snap", 1, ((0, 1),), "JS"), "Ann snapped your slot 1: the Jack of spades, a match."),
+        (Event("forfeit", 0, ((0, 1), (0, 4))), "You took a forfeit, unseen, into your slot 1 and your slot 4."),
+        (Event("give", 1, ((1, 3), (0, 1))), "Ann gave the card in their slot 3 to fill your slot 1."),
+        (Event("shed", 2, ((2, 0),), "2C"), "Bo shed the 2 of clubs from their slot 0."),
+        (Event("pass", 1, phase=Phase.KING), "Ann made no switch."),
+        (Event("emptied", 1), "Ann ran out of cards, which counts as calling Cambio."),
+        (Event("reshuffle"), "The pile, less its top card, was shuffled into a new deck."),
+    ],
+)
+def test_an_event_is_one_sentence(event, sentence):
+    assert narrate(event, NAMES) == sentence
+
+
+def after_a_spy(**options):
+    game = Game(deck=DECK, first_player=1, seed=0, snap_mask="remembered", **options)
+    for move in ("draw", "discard", "look 1.0", "draw"):
+        game.play(move)
+    return game
+
+
+def test_with_memory_it_says_what_the_seat_knows():
+    assert after_a_spy().describe(0) == AIM + (
+        "Your hand:\n"
+        "- slot 0: unknown; seen by Player 1\n"
+        "- slot 1: unknown\n"
+        "- slot 2: the 3 of spades (worth 3)\n"
+        "- slot 3: the King of hearts (worth -1)\n"
+        "Player 1's hand:\n"
+        "- slot 0: unknown\n"
+        "- slot 1: unknown\n"
+        "- slot 2: unknown; seen by Player 1\n"
+        "- slot 3: unknown; seen by Player 1\n"
+        "The pile's top card is the 10 of diamonds (worth 10).\n"
+        "Cards in the deck: 43. Turns begun: 2.\n"
+        "Held by you: a Joker (worth 0).\n"
+        "Nobody has called.\n\n"
+        "Swap a Joker (worth 0) into your hand, or discard it.\n"
+        "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you).\n"
+        "Legal moves: discard, swap 0, swap 1, swap 2, swap 3"
+    )
+
+
+def test_without_memory_it_says_what_has_happened():
+    assert after_a_spy().describe(1, memory=False) == AIM + (
+        "What has happened:\n"
+        "- Player 1 peeked at their slot 2.\n"
+        "- Player 1 peeked at their slot 3.\n"
+        "- You peeked at your slot 2: the 7 of hearts.\n"
+        "- You peeked at your slot 3: the 8 of hearts.\n"
+        "- The pile starts with the 9 of clubs.\n"
+        "- You will play first.\n"
+        "- You drew the 10 of diamonds.\n"
+        "- You discarded the 10 of diamonds.\n"
+        "- You looked at Player 1's slot 0: the Ace of spades.\n"
+        "- Player 1 drew a card.\n\n"
+        "Your hand has cards in slots: 0, 1, 2, 3.\n"
+        "Player 1's hand has cards in slots: 0, 1, 2, 3.\n"
+        "The pile's top card is the 10 of diamonds (worth 10).\n"
+        "Cards in the deck: 43. Turns begun: 2.\n"
+        "Held by Player 1: a card.\n"
+        "Nobody has called.\n\n"
+        "You have no decision to make now. The turn is Player 1's."
+    )
+
+
+def test_it_follows_house_values_forgetting_and_the_result():
+    assert "the King of hearts (worth 13)" in after_a_spy(rules=Rules(values={"red_king": 13})).describe(0)
+    game = Game(deck=DECK, first_player=1, seed=0, snap_mask="remembered", forget=1)
+    game.play("call")
+    assert "spades" not in game.describe(0)
+    game.play("draw")
+    game.play("swap 0")
+    assert game.describe(1).endswith("The round is over. Scores: You: 36, Player 1: 14. Player 1 won.")
+    with pytest.raises(CambioError, match="seat must be from 0 to 1"):
+        game.describe(2)
+
+
+@pytest.mark.parametrize("memory", [True, False])
+def test_another_deal_of_the_unseen_cards_reads_the_same(memory):
+    def told(deck):
+        game, texts = Game(deck=deck, first_player=1, seed=0), []
+        for move in ("pass", "pass", "draw", "discard", "look 1.0", "pass", "pass", "draw"):
+            game.play(move)
+            texts.append(game.describe(0, memory))
+        return texts
+
+    assert told(DECK) == told(["9S", "10H", *DECK[2:4], "9H", "10C", "QD", "4C", *DECK[8:]])
+    assert told(DECK) != told([*DECK[:2], "4S", *DECK[3:]])
+
+
+@pytest.mark.parametrize("rules", [Rules(snap_sheds=True), Rules.preset("stick", snap="any", take_discard=True)])
+def test_no_phase_leaks(rules):
+    rng, missing = np.random.default_rng(0), set(Phase)
+    for seed in range(400):
+        game = Game(rules, 3, seed, snap_mask="remembered", forget=0.05)
+        while True:
+            if game.phase in missing or rng.random() < 0.03:
+                missing.discard(game.phase)
+                for seat in range(3):
+                    other = game.resample(seat, seed)
+                    assert [game.describe(seat), game.describe(seat, False)] == [
+                        other.describe(seat),
+                        other.describe(seat, False),
+                    ]
+            if game.is_over:
+                break
+            game.play(str(rng.choice(game.legal_moves())))
+        if not missing:
+            break
+    assert not missing
+
+
+def test_a_waiting_seat_cannot_tell_that_another_is_asked_to_snap():
+    asked, not_asked = (
+        Game(
+            num_players=3,
+            deck=[*DECK[:7], card, "4C", "4D", "4H", "4S", "9C"],
+            first_player=2,
+            seed=0,
+            snap_mask="remembered",
+        )
+        for card in ("9H", "8H")
+    )
+    assert (asked.phase, not_asked.phase) == (Phase.SNAP, Phase.TURN)
+    assert asked.describe(0) == not_asked.describe(0)

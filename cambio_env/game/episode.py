@@ -1,5 +1,6 @@
 """A round or a match with rewards: what the single-game environments step."""
 
+import difflib
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,9 +9,23 @@ import numpy as np
 from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import Array, copy_states
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, unknown
 from cambio_env.game.game import Game
 from cambio_env.game.kernels import forfeit_one, pay_one, ready_next_episode, stand_in_one
+
+DEAL_OPTIONS = ("deck", "first_player")
+
+
+def deal_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
+    """The `deck` and `first_player` of a reset's first round. API tests pass other keys, so only typos are refused."""
+    if options is None:
+        return None, None
+    if not isinstance(options, Mapping):
+        raise WrongType(f"options must be a dict, not {brief(options)}")
+    for name in options:
+        if name not in DEAL_OPTIONS and difflib.get_close_matches(str(name).lower(), DEAL_OPTIONS, cutoff=0.7):
+            raise unknown("reset option", name, DEAL_OPTIONS)
+    return options.get("deck"), options.get("first_player")
 
 
 class Episode:
@@ -22,11 +37,7 @@ class Episode:
         self._begin(setup, states, options)
 
     def _begin(self, setup: Setup, states: Array, options: Mapping[str, Any] | None) -> None:
-        """`options` may hold `deck` and `first_player`, for the first round. The API tests pass other keys."""
-        if options is not None and not isinstance(options, Mapping):
-            raise WrongType(f"options must be a dict, not {brief(options)}")
-        options = options or {}
-        self.game = Game._dealt(setup, states, options.get("deck"), options.get("first_player"))
+        self.game = Game._dealt(setup, states, *deal_options(options))
         self.setup = setup
         self.done = False
 

@@ -1,0 +1,149 @@
+"""The PettingZoo environment: every seat is an agent."""
+
+import functools
+from operator import attrgetter
+from typing import Any
+
+from gymnasium import spaces
+from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.state import Array
+from cambio_env.envs.options import read_options
+from cambio_env.envs.rendering import RENDER_METADATA, Frame
+from cambio_env.envs.spaces import Actions, masked_observation_space, state_box
+from cambio_env.errors import CambioError, unknown
+from cambio_env.game import Game
+from cambio_env.game.episode import Episode
+
+
+def env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> AECEnv:
+    """The AEC environment, with PettingZoo's checks on the order of calls. See docs/environments.md for `options`."""
+    return OrderEnforcing(raw_env(num_players, rules, **options))
+
+
+class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
+    """The AEC environment without wrappers. `player_k` sits in seat k."""
+
+    metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
+
+    def __init__(self, num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> None:
+        super().__init__()
+        self.setup, self._renderer = read_options({"num_players": num_players, "rules": rules, **options})
+        self.render_mode = self._renderer.mode
+        self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
+        self.possible_agents = list(self._seats)
+        self.observation_spaces = {agent: masked_observation_space(self.setup) for agent in self._seats}
+        self.action_spaces = {agent: Actions(len(self.setup.moves)) for agent in self._seats}
+        self._episode: Episode | None = None
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        self._seat_of(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        self._seat_of(agent)
+        return self.action_spaces[agent]
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return state_box(self.setup)
+
+    @property
+    def game(self) -> Game:
+        """The current round. Read it or clone it, but move only through `step`."""
+        return self._begun().game
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if seed is None and self._episode is not None:
+            self._episode.restart(options)
+        else:
+            self._episode = Episode(self.setup, seed, options)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._illegal = dict.fromkeys(self.agents, False)  # each agent's last action
+        self._hand_on(self._episode)
+
+    def step(self, action: Any) -> None:
+        episode = self._begun()
+        if episode.done:
+            self._retire(action)
+            return
+        agent = self.agent_selection
+        rewards, self._illegal[agent] = episode.step(action)
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is None:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        else:
+            self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+            self._accumulate_rewards()
+        self._hand_on(episode)
+
+    def _hand_on(self, episode: Episode) -> None:
+        # Only the offender is told: that a seat was asked to snap at all can be private.
+        self.infos = {agent: {"illegal": illegal} for agent, illegal in self._illegal.items()}
+        seat = episode.game.current_player
+        if episode.done or seat is None:
+            self.terminations = dict.fromkeys(self.agents, True)
+        else:
+            self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _retire(self, action: Any) -> None:
+        if not self.agents:
+            raise CambioError("the episode is over: call reset()")
+        if action is not None:
+            raise CambioError(f"the episode is over, so the only action left to {self.agent_selection} is None")
+        self._was_dead_step(None)
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        return self._begun().observe(self._seat_of(agent))
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, for centralised critics."""
+        return self._begun().full_state()
+
+    def render(self) -> Frame:
+        return self._renderer.render(self.game._state)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _begun(self) -> Episode:
+        if self._episode is None:
+            raise CambioError("no episode has begun: call reset()")
+        return self._episode
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise unknown("agent", agent, self.possible_agents) from None
+
+
+def _forwarded(name: str) -> Any:
+    """Before `reset` the attribute is missing, and Python falls back on the stock `__getattr__` and its message."""
+    return property(attrgetter(f"env.{name}"), lambda wrapper, value: setattr(wrapper.env, name, value))
+
+
+class OrderEnforcing(OrderEnforcingWrapper):
+    """PettingZoo's wrapper, less the chain of `__getattr__` calls that would take longer than the game itself."""
+
+    agents = _forwarded("agents")
+    agent_selection = _forwarded("agent_selection")
+    rewards = _forwarded("rewards")
+    terminations = _forwarded("terminations")
+    truncations = _forwarded("truncations")
+    infos = _forwarded("infos")
+    _cumulative_rewards = _forwarded("_cumulative_rewards")
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def __str__(self) -> str:
+        return str(self.env)

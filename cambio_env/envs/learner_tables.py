@@ -1,0 +1,121 @@
+"""Many tables with the learner in one seat of each: the core of the Gymnasium and SB3 vector envs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cambio_env.agents.seating import OUTSIDE, Seating
+from cambio_env.batch import Tables
+from cambio_env.batch.tables import as_actions
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import NOBODY, Array
+from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
+from cambio_env.envs.spaces import final_mask
+from cambio_env.errors import CambioError
+from cambio_env.game import Game
+from cambio_env.game.episode import deal_options
+
+Seeds = int | Sequence[int] | None
+
+
+class Outcome(NamedTuple):
+    """What one step came to, by game. All the arrays are new."""
+
+    observations: Array
+    rewards: Array
+    dones: Array
+    illegal: Array
+    final_observations: Array  # of the games that ended and restarted in this step, in order
+
+
+class LearnerTables:
+    """Between calls, every game waits for the learner or is over."""
+
+    def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike) -> None:
+        self.tables = Tables(setup, num_envs)
+        self._opponents = Opponents(setup, opponents)
+        self._seating = Seating(self.tables, self._opponents.policies)
+        self._seeded = False
+        self._not_ready: str | None = "no episode has begun"
+
+    def set_opponents(self, opponents: OpponentsLike) -> None:
+        """Games in progress keep their opponents, who move to the end of the list until those games are over."""
+        self._opponents.replace(opponents)
+        seating, policies = self._seating, self._opponents.policies.copy()
+        lineups = seating.lineups.copy()
+        for index in np.unique(lineups[lineups != OUTSIDE]).tolist():
+            policy = seating.policies[index]
+            place = next((place for place, other in enumerate(policies) if other is policy), len(policies))
+            policies[place : place + 1] = [policy]
+            seating.lineups[lineups == index] = place
+        seating.policies = policies
+
+    def reset(self, seed: Seeds, options: Sequence[Mapping[str, Any] | None], rows: Array | None = None) -> Array:
+        """Deal all the games anew, or move only `rows` on to their next episodes. `options` has an entry per game."""
+        if rows is not None:
+            self.check_ready()
+        deals = [deal_options(entry) for entry in options]
+        self._not_ready = "the last reset failed"
+        rows = self.tables.rows if rows is None else rows
+        if seed is None and self._seeded:
+            self.tables.restart(rows)
+        else:
+            self._start(seed)
+        for row in rows.tolist():
+            self._stack(row, *deals[row])
+        self._begin(rows)
+        return self._observe_all()
+
+    def _start(self, seed: Seeds) -> None:
+        self.tables.start(seed)
+        copy_seed = self._opponents.reseed(self.tables.states["seed"].tolist())
+        self._seating = Seating(self.tables, self._opponents.policies, copy_seed)
+        self._seeded = True
+
+    def _stack(self, row: int, deck: Any, first_player: Any) -> None:
+        if deck is not None or first_player is not None:
+            in_place = self.tables.states[row : row + 1]
+            self.tables.seats[row] = Game._dealt(self.tables.setup, in_place, deck, first_player)._player
+
+    def step(self, actions: Any, *, restart_at_once: bool) -> Outcome:
+        """An ended game restarts in this step or else in the next, which then ignores its action."""
+        self.check_ready()
+        tables = self.tables
+        playing = tables.seats != NOBODY
+        live, ended = tables.rows[playing], tables.rows[~playing]
+        tables.rewards[:] = 0
+        tables.step(live, as_actions(actions, len(playing))[live])
+        illegal = tables.illegal & playing
+        tables.restart(ended)
+        self._begin(ended, tables.rows)
+        dones, rewards = tables.seats == NOBODY, tables.rewards[:, LEARNER].copy()
+        ended = tables.rows[dones & restart_at_once]
+        final_observations = self._observe(ended)[0]
+        if len(ended):
+            tables.restart(ended)
+            self._begin(ended)
+        return Outcome(self._observe_all(), rewards, dones, illegal, final_observations)
+
+    def _begin(self, dealt: Array, moving: Array | None = None) -> None:
+        """Seat opponents at the games just dealt, and let them move there or in `moving`."""
+        self._not_ready = "an opponent failed"  # and, if one does, the move that is due is not the learner's
+        self._seating.seat(dealt, self._opponents.draw(len(dealt)))
+        self._seating.advance(dealt if moving is None else moving)
+        self._not_ready = None
+
+    def _observe(self, rows: Array) -> tuple[Array, Array]:
+        return self.tables.observe(rows, np.full(len(rows), LEARNER, np.int64))
+
+    def _observe_all(self) -> Array:
+        observations, self._masks = self._observe(self.tables.rows)
+        self._masks[self.tables.seats == NOBODY] = final_mask(self.tables.setup)
+        return observations
+
+    def masks(self) -> Array:
+        self.check_ready()
+        return self._masks.copy()
+
+    def check_ready(self) -> None:
+        if self._not_ready is not None:
+            raise CambioError(f"{self._not_ready}: call reset()")

@@ -1,0 +1,20 @@
+"""The options that every environment takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cambio_env.engine.setup import Setup
+from cambio_env.envs.rendering import Renderer
+from cambio_env.errors import unknown
+
+GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal")
+RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")
+
+
+def read_options(options: Mapping[str, Any], *own: str) -> tuple[Setup, Renderer]:
+    """`own` names the options that the caller has taken already, so that a misspelling can point to them too."""
+    for name in options:
+        if name not in GAME_OPTIONS + RENDER_OPTIONS:
+            raise unknown("option", name, GAME_OPTIONS + own + RENDER_OPTIONS)
+    setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
+    return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})

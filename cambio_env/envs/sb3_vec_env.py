@@ -1,0 +1,104 @@
+"""The batched games behind Stable-Baselines3's own vector interface. Import it from `cambio_env.envs.sb3`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from cambio_env.batch.kernels import spread_seed
+from cambio_env.engine.setup import check_seed
+from cambio_env.engine.state import Array
+from cambio_env.envs.learner_tables import LearnerTables
+from cambio_env.envs.opponents import OpponentsLike
+from cambio_env.envs.options import read_options
+from cambio_env.envs.rendering import RENDER_METADATA
+from cambio_env.envs.spaces import observation_box
+from cambio_env.errors import CambioError
+
+
+class CambioVecEnv(VecEnv):
+    """`num_envs` games of `CambioEnv`, with the same options. An ended game restarts in the same step."""
+
+    def __init__(
+        self, num_envs: int = 1, *, opponents: OpponentsLike = "counter", seed: int | None = None, **options: Any
+    ) -> None:
+        self.setup, self._renderer = read_options(options, "opponents", "seed")
+        self.render_mode = self._renderer.mode
+        self._games = LearnerTables(self.setup, num_envs, opponents)
+        self.num_envs = len(self._games.tables.rows)
+        super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(len(self.setup.moves)))
+        self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
+        self.seed(seed)
+
+    def set_opponents(self, opponents: OpponentsLike) -> None:
+        """Change the opponents, from each game's next episode on."""
+        self._games.set_opponents(opponents)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""
+        seeds = np.empty(self.num_envs, np.uint64)
+        spread_seed(np.uint64(check_seed(seed)), seeds)
+        self._seeds = [*seeds.tolist()]
+        return self._seeds
+
+    def reset(self) -> Array:
+        if len(self._options) != self.num_envs:
+            raise CambioError(f"set_options takes one dict or a list of {self.num_envs}, not {len(self._options)}")
+        seeds = [seed for seed in self._seeds if seed is not None]
+        observations = self._games.reset(seeds or None, self._options)
+        self._reset_seeds()
+        self._reset_options()
+        self._show()
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        outcome = self._games.step(self._actions, restart_at_once=True)
+        infos = [{"illegal": illegal, "TimeLimit.truncated": False} for illegal in outcome.illegal.tolist()]
+        for row, observation in zip(np.flatnonzero(outcome.dones), outcome.final_observations, strict=True):
+            infos[row]["terminal_observation"] = observation
+        self._show()
+        return outcome.observations, outcome.rewards, outcome.dones, infos
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
+    def action_masks(self) -> Array:
+        """The learner's legal moves in each game."""
+        return self._games.masks()
+
+    def get_images(self) -> Sequence[Any]:
+        self._games.check_ready()
+        return self._renderer.render_all(self._games.tables.states) or [None] * self.num_envs
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    # SB3 reaches into each sub-environment. There are none, so this object answers for every game.
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._check_all_games(attr_name, indices)
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        by_game: dict[str, Any] = {"action_masks": self.action_masks, "render": self.get_images}
+        if method_name in by_game:
+            results = by_game[method_name]()
+            return [results[row] for row in self._get_indices(indices)]
+        self._check_all_games(method_name, indices)
+        return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _check_all_games(self, name: str, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise CambioError(f"{name} applies to all the games at once: leave indices out")

@@ -1,0 +1,93 @@
+"""The Gymnasium environment: one learner against built-in or given opponents."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from cambio_env.engine.setup import check_seed
+from cambio_env.engine.state import Array
+from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike, Rivals
+from cambio_env.envs.options import read_options
+from cambio_env.envs.rendering import RENDER_METADATA
+from cambio_env.envs.spaces import final_mask, observation_box
+from cambio_env.errors import CambioError
+from cambio_env.game import Game
+from cambio_env.game.episode import Episode
+
+
+class CambioEnv(gymnasium.Env[Array, Any]):
+    """A step is one decision of seat 0, and all the opponents' moves up to its next. See docs/environments.md."""
+
+    metadata = dict(RENDER_METADATA)  # noqa: RUF012
+
+    def __init__(self, *, opponents: OpponentsLike = "counter", **options: Any) -> None:
+        self.setup, self._renderer = read_options(options, "opponents")
+        self.render_mode = self._renderer.mode
+        self.observation_space = observation_box(self.setup)
+        self.action_space = spaces.Discrete(len(self.setup.moves))
+        self._rivals = Rivals(Opponents(self.setup, opponents))
+        self._episode: Episode | None = None
+        self._stalled = False  # an opponent failed, so the move that is due is not the learner's
+
+    @property
+    def game(self) -> Game:
+        """The current round. Read it or clone it, but move only through `step`."""
+        return self._begun().game
+
+    def set_opponents(self, opponents: OpponentsLike) -> None:
+        """Change the opponents, from the next episode on."""
+        self._rivals.opponents.replace(opponents)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        seed = None if seed is None else check_seed(seed)
+        super().reset(seed=seed)
+        if seed is None and self._episode is not None:
+            self._episode.restart(options)
+        else:
+            seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._episode = Episode(self.setup, seed, options)
+        self._stalled = True
+        self._rivals.sit_down(seed)
+        self._move_opponents(self._episode)  # no round can end before the learner has had a decision
+        return self._report(self._episode, False)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        episode = self._begun()
+        if self._stalled:
+            raise CambioError("an opponent failed in this episode: call reset()")
+        rewards, illegal = episode.step(action)
+        reward = _own(rewards) + self._move_opponents(episode)
+        observation, info = self._report(episode, illegal)
+        return observation, reward, episode.done, False, info
+
+    def _move_opponents(self, episode: Episode) -> float:
+        self._stalled, reward = True, 0.0
+        while not episode.done and (action := self._rivals.choose(episode.game)) is not None:
+            reward += _own(episode.step(action)[0])
+        self._stalled = False
+        return reward
+
+    def _report(self, episode: Episode, illegal: bool) -> tuple[Array, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observed = episode.observe(LEARNER)
+        mask = final_mask(self.setup) if episode.done else observed["action_mask"]
+        return observed["observation"], {"action_mask": mask, "illegal": illegal}
+
+    def action_masks(self) -> Array:
+        """The learner's legal moves, under the name that MaskablePPO reads."""
+        episode = self._begun()
+        return final_mask(self.setup) if episode.done else episode.observe(LEARNER)["action_mask"]
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game._state)
+
+    def _begun(self) -> Episode:
+        if self._episode is None:
+            raise CambioError("no episode has begun: call reset()")
+        return self._episode
+
+
+def _own(rewards: Array | None) -> float:
+    return 0.0 if rewards is None else float(rewards[LEARNER])

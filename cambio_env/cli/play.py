@@ -9,7 +9,7 @@ from cambio_env.errors import CambioError
 
 
 def play_command(
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="POLICY")] = None,
     against: Annotated[
         list[str] | None,
         typer.Option(metavar="POLICY ...", help=f"One for all other seats, or one each; else counter. {POLICY_HELP}"),

@@ -1,0 +1,156 @@
+"""A person against policies, in a terminal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cambio_env.agents.loading import PolicyLike
+from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
+from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.envs.opponents import LEARNER, Opponents, Rivals
+from cambio_env.envs.scene import Scene, scene_of
+from cambio_env.envs.text_table import text_table
+from cambio_env.errors import CambioError, IllegalMove
+from cambio_env.game import Event, Game, Phase
+from cambio_env.game.describe import NOTATION, by_seat, question, result, who_won
+from cambio_env.game.narrate import narrate, seat_names
+from cambio_env.game.view import UNKNOWN
+from cambio_env.play.typed_moves import list_moves, read_move
+
+PERSON = LEARNER  # seat 0, so that absolute seats are also those of the person's moves
+
+HELP = f"""{NOTATION}
+A verb may be cut short or left out: `d` for draw or discard, `2` for swap 2, `1.3` for look 1.3.
+Enter alone passes. `table` shows the table, `help` shows this, and `quit` leaves."""
+
+
+class _Quit(Exception):
+    """The person has asked to leave."""
+
+
+def play(
+    against: Sequence[PolicyLike] = ("counter",),
+    num_players: int | None = None,
+    rules: RulesLike = "standard",
+    *,
+    match: bool = False,
+    seed: int | None = None,
+    memory_aid: bool = False,
+) -> None:
+    """Play a round or a match on standard input and output. `against` has one policy for all, or one per seat."""
+    setup, seed = Setup.of(rules, _table_size(len(against), num_players)), check_seed(seed)
+    rivals = Rivals(Opponents(setup, against[0] if len(against) == 1 else list(against)))
+    rivals.sit_down(seed)
+    terminal = Terminal(rivals, setup.num_players, memory_aid)
+    try:
+        terminal.welcome(seed)
+        game = Game(setup.rules, setup.num_players, seed)
+        terminal.play_match(game) if match else terminal.play_round(game)
+    except (_Quit, EOFError, KeyboardInterrupt):
+        print("\nYou left the table.")
+
+
+def _table_size(opponents: int, num_players: int | None) -> int:
+    if not 1 <= opponents < MAX_PLAYERS:
+        raise CambioError(f"name from 1 to {MAX_PLAYERS - 1} opponents, not {opponents}")
+    if opponents > 1 and num_players not in (None, opponents + 1):
+        raise CambioError(f"{opponents} opponents make a table of {opponents + 1} players, not {num_players}")
+    return opponents + 1 if num_players is None else num_players
+
+
+class Terminal:
+    """Tells the person what their seat sees, and asks for their moves."""
+
+    def __init__(self, rivals: Rivals, num_players: int, memory_aid: bool) -> None:
+        self._rivals = rivals
+        self._names = seat_names(num_players)
+        self._memory_aid = memory_aid
+
+    def welcome(self, seed: int) -> None:
+        players = ", ".join(f"{self._names[seat]} is {policy.name}" for seat, policy in self._rivals.seated.items())
+        print(f"Cambio, seed {seed}. {players}. The lowest score wins.\nType `help` for how to move.\n")
+
+    def play_match(self, game: Game) -> None:
+        while True:
+            self.play_round(game)
+            print(f"Match totals: {by_seat(game.totals, self._names)}.")
+            if game.match_is_over:
+                break
+            self._read(game, "Press Enter for the next round. ")
+            print()
+            game = game.next_round()
+        winners = [seat for seat, total in enumerate(game.totals) if total == min(game.totals)]
+        print(f"The match is over. {who_won(winners, self._names)}.")
+
+    def play_round(self, game: Game) -> None:
+        told = 0
+        while not game.is_over:
+            move: int | str | None = self._rivals.choose(game)
+            if move is None:
+                told = self._tell(game, told)
+                move = self._ask(game)
+            game.play(move)
+        self._tell(game, told)
+        self._show(game)
+        print(result(game, PERSON, self._names))
+
+    def _tell(self, game: Game, told: int) -> int:
+        """Tell what is new since the first `told` events. Returns how many there now are."""
+        history = game.history(PERSON)
+        for event in history[told:]:
+            if _worth_telling(event):
+                print(f"  {narrate(event, self._names)}")
+        return len(history)
+
+    def _show(self, game: Game) -> None:
+        scene = replace(scene_of(game._state, PERSON), names=self._names)
+        print(f"\n{text_table(scene if self._memory_aid or game.is_over else _face_down(scene))}\n")
+
+    def _ask(self, game: Game) -> str:
+        if game.phase == Phase.TURN:
+            self._show(game)
+        legal = game.legal_moves()
+        print(question(game.view(PERSON), game.rules))
+        while True:
+            try:
+                return read_move(self._read(game, f"[{list_moves(legal)}] > "), legal)
+            except IllegalMove as error:
+                print(error)
+
+    def _read(self, game: Game, prompt: str) -> str:
+        """The next line that is not a command."""
+        while True:
+            typed = input(prompt)
+            command = typed.strip().lower()
+            if command in ("quit", "q", "exit"):
+                raise _Quit
+            if command in ("help", "h", "?"):
+                print(f"{HELP}\n{_card_guide(game.rules)}")
+            elif command == "table":
+                self._show(game)
+            else:
+                return typed
+
+
+def _worth_telling(event: Event) -> bool:
+    if event.kind == "dealt":
+        return event.seat == PERSON
+    if event.kind == "pass":
+        return event.seat != PERSON
+    if event.kind == "switch":
+        return len(event.at) > 1  # the second step names both cards
+    return event.kind != "reveal"  # the last table shows them
+
+
+def _face_down(scene: Scene) -> Scene:
+    hands = [[card and UNKNOWN for card in hand] for hand in scene.view.hands]
+    return replace(scene, view=replace(scene.view, hands=hands))
+
+
+def _card_guide(rules: Rules) -> str:
+    kinds = {kind: kind.replace("_", " ") for kind, count in rules.counts.items() if count}
+    values = ", ".join(
+        f"{name} = {rules.values[kind]}" for kind, name in kinds.items() if kind != str(rules.values[kind])
+    )
+    powers = ", ".join(f"{name} = {rules.powers[kind]}" for kind, name in kinds.items() if rules.powers[kind] != "none")
+    calling = f"{rules.call_won_points:+} if strictly lowest, else {rules.call_lost_points:+}"
+    return f"Cards count their number, except: {values}.\nPowers: {powers or 'none'}.\nThe caller adds {calling}."

@@ -1,0 +1,36 @@
+"""Moves as a person types and reads them."""
+
+from collections.abc import Sequence
+
+from cambio_env.errors import IllegalMove, brief
+
+
+def read_move(typed: str, legal: Sequence[str]) -> str:
+    """The one legal move that was meant. A verb may be cut short or left out, and `0.K` may be written `K`."""
+    text = "".join(typed.lower().split())
+    if not text:
+        if "pass" in legal:
+            return "pass"
+        raise IllegalMove("Type a move.")
+    place = text.lstrip("abcdefghijklmnopqrstuvwxyz")
+    verb = text.removesuffix(place)
+    with_verb = [move for move in legal if move.startswith(verb)]
+    meant = [move for move in with_verb if _own(move.partition(" ")[2]) == _own(place)]
+    if len(meant) == 1:
+        return meant[0]
+    if with_verb and not place:
+        raise IllegalMove(f"Say which card, as in {with_verb[0]!r}.")
+    raise IllegalMove(f"{brief(typed.strip())} is not a move that you can make now.")
+
+
+def _own(place: str) -> str:
+    return f"0.{place}" if place.isdecimal() else place
+
+
+def list_moves(legal: Sequence[str]) -> str:
+    """The moves on one line, such as `discard, swap 0|1|2|3`."""
+    places: dict[str, list[str]] = {}
+    for move in legal:
+        verb, _, place = move.partition(" ")
+        places.setdefault("pass (Enter)" if verb == "pass" else verb, []).append(place)
+    return ", ".join(f"{verb} {'|'.join(named)}".strip() for verb, named in places.items())

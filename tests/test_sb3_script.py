@@ -1,0 +1,103 @@
+import importlib.util
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from stable_baselines3.common.save_util import load_from_zip_file
+
+import cambio_env
+from cambio_env.envs.sb3 import CambioVecEnv
+
+ROOT = Path(__file__).parents[1]
+RECIPE = ROOT / "configs/recipes/sb3.toml"
+TINY = {"num_envs": 8, "n_steps": 8, "batch_size": 64, "snapshot_every": 1, "eval_deals": 4, "num_players": 3}
+
+
+@pytest.fixture(scope="module")
+def script():
+    spec = importlib.util.spec_from_file_location("sb3_maskable_ppo", ROOT / "training/sb3_maskable_ppo.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="module")
+def run(script, tmp_path_factory):
+    """A run of an hour, which Ctrl-C ends after its third update."""
+    out, refresh, pools = tmp_path_factory.mktemp("run"), CambioVecEnv.set_opponents, []
+
+    def refresh_and_interrupt(env, pool):
+        refresh(env, pool)
+        pools.append({getattr(opponent, "name", opponent): weight for opponent, weight in pool.items()})
+        if len(pools) == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    handler = signal.getsignal(signal.SIGINT)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CambioVecEnv, "set_opponents", refresh_and_interrupt)
+        model = script.train(script.Recipe.from_file(RECIPE).replace(minutes=60, **TINY), out)
+    signal.signal(signal.SIGINT, handler)
+    return model, out, pools
+
+
+def test_ctrl_c_saves_the_model_and_the_logs(run):
+    model, out, _ = run
+    weights = load_from_zip_file(out / "model.zip", load_data=False)[1]["policy"]
+    assert all(torch.equal(weights[name], tensor) for name, tensor in model.policy.state_dict().items())
+    assert {"eval/margin", "eval/cpu_seconds"} <= set((out / "progress.csv").read_text().splitlines()[0].split(","))
+    assert len(list(out.glob("events.out.tfevents.*"))) == 1
+
+
+def test_the_pool_holds_the_heuristics_and_the_latest_snapshots(run):
+    assert run[2][-1] == {"counter": 3, "greedy": 0.5, "snapshot at 128 steps": 0.5, "snapshot at 192 steps": 0.5}
+
+
+def test_the_policy_file_agrees_with_the_sb3_network(run):
+    model, out, _ = run
+    policy = cambio_env.load_policy(out, num_players=3, seed=0)
+    batch = cambio_env.Batch(64, 3, seed=0, snap_mask="remembered", illegal="raise")
+    for _ in range(10):
+        with torch.no_grad():
+            expected = model.policy.get_distribution(torch.from_numpy(batch.observations), batch.masks).distribution
+        assert np.allclose(policy.probabilities(batch.observations, batch.masks), expected.probs, atol=1e-5)
+        batch.step(policy.act_batch(batch.observations, batch.masks))
+
+
+def test_the_policy_file_plays_the_full_game_and_never_snaps_wrongly(run):
+    policy, batch = cambio_env.load_policy(run[1], num_players=3, seed=0), cambio_env.Batch(64, 3, 0, illegal="raise")
+    for _ in range(60):
+        batch.step(policy.act_batch(batch.observations, batch.masks))
+    tally = batch.take_tally()
+    assert tally["wrong_snaps"].sum() == 0 < tally["right_snaps"].sum()
+
+
+def test_the_clock_ends_a_run(script, tmp_path, monkeypatch):
+    monkeypatch.setattr(cambio_env, "export_policy", lambda *args, **options: None)
+    monkeypatch.setattr(signal, "signal", lambda *args: None)
+    model = script.train(script.Recipe.from_file(RECIPE).replace(minutes=1e-9, **TINY), tmp_path)
+    assert model.num_timesteps == 64 + 8  # one rollout, and the step that finds the time up
+
+
+@pytest.mark.parametrize(
+    ("edit", "args", "message"),
+    [
+        (("", ""), [], "is not empty, and a run overwrites nothing"),
+        (("", ""), ["--minutes", "0"], "minutes should be greater than 0"),
+        (("n_steps", "nsteps"), [], "Did you mean 'n_steps'"),
+        (("greedy", "gredy"), [], "Did you mean 'greedy'"),
+        (("version = 1", "version = 2"), [], "config version 2 is unknown"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_touches_nothing(script, tmp_path, monkeypatch, capsys, edit, args, message):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(RECIPE.read_text().replace(*edit))
+    monkeypatch.setattr(sys, "argv", ["train", str(recipe), "--out", str(tmp_path), *args])
+    with pytest.raises(SystemExit) as stopped:
+        script.main()
+    error = capsys.readouterr().err
+    assert (stopped.value.code, error.count("\n")) == (2, 1)
+    assert message in error
+    assert list(tmp_path.iterdir()) == [recipe]

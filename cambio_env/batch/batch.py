@@ -83,8 +83,8 @@ class Batch:
         """Play one action in every game. If any is refused, no game moves."""
         tables = self._tables
         actions = tables.check_actions(tables.rows, actions)
-        arrays = (tables.states, actions, self._observations, self._masks)
-        arrays += (tables.seats, tables.rewards, self._dones, tables.illegal)
+        arrays = [tables.states, actions, self._observations, self._masks]
+        arrays += [tables.seats, tables.rewards, self._dones, tables.illegal]
         if len(self._shares) == 1:
             step_and_observe(*arrays)
             return

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cambio_env.engine.cards import MAX_CARDS, MAX_COPIES, NUM_KINDS
-from cambio_env.engine.jit import compiled
+from cambio_env.engine.jit import inlined
 from cambio_env.engine.rules import (
     MAX_HAND,
     MAX_PLAYERS,
@@ -121,7 +121,7 @@ TABLE_SIZE, SEAT_SIZE, SLOT_SIZE = (sum(f.size for f in row) for row in (TABLE_F
 TABLE_COLUMNS, SEAT_COLUMNS, SLOT_COLUMNS = map(_columns, (TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES))
 
 
-@compiled
+@inlined
 def split(observation: Array, num_players: int) -> tuple[Array, Array, Array]:
     """One observation as rows of records that share its memory: one table, the seats, and the slots hand by hand."""
     slots_start = TABLE_SIZE + num_players * SEAT_SIZE

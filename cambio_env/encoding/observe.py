@@ -1,26 +1,34 @@
-"""The encoder. It reads a face-down card's face only behind `knows`, which is what keeps it from leaking."""
+"""The encoder. It reads a face-down card's face only behind `knows`, which is what keeps it from leaking.
+
+Which cards are known is too erratic for the processor to predict, so flags are often multiplied in, not branched on.
+"""
 
 from typing import Any
+
+import numpy as np
 
 from cambio_env.encoding.layout import CARDS, DECK, LAPS, MAX_TOTAL, POINTS, ROUNDS, TOTAL, split
 from cambio_env.engine.cards import BLACK_KING, NUM_KINDS, RED_KING
 from cambio_env.engine.clues import ceiling_of, unsnapped_kinds
-from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.jit import inlined, kernel
 from cambio_env.engine.memory import knows, was_shown
-from cambio_env.engine.seats import clockwise, everyone, includes
+from cambio_env.engine.rules import MAX_PLAYERS
+from cambio_env.engine.seats import clockwise, counted_from, includes, steps_between
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
 from cambio_env.engine.table import NO_VALUE, kind_of, rank_of, top_card, value_of
 from cambio_env.engine.turns import next_up
 
 # Multiplying is several times quicker than dividing.
-_POINT, _CARD = 1 / POINTS, 1 / CARDS
+_POINT, _CARD = 1 / POINTS, np.float32(1 / CARDS)
+_SEAT_SETS = (np.arange(2**MAX_PLAYERS)[:, None] >> np.arange(MAX_PLAYERS) & 1).astype(np.float32)
 
 
 @kernel
 def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
     """Write what `seat` knows, and its legal moves: none, if the decision is not its own."""
+    is_mover = seat == state.player
     for action in range(len(mask)):
-        mask[action] = state.legal[action] if seat == state.player else 0
+        mask[action] = state.legal[action] & is_mover
     for index in range(len(observation)):
         observation[index] = 0
     tables, seats, slots = split(observation, state.rules.num_players)
@@ -38,19 +46,19 @@ def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
     _write_pending(state, seat, seats, slots)
 
 
-@compiled
+@inlined
 def phase_seen_by(state: State, seat: int) -> int:
     """Being asked to snap is private: to the others, the window looks closed already."""
     return Phase.TURN.value if state.phase == Phase.SNAP and seat != state.player else state.phase
 
 
-@compiled
+@inlined
 def whose_turn(state: State) -> int:
     """The seat taking its turn or, between turns, the next to take one."""
     return next_up(state) if Phase.SNAP <= state.phase <= Phase.SHED else state.player
 
 
-@compiled
+@inlined
 def _write_table(state: State, seat: int, table: Any) -> None:
     table.phase[phase_seen_by(state, seat)] = 1
     table.holding = state.held != NO_CARD
@@ -67,14 +75,14 @@ def _write_table(state: State, seat: int, table: Any) -> None:
     table.round = state.rounds_played / ROUNDS
 
 
-@compiled
+@inlined
 def _count_cards(state: State, seat: int, table: Any) -> None:
     for holder in range(state.rules.num_players):
         known = table.own_known if holder == seat else table.others_known
         for slot in range(state.rules.max_hand):
             card = state.hands[holder, slot]
-            if card != NO_CARD and knows(state, seat, card):
-                known[kind_of(state, card)] += _CARD
+            if card != NO_CARD:
+                known[kind_of(state, card)] += _CARD * knows(state, seat, card)
     count = points = 0.0
     for kind in range(NUM_KINDS):
         unseen = (state.off_pile[kind] - table.held[kind]) * _CARD - table.own_known[kind] - table.others_known[kind]
@@ -84,7 +92,7 @@ def _count_cards(state: State, seat: int, table: Any) -> None:
     table.unseen_mean = points / count * _POINT if count else 0.0
 
 
-@compiled
+@inlined
 def _write_seat(state: State, holder: int, row: Any) -> None:
     row.caller = holder == state.caller
     row.last_turn = includes(state.last_turns, holder)
@@ -93,12 +101,12 @@ def _write_seat(state: State, holder: int, row: Any) -> None:
     row.total = min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
 
 
-@compiled
+@inlined
 def _write_card(state: State, seat: int, holder: int, card: int, table: Any, row: Any) -> None:
     row.occupied = 1
-    seen_by = int(state.shown_to[card]) & everyone(state)
-    for steps in range(state.rules.num_players):
-        row.seen_by[steps] = includes(seen_by, clockwise(state, seat, steps))
+    seen_by = counted_from(state, seat, state.shown_to[card])
+    for steps in range(MAX_PLAYERS):
+        row.seen_by[steps] = _SEAT_SETS[seen_by, steps]
     ceiling = ceiling_of(state, holder, card)
     row.swapped_in = state.displaced[card] != NO_VALUE
     row.displaced = _points_or_zero(state.displaced[card])
@@ -114,7 +122,7 @@ def _write_card(state: State, seat: int, holder: int, card: int, table: Any, row
             row.estimate = _estimate(state, table, ceiling, unsnapped_kinds(state, holder, card))
 
 
-@compiled
+@inlined
 def _write_face(state: State, card: int, is_own: bool, table: Any, row: Any) -> None:
     rank = rank_of(state, card)
     row.known = 1
@@ -127,12 +135,12 @@ def _write_face(state: State, card: int, is_own: bool, table: Any, row: Any) -> 
     row.unseen_twins = of_rank(table.unseen, rank)
 
 
-@compiled
+@inlined
 def of_rank(by_kind: Array, rank: int) -> float:
     return by_kind[RED_KING] + by_kind[BLACK_KING] if rank == RED_KING else by_kind[rank]
 
 
-@compiled
+@inlined
 def _estimate(state: State, table: Any, ceiling: int, unsnapped: int) -> float:
     """The mean of the unseen cards that a holder who wants a low hand could have kept without snapping."""
     count = points = 0.0
@@ -144,7 +152,7 @@ def _estimate(state: State, table: Any, ceiling: int, unsnapped: int) -> float:
     return points / count * _POINT if count else table.unseen_mean
 
 
-@compiled
+@inlined
 def _add_to_hand(hand: Any, row: Any, steps: int) -> None:
     hand.cards += _CARD
     hand.unknown += (1 - row.known) * _CARD
@@ -153,16 +161,16 @@ def _add_to_hand(hand: Any, row: Any, steps: int) -> None:
     hand.hand_estimate += row.estimate
 
 
-@compiled
+@inlined
 def _write_pending(state: State, seat: int, seats: Array, slots: Array) -> None:
-    players, turn = state.rules.num_players, whose_turn(state)
+    turn = whose_turn(state)
     if turn != NOBODY:
-        seats[(turn - seat) % players].turn = 1
+        seats[steps_between(state, seat, turn)].turn = 1
     for index in range(state.num_picked):
-        steps = (state.picked_seats[index] - seat) % players
+        steps = steps_between(state, seat, state.picked_seats[index])
         seats[steps].picked = slots[steps * state.rules.max_hand + state.picked_slots[index]].picked = 1
 
 
-@compiled
+@inlined
 def _points_or_zero(value: int) -> float:
-    return 0.0 if value == NO_VALUE else value * _POINT
+    return (value != NO_VALUE) * value * _POINT

@@ -9,6 +9,8 @@ The last window's clues count from the moment that it opens, and a snap withdraw
 it closed, they would tell a waiting seat whether it was still open.
 """
 
+import numpy as np
+
 from cambio_env.engine.cards import BLACK_KING, RED_KING
 from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import was_shown
@@ -18,15 +20,14 @@ from cambio_env.engine.table import NO_VALUE, rank_of, top_card
 
 @compiled
 def ceiling_of(state: State, holder: int, card: int) -> int:
-    just_peeked = state.shown_turn[card] == state.turns and state.displaced[card] == NO_VALUE
-    if holder == state.rejecter and was_shown(state, holder, card) and not just_peeked:
-        return min(state.ceiling[card], state.last_thrown[holder])
-    return state.ceiling[card]
+    not_just_peeked = (state.shown_turn[card] != state.turns) | (state.displaced[card] != NO_VALUE)
+    was_preferred = (holder == state.rejecter) & was_shown(state, holder, card) & not_just_peeked
+    return min(state.ceiling[card], NO_VALUE + was_preferred * (state.last_thrown[holder] - np.int64(NO_VALUE)))
 
 
 @compiled
 def unsnapped_kinds(state: State, holder: int, card: int) -> int:
-    return state.unsnapped[card] | (state.quiet_kinds if was_shown(state, holder, card) else 0)
+    return state.unsnapped[card] | state.quiet_kinds * was_shown(state, holder, card)
 
 
 @compiled

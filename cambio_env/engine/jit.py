@@ -32,6 +32,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """As `compiled`, but copied into each caller. That costs compile time, so it is for the hottest code alone."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
 def kernel(function: Function) -> Function:
     """A function built at its first call and cached on disk: an entry point from Python, or a large shared one."""
     folder = _cache_folder(Path(function.__code__.co_filename))

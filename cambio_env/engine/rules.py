@@ -1,9 +1,10 @@
 """House rules: their fields, limits and presets."""
 
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias, get_args
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -49,6 +50,18 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+class _Table(dict[str, Any]):
+    """A dict that cannot be changed, because games share their rules."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise WrongType("rules cannot be edited in place: make new ones with rules.replace(...)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Table, (dict(self),)
+
+
 class Rules(Settings):
     """One house's rules. The defaults are the `standard` preset; docs/rules.md explains each field."""
 
@@ -92,6 +105,11 @@ class Rules(Settings):
             return {kind: check_choice("power", power, get_args(Power)) for kind, power in merged.items()}
         return merged
 
+    @field_validator("values", "powers", "counts")
+    @classmethod
+    def _freeze(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return _Table(table)
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.hand_size > self.max_hand:
@@ -124,6 +142,7 @@ class Rules(Settings):
 
 
 RulesLike: TypeAlias = Rules | PathLike
+_preset = functools.cache(Rules.preset)
 
 
 def _by_kind(given: object) -> dict[str, Any]:
@@ -154,7 +173,7 @@ def resolve_rules(rules: RulesLike) -> Rules:
         raise WrongType(f"rules must be a Rules, a preset name or a TOML file, not {brief(rules)}")
     name = str(rules).strip().lower()
     if name in PRESETS:
-        return Rules.preset(name)
+        return _preset(name)
     files = shipped_rule_files()
     if name in files:
         return Rules.from_file(files[name])

@@ -12,6 +12,18 @@ def clockwise(state: State, seat: int, steps: int) -> int:
 
 
 @compiled
+def steps_between(state: State, seat: int, other: int) -> int:
+    return other - seat + (other < seat) * state.rules.num_players
+
+
+@compiled
+def counted_from(state: State, seat: int, seats: int) -> int:
+    """A set of seats, numbered clockwise from `seat`."""
+    seats &= everyone(state)
+    return (seats >> seat | seats << (state.rules.num_players - seat)) & everyone(state)
+
+
+@compiled
 def everyone(state: State) -> int:
     return (1 << state.rules.num_players) - 1
 

@@ -42,7 +42,7 @@ class Setup:
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
     ) -> "Setup":
-        rules = resolve_rules(rules).replace()  # a private copy, checked again: its tables can be edited in place
+        rules = _checked(resolve_rules(rules))
         num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
         rules.check_deck(num_players)
         return cls(
@@ -63,6 +63,12 @@ class Setup:
     @functools.cached_property
     def _blank(self) -> bytes:
         return _blank_bytes(self)
+
+
+@functools.lru_cache(maxsize=64)
+def _checked(rules: Rules) -> Rules:
+    """Pydantic's `model_copy` makes rules without checking them, and compiled code trusts them."""
+    return rules.replace()
 
 
 def check_seed(seed: object) -> int:

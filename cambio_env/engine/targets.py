@@ -2,7 +2,7 @@
 
 from cambio_env.engine.jit import compiled
 from cambio_env.engine.moves import Verb, first_action, target_of
-from cambio_env.engine.seats import clockwise
+from cambio_env.engine.seats import clockwise, steps_between
 from cambio_env.engine.state import NO_CARD, State
 
 
@@ -42,7 +42,7 @@ def offer_any(state: State, verb: Verb) -> int:
 
 @compiled
 def action_for(state: State, verb: Verb, seat: int, slot: int) -> int:
-    steps = (seat - state.player) % state.rules.num_players
+    steps = steps_between(state, state.player, seat)
     return first_action(state, verb) + steps * state.rules.max_hand + slot
 
 

@@ -22,6 +22,7 @@ STYLE_COLUMNS = {
     "wrong_snaps": ("Wrong snaps a round", "{:.2f}"),
     "power_use": ("Powers used, of those offered", "{:.0%}"),
 }
+AHEAD, BEHIND = "0,114,178", "213,94,0"
 FEW_TURNS = 0.05  # a turn reached in less than this share of rounds is too rare to plot
 
 
@@ -61,10 +62,10 @@ def _heat_map(standings: Standings) -> str:
         if result is None:
             return "<td></td>"
         # By the square root, so that one hopeless policy does not wash out the rest.
-        colour = f"rgba({'0,114,178' if result.margin > 0 else '213,94,0'},{0.6 * (abs(result.margin) / strongest) ** 0.5:.2f})"
+        hue, depth = AHEAD if result.margin > 0 else BEHIND, 0.6 * (abs(result.margin) / strongest) ** 0.5
         return (
-            f'<td style="background:{colour}"><b>{result.margin:+.2f}</b><small>± {result.margin_ci[1] - result.margin:.2f}'
-            f"</small><small>wins {result.win_rate:.0%}</small></td>"
+            f'<td style="background:rgba({hue},{depth:.2f})"><b>{result.margin:+.2f}</b>'
+            f"<small>± {result.margin_ci[1] - result.margin:.2f}</small><small>wins {result.win_rate:.0%}</small></td>"
         )
 
     rows = [(short_name(row), [cell(results.get((row, column))) for column in ranked]) for row in ranked]

@@ -97,7 +97,8 @@ def tournament(
 ) -> Standings:
     """Each pairing is what `evaluate` gives for the same arguments, whatever the number of `workers` (all cores).
 
-    `journal` is a file that keeps finished pairings for a later call. `progress` is told the deals done, and of how many.
+    `journal` is a file that keeps finished pairings for a later call.
+    `progress` is told the deals done, and of how many.
     """
     if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
         raise WrongType("policies must be a list")

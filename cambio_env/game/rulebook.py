@@ -54,7 +54,8 @@ def _count(number: int, noun: str) -> str:
 def _cards(rules: Rules) -> str:
     powers = _LOOKS | {"blind": _BLIND[rules.blind_switch], "king": _KING[rules.king_switch]}
     lines = [
-        f"  {count} x {_KIND_NAMES.get(kind, kind):<11}{_count(rules.values[kind], 'point'):<12}{powers[rules.powers[kind]]}"
+        f"  {count} x {_KIND_NAMES.get(kind, kind):<11}{_count(rules.values[kind], 'point'):<12}"
+        + powers[rules.powers[kind]]
         for kind, count in rules.counts.items()
         if count
     ]
@@ -71,7 +72,8 @@ def _deal(rules: Rules) -> str:
 def _turn(rules: Rules) -> str:
     take = "Or take the pile's top card, and swap it in. " if rules.take_discard else "The pile cannot be taken from. "
     fires = "A card swapped out of your hand has its power too." if rules.power_on_swap_out else ""
-    return f"Draw a card, then swap it for one of yours, or discard it and use its power if you wish. {take}Or call. {fires}"
+    draw = "Draw a card, then swap it for one of yours, or discard it and use its power if you wish."
+    return f"{draw} {take}Or call. {fires}"
 
 
 def _snapping(rules: Rules) -> str:

@@ -85,7 +85,7 @@ class _OccupiedSlots:
     """The embeddings of the slots that hold a card. Most are empty, so this is the quick way to train."""
 
     def __init__(self, slots: Tensor, embed: nn.Linear) -> None:
-        self._shape = games, players, max_hand = slots.shape[:3]
+        self._shape = _, players, max_hand = slots.shape[:3]
         game, seat, slot = slots[..., _OCCUPIED].nonzero(as_tuple=True)
         self._hand, self._query = game * players + seat, game * 2 + (seat > 0)
         self._slot = self._hand * max_hand + slot

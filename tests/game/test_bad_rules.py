@@ -68,7 +68,9 @@ def test_numpy_numbers_and_other_spellings_are_read():
 
 def test_rules_that_dodged_validation_do_not_reach_a_game():
     edited = Rules()
-    edited.counts["A"] = 200
+    with pytest.raises(TypeError, match="cannot be edited in place"):
+        edited.counts["A"] = 200
+    edited = edited.model_copy(update={"counts": {**edited.counts, "A": 200}})
     for rules, field in [(edited, "counts.A"), (Rules().model_copy(update={"max_hand": 99}), "max_hand")]:
         with pytest.raises(CambioError, match=f"{field} should be less"):
             Game(rules)

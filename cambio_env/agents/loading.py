@@ -59,6 +59,8 @@ def any_table_policy(policy: str, setup: Setup) -> FilePolicy:
 
 
 def _policy_path(text: str, name: str, setup: Setup) -> Path:
+    if name in (*HEURISTICS, "search"):
+        raise CambioError(f"{name} is not a policy file")
     if name in NAMES:
         return _shipped_file(ALIASES.get(name, name), setup)
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):

@@ -9,7 +9,21 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from cambio_env.errors import CambioError
+from cambio_env.files import check_new_file
+
 POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file, a run's folder or module:attribute."
+
+
+def _writable(path: Path | None) -> Path | None:
+    """Fail before the games rather than after them."""
+    if path is not None:
+        if path.is_dir():
+            raise CambioError(f"cannot write {path}: it is a folder")
+        if not path.exists():
+            check_new_file(path)
+    return path
+
 
 PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
 Players = Annotated[int, typer.Option(help="Players at the table, 2 to 6.")]
@@ -18,7 +32,7 @@ Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of s
 Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", callback=_writable, help="Also write a report page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

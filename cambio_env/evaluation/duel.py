@@ -182,13 +182,13 @@ def _add_up(score: Score, tables: Tables, lineups: Array, block: range) -> Array
     """Fill in the score, and return the policy's margin in each game."""
     seats, own = tables.setup.num_players, lineups == 0
     points = (tables.states["totals"] + tables.states["scores"])[:, :seats]
-    margins = (points.sum(axis=1) - points[own]) / (seats - 1) - points[own]
+    leads = points.sum(axis=1) - seats * points[own]  # whole numbers, so that a tie comes to exactly zero
     winners = tables.rewards >= 0  # the `win` reward is negative for losers alone
     shares = winners[own] / winners.sum(axis=1)
-    deal_margins, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (margins, shares))
-    score.margins, score.wins = Sums.of(deal_margins), Sums.of(deal_wins)
+    deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (leads, shares))
+    score.margins, score.wins = Sums.of(deal_leads / (seats - 1)), Sums.of(deal_wins)
     score.wins_by_group = np.bincount(np.array(block) % GROUPS, deal_wins, GROUPS).tolist()
     tally = tables.take_tally()
     for index, style in enumerate(score.styles):
         style.count({name: int(counts[lineups == index].sum()) for name, counts in tally.items()})
-    return margins
+    return leads / (seats - 1)

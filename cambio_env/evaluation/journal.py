@@ -10,7 +10,7 @@ from cambio_env.errors import CambioError
 from cambio_env.evaluation.duel import Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.style import Style
-from cambio_env.files import PathLike, decode, read_bytes, write_atomic
+from cambio_env.files import PathLike, check_new_file, decode, read_bytes, write_atomic
 from cambio_env.settings import check_version
 
 JOURNAL_VERSION = 1
@@ -30,13 +30,11 @@ class Journal:
         self.scores: dict[str, Score] = {}
         if path is not None and Path(path).exists():
             self._read(path)
-        self._write()  # an unwritable path should fail before the games, not after them
+        elif path is not None:
+            check_new_file(path)
 
     def add(self, key: str, score: Score) -> None:
         self.scores[key], self._stored[key] = score, dataclasses.asdict(score)
-        self._write()
-
-    def _write(self) -> None:
         if self._path is not None:
             write_atomic(self._path, json.dumps({"version": JOURNAL_VERSION, "pairings": self._stored}))
 

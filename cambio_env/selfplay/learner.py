@@ -15,7 +15,7 @@ from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import LivePolicy, Network
-from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.recipe import NETWORK_SIZES, Recipe
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.team import Team
 from cambio_env.selfplay.update import Updater
@@ -115,7 +115,7 @@ class Learner:
 
 
 def _other_network(policy: FilePolicy) -> CambioError:
-    made = policy.metadata.training.get("recipe", {})
-    sizes = ", ".join(f"{name} = {made[name]}" for name in ("width", "card_width", "depth") if name in made)
-    advice = f"set {sizes} in the recipe" if sizes else "it was not written by this trainer"
-    return CambioError(f"cannot start from {policy.name}, which holds another network: {advice}")
+    return CambioError(
+        f"cannot start from {policy.name}: this trainer did not write it, or the recipe sets another "
+        + " or ".join(NETWORK_SIZES)
+    )

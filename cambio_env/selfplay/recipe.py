@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
+from cambio_env.agents.loading import any_table_policy
 from cambio_env.engine.rules import Rules, resolve_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, unknown
@@ -13,6 +14,7 @@ from cambio_env.files import PathLike, shipped
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
+NETWORK_SIZES = ("width", "card_width", "depth")
 
 
 class Recipe(Settings):
@@ -41,8 +43,8 @@ class Recipe(Settings):
     minibatch: int = Field(default=1024, ge=16, description="Decisions per gradient step and process")
     learning_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's, falling linearly")
     muon_rate: float = Field(default=0.015, gt=0, le=1, description="Muon's, for the hidden layers, falling likewise")
-    entropy: float = Field(default=0.03, ge=0, description="The entropy bonus at the start")
-    final_entropy: float = Field(default=0.003, ge=0, description="The entropy bonus at the end")
+    entropy: float = Field(default=0.06, ge=0, description="The entropy bonus at the start")
+    final_entropy: float = Field(default=0.01, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
     gae_lambda: float = Field(default=0.85, ge=0, le=1, description="Along each seat's own decisions")
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
@@ -95,7 +97,17 @@ def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Re
         if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
-    return recipe.replace(**({"steps": None} if "minutes" in changes else {}) | changes)
+    given = {name: getattr(recipe, name) for name in recipe.model_fields_set}
+    return _sized_for_start(Recipe(**given | ({"steps": None} if "minutes" in changes else {}) | changes))
+
+
+def _sized_for_start(recipe: Recipe) -> Recipe:
+    """Sizes that the recipe leaves open are those of the network that it starts from."""
+    open_sizes = [name for name in NETWORK_SIZES if name not in recipe.model_fields_set]
+    if recipe.start_from is None or not open_sizes:
+        return recipe
+    made = any_table_policy(recipe.start_from, recipe.setup()).metadata.training.get("recipe")
+    return recipe.replace(**{name: made[name] for name in open_sizes if isinstance(made, dict) and name in made})
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:

@@ -51,7 +51,9 @@ def test_a_batch_with_games_in_every_phase(copier):
 
 
 def test_editing_rules_afterwards_does_not_reach_a_game():
-    rules = Rules()
-    game = Game(rules, seed=0)
-    rules.values["A"] = 7
-    assert game.rules == Rules()
+    values = {"A": 3}
+    game = Game(Rules(values=values), seed=0)
+    values["A"] = 7
+    with pytest.raises(TypeError, match="cannot be edited in place"):
+        game.rules.values.update(A=7)
+    assert game.rules.values["A"] == 3

@@ -1,0 +1,56 @@
+"""The shipped policies."""
+
+import subprocess
+import sys
+
+import pytest
+
+from cambio_env import CambioError, evaluate, load_policy
+from cambio_env.files import shipped
+from cambio_env.selfplay.recipe import Recipe, load_recipe
+
+TABLES = [*(("standard", players) for players in range(2, 7)), ("stick", 2), ("stick", 4)]
+FILES = sorted(shipped("policies").rglob("*.onnx"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("rules", "players"), TABLES)
+def test_each_champion_loads_for_its_table_and_beats_counter(rules, players):
+    assert evaluate("champion", "counter", players, 1200 // players, rules=rules).margin_ci[0] > 0
+
+
+def test_the_match_champion_beats_counter_over_matches():
+    assert evaluate("champion-match", "counter", deals=20, episode="match").margin_ci[0] > 0
+
+
+def test_champion_is_champion_v1():
+    assert load_policy("champion").model == load_policy("champion-v1").model
+
+
+def test_the_shipped_files_are_just_these():
+    names = [f"champion-v1/{rules}-{players}.onnx" for rules, players in TABLES]
+    assert [f"{path.parent.name}/{path.name}" for path in FILES] == ["champion-match-v1/standard-2.onnx", *names]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
+    recipe = load_recipe(f"{path.parent.name.removesuffix('-v1')}-{path.stem}", {})
+    metadata = load_policy(path, recipe.rules, recipe.num_players).metadata
+    assert path.stat().st_size < 2_000_000
+    assert Recipe(rules=metadata.rules, **metadata.training["recipe"]) == recipe
+    assert f"{metadata.training['steps']:,} decisions" in path.with_suffix(".md").read_text(encoding="utf-8")
+
+
+def test_house_rules_get_the_nearest_champion_with_a_warning():
+    with pytest.warns(UserWarning, match="other rules: values$"):
+        assert load_policy("champion", "kings-ten").model == load_policy("champion").model
+
+
+def test_a_table_without_a_file_is_refused():
+    with pytest.raises(CambioError, match="no policy file of champion-match-v1 for 3 players"):
+        load_policy("champion-match", num_players=3)
+
+
+def test_a_champion_plays_without_torch():
+    code = "import sys, cambio_env; cambio_env.evaluate('champion', deals=2); print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

@@ -1,0 +1,87 @@
+"""The search player: what it imagines, and that the true cards play no part."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cambio_env import CambioError, load_policy, named_observation
+from cambio_env.agents.policy_file import remembered_only
+from cambio_env.engine.cards import kind_of_face
+from tests.helpers import play, positions, random_game, table
+
+# The kinds that went unsnapped are not in the observation, so `estimate` cannot be rebuilt from it.
+NOT_REBUILT = {"slots.estimate", "seats.hand_estimate"}
+
+
+def searcher(game, rollouts=100):
+    policy = load_policy("search", game.rules, game.num_players, seed=0)
+    policy.rollouts = rollouts
+    return policy
+
+
+def imagined_values(game, seat, slot, count=2000):
+    observation = game.observe(game.current_player)["observation"]
+    states = searcher(game).imagine(observation, np.arange(count, dtype=np.uint64)).states
+    faces = states["faces"][np.arange(count), states["hands"][:, seat, slot]]
+    return states["rules"]["values"][0][kind_of_face(faces)]
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_an_imagined_game_looks_like_the_real_one(seed):
+    game, rng = random_game(seed, forget=0.1)
+    search = searcher(game)
+    for position in positions(game, rng):
+        if position.is_over:
+            break
+        observation, mask = position.observe(position.current_player).values()
+        allowed = remembered_only(search.setup, observation[None], mask[None])
+        if allowed.sum() > 1:
+            tables = search.imagine(observation, np.array([seed], np.uint64))
+            imagined, imagined_mask = tables.observe(tables.rows)
+            assert np.array_equal(imagined_mask, allowed)
+            real = named_observation(observation, game.num_players)
+            for name, value in named_observation(imagined[0], game.num_players).items():
+                assert name in NOT_REBUILT or np.allclose(value, real[name], atol=1e-5), name
+
+
+def test_the_true_hidden_cards_change_no_move_and_no_rollout():
+    deals = [("AS JK 4S 9S | KH KD AH JK", "6C 5C 2H 3H"), ("QS JS 4S 9S | QH JH KC 10H", "6C 5C QD JD")]
+    games = [play(table(*deal), "draw") for deal in deals]
+    observed = [game.observe(0) for game in games]
+    moves = np.flatnonzero(observed[0]["action_mask"])
+    margins = [searcher(game)._play_out(seen["observation"], moves) for game, seen in zip(games, observed, strict=True)]
+    assert games[0].hands != games[1].hands
+    assert np.array_equal(*margins)
+    assert margins[0].std() > 0
+    assert searcher(games[0]).act(observed[0]) == searcher(games[1]).act(observed[1])
+
+
+def test_guesses_follow_the_public_clues():
+    game = play(table("2S 3S 4S 5S | QH JH 3H 9H", "6C AC", first_player=1), "draw, swap 2, close")
+    assert imagined_values(game, 1, 0).mean() == pytest.approx(300 / 50, abs=0.3)  # no clue: as the unseen cards
+    assert imagined_values(game, 1, 2).mean() == pytest.approx(14 / 13, abs=0.3)  # preferred to a 3: as those up to 3
+
+
+def test_it_improves_on_its_base():
+    """After a call, `greedy` passes up a blind swap that would give the caller its Queen for a Joker."""
+    game = table("AS 2S 3S QS | 2H 3H 4H 9H", "JK 8C JC", opening_peek=4, first_player=1)
+    game = play(game, "take, swap 3, draw, discard, pass, call, draw, discard")
+    moves = [
+        game.action_name(load_policy(name, game.rules, seed=0).act(game.observe(0)))
+        for name in ("greedy", "search:greedy")
+    ]
+    assert moves[0] == "pass"
+    assert moves[1] in ("switch 0.3", "switch 1.3")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("unseen", 3.0), ("slots.kind", 1.0), ("top_value", np.nan), ("phase", 1.0)]
+)
+def test_an_impossible_observation_is_refused(name, value):
+    game = play(table("2S 3S 4S 5S | 2H 3H 4H 5H", "9C"), "draw")
+    observed = game.observe(0)
+    named_observation(observed["observation"], 2)[name][...] = value
+    with pytest.raises(CambioError, match="do not add up"):
+        searcher(game).act(observed)

@@ -1,0 +1,181 @@
+"""Tournaments, their journal, their output and the report."""
+
+import csv
+import io
+import json
+import math
+import re
+import shutil
+
+import pytest
+
+import cambio_env.evaluation.tournament as module
+from cambio_env import CambioError, PolicyError, evaluate, tournament, write_report
+from cambio_env.files import shipped
+from tests.command import cambio
+from tests.helpers import DATA
+from tests.players import Caller
+
+HEURISTICS = ["random", "greedy", "counter"]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def blocks_played(monkeypatch):
+    played, play_block = [], module.play_block
+
+    def spy(setup, players, *rest):
+        played.append(tuple(player.name for player in players))
+        return play_block(setup, players, *rest)
+
+    monkeypatch.setattr(module, "play_block", spy)
+    return played
+
+
+def named(name):
+    policy = Caller()
+    policy.name = name
+    return policy
+
+
+@pytest.mark.parametrize(("players", "episode"), [(2, "round"), (3, "round"), (2, "match")])
+def test_each_cell_is_what_evaluate_gives(players, episode):
+    options = {"rules": "stick", "episode": episode}
+    standings = tournament(["greedy", "counter"], players, 30, 4, workers=1, **options)
+    assert list(standings.results) == [("greedy", "counter"), ("counter", "greedy")]
+    for pair, result in standings.results.items():
+        expected = evaluate(*pair, players, 30, 4, **options).figures()
+        assert result.figures() == {name: pytest.approx(value) for name, value in expected.items()}
+
+
+def test_the_number_of_workers_changes_nothing():
+    one, two = (tournament(["random", "greedy", "tests.players:Caller"], deals=1100, workers=count) for count in (1, 2))
+    assert one.to_dict() == two.to_dict()
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_ratings_rank_by_strength(players):
+    ratings = tournament(HEURISTICS, players, 100, workers=1).ratings
+    assert [rating.policy for rating in ratings] == HEURISTICS[::-1]
+    assert sum(rating.rating for rating in ratings) == pytest.approx(0, abs=1e-6)
+    assert ratings[0].rating_ci[0] > ratings[1].rating_ci[1]
+
+
+def test_two_ratings_differ_by_the_log_odds_of_a_win():
+    standings = tournament(["counter", "greedy"], deals=200, workers=1)
+    wins = standings.results["counter", "greedy"].win_rate * 200
+    assert standings.ratings[0].rating == pytest.approx(200 * math.log10((wins + 0.5) / (200 - wins + 0.5)))
+
+
+def test_a_policy_entered_twice_is_level_with_itself():
+    ratings = tournament(["greedy", "greedy"], 3, 20, workers=1).ratings
+    assert {rating.policy: round(rating.rating, 6) for rating in ratings} == {"greedy": 0, "greedy (2)": 0}
+
+
+def test_an_interrupted_tournament_resumes(blocks_played):
+    def interrupt(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tournament(HEURISTICS, deals=20, workers=1, journal="kept.json", progress=interrupt)
+    blocks_played.clear()
+    resumed = tournament(HEURISTICS, deals=20, workers=1, journal="kept.json")
+    assert blocks_played == [("greedy", "counter")]
+    assert resumed == tournament(HEURISTICS, deals=20, workers=1)
+
+
+def test_a_journal_is_not_used_for_a_changed_file_or_seed(blocks_played):
+    old, new = DATA / "policy_v1.onnx", shipped("policies") / "champion-v1/standard-2.onnx"
+    for source, seed in [(old, 0), (old, 0), (old, 1), (new, 1)]:
+        shutil.copy(source, "mine.onnx")
+        tournament(["mine.onnx", "greedy"], deals=2, seed=seed, workers=1, journal="kept.json")
+    assert len(blocks_played) == 3
+
+
+def test_a_version_1_journal_still_resumes(blocks_played):
+    shutil.copy(DATA / "journal_v1.json", "kept.json")
+    resumed = tournament(["counter", "greedy"], deals=20, seed=3, workers=1, journal="kept.json")
+    assert blocks_played == []
+    assert resumed.played[0].margin == json.loads((DATA / "result_v1.json").read_text())["margin"]
+
+
+def test_another_file_is_not_taken_for_a_journal(tmp_path):
+    (tmp_path / "notes.json").write_text('{"mine": 1}')
+    with pytest.raises(CambioError, match="not a tournament's journal"):
+        tournament(HEURISTICS, deals=2, journal="notes.json")
+    assert (tmp_path / "notes.json").read_text() == '{"mine": 1}'
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("name", ["tests.players:Cheat", "tests.players:Broken"])
+def test_a_failing_policy_is_named(name, workers):
+    with pytest.raises(PolicyError, match=f"policy {name} (chose an illegal|failed)"):
+        tournament(["greedy", name], deals=2, workers=workers)
+
+
+def test_the_command_prints_a_table_json_or_csv_and_leaves_no_file(tmp_path):
+    command = ["tournament", "greedy", "counter", "--deals", 20, "--seed", 3, "--workers", 1]
+    margin = json.loads((DATA / "result_v1.json").read_text())["margin"]
+    assert re.search(rf"1 +counter +\+\d+ ±\d+ +{re.escape(f'{margin:+.2f}')} ±", cambio(*command).out)
+    assert [pairing["margin"] for pairing in json.loads(cambio(*command, "--json").out)["pairings"]] == [
+        -margin,
+        margin,
+    ]
+    rows = list(csv.DictReader(io.StringIO(cambio(*command, "--csv").out)))
+    assert [(row["policy"], float(row["margin"])) for row in rows] == [("greedy", -margin), ("counter", margin)]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_command_keeps_finished_pairings_after_a_failure(blocks_played):
+    command = ["tournament", "greedy", "counter", "tests.players:Broken", "--deals", 2, "--workers", 1]
+    assert [cambio(*command).code for _ in range(2)] == [2, 2]
+    assert blocks_played.count(("greedy", "counter")) == 1
+
+
+def test_names_stay_text(tmp_path):
+    standings = tournament([named("=1+1"), named("<script>alert(1)</script>")], deals=2, workers=1)
+    assert [row[0] for row in csv.reader(io.StringIO(standings.to_csv()))][1:] == ["'=1+1", "<script>alert(1)</script>"]
+    write_report(standings, "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;alert(1)" in page
+
+
+@pytest.mark.parametrize(
+    "command", [["tournament", "run", "greedy", "--workers", 1], ["eval", "run", "--against", "greedy"]]
+)
+def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path, command):
+    (tmp_path / "run/checkpoints").mkdir(parents=True)
+    for name in ("policy", "checkpoints/step-000001000000", "checkpoints/step-000002500000"):
+        shutil.copy(DATA / "policy_v1.onnx", f"run/{name}.onnx")
+    assert cambio(*command, "--deals", 10, "--report", "report.html").code == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.findall("<h2>(.*?)</h2>", page) == [
+        *("Head to head", "Ratings", "Strength over checkpoints", "How each policy plays", "Hand total by turn")
+    ]
+    assert f"<b>{evaluate('run/checkpoints/step-000002500000.onnx', 'greedy', deals=10).margin:+.2f}</b>" in page
+    assert "run at 2.5M" in page
+    assert not re.search(r"src=|href=|url\(|@import|\bnan\b", page)
+
+
+def test_a_report_on_a_policy_against_itself(tmp_path):
+    write_report(evaluate("greedy", "greedy", deals=2), "report.html")
+    assert "greedy (2)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("policies", "message"),
+    [
+        (["greedy"], "number of policies must be from 2"),
+        ("greedy", "must be a list"),
+        ([".", "greedy"], "holds no policy file"),
+    ],
+)
+def test_bad_entries(policies, message):
+    with pytest.raises(CambioError, match=message):
+        tournament(policies)

@@ -1,0 +1,183 @@
+"""The parts of the trainer, and that together they learn."""
+
+import numpy as np
+import pytest
+import torch
+
+from cambio_env import Batch, CambioError, Recipe, evaluate, exploit, load_policy, named_observation, train
+from cambio_env.engine.setup import Setup
+from cambio_env.files import shipped
+from cambio_env.selfplay.hidden import SECRETS, SECRETS_SIZE, write_secrets
+from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.monitor import collapse
+from cambio_env.selfplay.network import LivePolicy, Network
+from cambio_env.selfplay.optimizer import orthogonalised
+from cambio_env.selfplay.rollout import Moment, advantages_by_seat
+from cambio_env.selfplay.team import Team
+from tests.helpers import play, random_actions, table
+from tests.players import Caller, Idler
+
+SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
+
+
+def learned(updates, **fields):
+    learner = Learner(Recipe(**SMALL | fields), Team("cpu"))
+    for update in range(updates):
+        learner.improve(update / updates)
+    return learner
+
+
+def decisions(players=2, **options):
+    batch, rng = Batch(100, players, 0, **options), np.random.default_rng(0)
+    for _ in range(12):
+        batch.step(random_actions(batch, rng))
+    return batch.observations, batch.masks
+
+
+def test_a_short_run_learns_to_beat_greedy_and_its_file_agrees_with_its_network(tmp_path):
+    before = evaluate(learned(0).policy(), "greedy", deals=500)
+    run = train(out=tmp_path, steps=400_000, quiet=True, **SMALL)
+    assert before.margin_ci[1] < -10
+    assert evaluate(run.policy, "greedy", deals=1000).margin_ci[0] > 3
+    network = Network(2, 32, 16, 2)
+    with np.load(tmp_path / "checkpoint.npz") as stored:
+        network.load_state_dict({name: torch.from_numpy(stored[f"network/{name}"]) for name in network.state_dict()})
+    expected = LivePolicy("live", network, Setup.of(snap_mask="remembered")).probabilities(*decisions())
+    assert load_policy(run.policy).probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_each_shipped_file_agrees_with_its_network(players):
+    files = [("champion", "standard", "round")]
+    files += [("champion", "stick", "round")] * (players in (2, 4)) + [("champion-match", "standard", "match")] * (
+        players == 2
+    )
+    for name, rules, episode in files:
+        policy = load_policy(name, rules, players)
+        learner = Learner(Recipe(rules=rules, **policy.metadata.training["recipe"] | {"num_envs": 2}), Team("cpu"))
+        learner.start_from(policy)
+        batch = decisions(players, rules=rules, episode=episode)
+        assert policy.probabilities(*batch) == pytest.approx(learner.policy().probabilities(*batch), abs=1e-3)
+
+
+def test_training_follows_changed_values_and_powers():
+    """Queens are worth -20 and give no power, so a learner that follows the rules keeps them."""
+    rules = {"values": {"Q": -20}, "powers": {"Q": "none"}}
+    game = play(table("2S 3S 4S 5S | 2H 3H 4H 5H", "9C QC", **rules), "draw")
+    policy = learned(25, rules=rules).policy()
+    assert policy.probabilities(*(part[None] for part in game.observe(0).values()))[0, game.action_id("discard")] < 0.02
+
+
+def test_the_network_treats_all_slots_alike():
+    network, observations = learned(1, num_players=3).network, decisions(3)[0]
+    shuffled, order = observations.copy(), [3, 7, 0, 1, 6, 2, 5, 4]
+    for name, part in named_observation(shuffled, 3).items():
+        if name.startswith("slots."):
+            part[...] = part[:, :, order]
+    before, after = (network(torch.from_numpy(each)).detach().numpy() for each in (observations, shuffled))
+    assert after[:, :5] == pytest.approx(before[:, :5], abs=1e-5)
+    assert after[:, 5:].reshape(100, -1, 8) == pytest.approx(before[:, 5:].reshape(100, -1, 8)[:, :, order], abs=1e-5)
+    assert before[:, 5:].std() > 1e-3
+
+
+def test_secrets_reach_the_value_and_not_the_logits():
+    states, secrets = (
+        table("AS 2S 3S 9S | KH 5H 6H QH", "7C", snap="off")._states,
+        np.ones((1, SECRETS_SIZE), np.float32),
+    )
+    write_secrets(states, np.zeros(1, np.int64), secrets)
+    assert secrets.view(SECRETS)[0, 0].tolist() == pytest.approx((1.5, 0.3, 0.9, 2.0, 1.6, 1.0, 2.0, 1.0))
+    network, observations = learned(0).network, torch.from_numpy(decisions()[0])
+    blind, told = (network.with_value(observations, torch.full((100, SECRETS_SIZE), x)) for x in (0.0, 1.0))
+    assert torch.equal(blind[0], told[0])
+    assert not torch.equal(blind[1], told[1])
+
+
+def test_advantages_run_along_each_seats_own_decisions():
+    def moment(seat, value, rewards=(0, 0), done=False):
+        games = np.arange(seat is not None)  # None: a forced move, or an opponent's
+        return Moment(games, games + (seat or 0), np.float32([value])[games], np.float32([rewards]), np.array([done]))
+
+    moments = [moment(0, 1), moment(1, 2), moment(0, 4, (1, -1)), moment(None, 0, (8, -8), done=True)]
+    moments += [moment(1, 3), moment(0, 5), moment(1, 7)]
+    advantages, usable = advantages_by_seat(moments, gamma=1, gae_lambda=0.5)
+    assert usable.tolist() == [True, True, True, True, False, False]
+    assert advantages.tolist() == [(4 - 1) + 0.5 * 5, -9 - 2, 9 - 4, 7 - 3, 0, 0]
+
+
+def test_forced_moves_and_opponents_moves_are_not_learned_from():
+    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), Team("cpu"), [Idler()])
+    experience = learner._collector.collect(learner.network, Idler(), np.random.default_rng(0))
+    assert learner.batch.snap_mask == "all"
+    assert experience.masks.sum(1).min() == 2
+    assert len(experience.actions) < 0.4 * 128 * 32
+    tally = learner.batch.take_tally()
+    assert tally["wrong_snaps"].sum() == tally["calls"][:, 1].sum() == 0
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"num_players": 6, "rules": "stick", "episode": "match", "reward": "win"},
+        {"snap_mask": "all", "forget": 0.2, "opponents": ["counter", "random"]},
+        {"num_envs": 2, "rollout_steps": 8, "league_share": 1.0, "depth": 1},
+    ],
+)
+def test_any_setup_trains(fields):
+    before, after = (learned(updates, **fields).network.head.weight for updates in (0, 3))
+    assert after.isfinite().all()
+    assert not torch.equal(before, after)
+
+
+def test_the_league_keeps_the_latest_snapshots():
+    learner = learned(7, league_every=2, league_size=2)
+    assert len(learner._league.snapshots) == 2
+    assert not any(torch.equal(old.head.weight, learner.network.head.weight) for old in learner._league.snapshots)
+
+
+def test_muon_brings_singular_values_near_to_one():
+    torch.manual_seed(0)
+    matrix = torch.randn(40, 10) * torch.linspace(0.1, 1, 10)
+    assert torch.linalg.svdvals(orthogonalised(matrix)).tolist() == pytest.approx([1] * 10, abs=0.35)
+
+
+@pytest.mark.parametrize(
+    ("progress", "call_turn", "capped", "expected"),
+    [
+        (0.5, 0.7, 0, "at once"),
+        (0.5, 30, 0.9, "never"),
+        (0.5, None, 1, "never"),
+        (0.5, 5, 0, None),
+        (0.1, 0.7, 0, None),
+    ],
+)
+def test_collapse_is_noticed(progress, call_turn, capped, expected):
+    warning = collapse({"progress": progress, "call_turn": call_turn, "capped_rounds": capped})
+    assert warning is None if expected is None else expected in warning
+
+
+def test_a_best_response_finds_a_weakness(tmp_path):
+    found = exploit("greedy", deals=1000, out=tmp_path / "response.onnx", steps=400_000, **SMALL)
+    assert found.result.margin_ci[0] > 4
+    assert (found.steps, found.to_dict()["against"]) == (401_408, "greedy")
+    assert "lower bound" in str(found)
+    assert evaluate(tmp_path / "response.onnx", "greedy", deals=1000).margin == pytest.approx(
+        found.result.margin, abs=0.1
+    )
+    with pytest.raises(CambioError, match="exists already"):
+        exploit("greedy", out=tmp_path / "response.onnx")
+
+
+def test_an_opponent_with_a_memory_is_refused():
+    opponent = Caller()
+    opponent.reset = lambda: None
+    with pytest.raises(CambioError, match="keeps state"):
+        exploit(opponent)
+
+
+def test_a_response_can_start_from_a_champion_of_another_table_size_but_not_from_another_network():
+    start = str(shipped("policies") / "champion-v1/standard-2.onnx")
+    options = {"steps": 1, "deals": 200, "num_envs": 16, "start_from": start}
+    assert exploit("greedy", num_players=3, **options).result.margin_ci[0] > 3
+    with pytest.raises(CambioError, match="the recipe sets another width"):
+        exploit("greedy", width=8, **options)

@@ -1,0 +1,207 @@
+"""A run's folder, stopping and resuming, and several processes."""
+
+import csv
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cambio_env import CambioError, Recipe, load_policy, train
+from cambio_env.selfplay.folder import RunFolder
+from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.team import Team
+from tests.command import cambio
+from tests.helpers import DATA
+
+UPDATE = 16 * 16
+RECIPE = f"""
+rules = "stick"
+episode = "match"
+forget = 0.1
+steps = {40 * UPDATE}
+width = 8
+card_width = 4
+num_envs = 16
+rollout_steps = 16
+minibatch = 128
+league_every = 3
+league_size = 2
+league_share = 0.5
+opponents = ["random"]
+checkpoint_seconds = 0
+eval_deals = 2
+"""
+
+
+@pytest.fixture(scope="module")
+def recipe(tmp_path_factory):
+    path = tmp_path_factory.mktemp("recipes") / "recipe.toml"
+    path.write_text(RECIPE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def unbroken(recipe, tmp_path_factory):
+    return train(recipe, out=tmp_path_factory.mktemp("unbroken"), quiet=True)
+
+
+def metrics(folder):
+    with open(folder / "metrics.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def without_times(rows):
+    return [{name: value for name, value in row.items() if "second" not in name} for row in rows]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def stopped(recipe, out, stop, updates):
+    """Start the command, and send it a signal once it has done so many updates."""
+    command = [sys.executable, "-m", "cambio_env", "train", str(recipe), "--out", str(out)]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    while process.poll() is None and not ((out / "metrics.csv").exists() and len(metrics(out)) >= updates):
+        time.sleep(0.005)
+    process.send_signal(stop)
+    return process.communicate(timeout=120)[0], process.returncode
+
+
+def test_the_folder_holds_all_of_the_run(recipe, unbroken):
+    folder = unbroken.folder
+    names = ["checkpoint.npz", "checkpoints", "curve.png", "metrics.csv", "policy.onnx", "recipe.toml", "tensorboard"]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == names
+    assert Recipe.from_file(folder / "recipe.toml") == Recipe.from_file(recipe)
+    assert [int(row["steps"]) for row in metrics(folder)] == [UPDATE * count for count in range(1, 41)]
+    snapshots = sorted((folder / "checkpoints").iterdir())
+    assert [path.name for path in snapshots] == [f"step-{4 * UPDATE * tenth:012}.onnx" for tenth in range(1, 11)]
+    assert snapshots[0].read_bytes() != snapshots[-1].read_bytes() == unbroken.policy.read_bytes()
+    assert load_policy(folder, "stick").metadata.episode == "match"
+    assert Image.open(folder / "curve.png").size == (900, 600)
+    logged = EventAccumulator(str(folder / "tensorboard")).Reload().Tags()["scalars"]
+    wanted = {"decisions_per_second", "margin", "entropy", "turns_per_round", "call_rate", "call_success"}
+    assert wanted | {"wrong_snaps", "capped_rounds"} <= set(logged)
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, stop, code):
+    output, returned = stopped(recipe, tmp_path, stop, updates=8)
+    assert returned == code, output
+    assert ("Stopped and saved" in output) == (stop == signal.SIGINT)
+    assert "Traceback" not in output
+    assert len(metrics(tmp_path)) < 40
+    (tmp_path / ".checkpoint.npz.1.partial").write_bytes(b"half written")
+    assert cambio("train", "--resume", "--out", tmp_path).code == 0
+    assert (tmp_path / "policy.onnx").read_bytes() == unbroken.policy.read_bytes()
+    assert without_times(metrics(tmp_path)) == without_times(metrics(unbroken.folder))
+    assert not list(tmp_path.glob(".*partial"))
+
+
+def test_a_checkpoint_from_any_update_carries_on_exactly(recipe):
+    learner = Learner(Recipe.from_file(recipe), Team("cpu"))
+    for _ in range(10):
+        twin = Learner(learner.recipe, Team("cpu"))
+        twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
+        assert twin.improve(0.5) == learner.improve(0.5)
+        assert all(np.array_equal(twin.arrays()[name], array) for name, array in learner.arrays().items())
+
+
+def test_a_run_killed_before_its_first_checkpoint_resumes_from_the_start(unbroken, tmp_path):
+    shutil.copy(unbroken.folder / "recipe.toml", tmp_path)
+    assert train(out=tmp_path, resume=True, quiet=True).policy.read_bytes() == unbroken.policy.read_bytes()
+
+
+def test_a_version_1_run_can_be_extended(tmp_path):
+    shutil.copytree(DATA / "run_v1", tmp_path / "run")
+    stored = RunFolder(tmp_path / "run").load()
+    run = train(out=tmp_path / "run", resume=True, steps=stored.steps + UPDATE, quiet=True)
+    assert [int(row["steps"]) for row in metrics(run.folder)] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
+    moved = RunFolder(run.folder).load().arrays["network/head.weight"] - stored.arrays["network/head.weight"]
+    assert 0 < np.abs(moved).max() < 0.01
+
+
+def test_a_run_is_never_overwritten(recipe, unbroken):
+    before = contents(unbroken.folder)
+    for arguments, message in [([], "is not empty"), (["--resume", "--seed", 1], "cannot resume with another seed")]:
+        ran = cambio("train", recipe, "--out", unbroken.folder, *arguments)
+        assert (ran.code, message in ran.err) == (2, True)
+    holder = RunFolder(unbroken.folder)
+    holder.claim()
+    assert "another process is training" in cambio("train", "--resume", "--out", unbroken.folder).err
+    holder.release()
+    assert contents(unbroken.folder) == before
+
+
+def test_runs_without_a_folder_each_get_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs/run-1").mkdir(parents=True)
+    assert str(RunFolder.fresh().path) == "runs/run-2"
+
+
+def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):
+    shutil.copy(unbroken.folder / "recipe.toml", tmp_path)
+    cut = (unbroken.folder / "checkpoint.npz").read_bytes()[:5000]
+    (tmp_path / "checkpoint.npz").write_bytes(cut)
+    with pytest.raises(CambioError, match=r"cannot resume from .*checkpoint\.npz"):
+        train(out=tmp_path, resume=True)
+    assert (tmp_path / "checkpoint.npz").read_bytes() == cut
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--players", 7], "num_players must be from 2 to 6"),
+        (["--minutes", 0], "minutes should be greater than 0"),
+        (["--minutes", "nan"], "minutes should be a finite number"),
+        (["--rules", "stik"], "Did you mean 'stick'"),
+        (["champion-standard"], "Did you mean 'champion-standard-"),
+        (["--device", "tpu"], "device must be cpu, cuda or cuda:N"),
+        (["--device", "cuda:99"], "cuda:99 is not available"),
+        (["--start-from", "counter"], "counter is not a policy file"),
+        (["--resume"], "nothing to resume"),
+    ],
+)
+def test_bad_options_leave_no_folder(tmp_path, arguments, message):
+    ran = cambio("train", "--out", tmp_path / "run", *arguments)
+    assert (ran.code, message in ran.err) == (2, True), ran.err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    # The command itself, and then each process's weights.
+    (tmp_path / "each.py").write_text(
+        "import os, torch\n"
+        "from cambio_env.cli import main\n"
+        "from cambio_env.selfplay import learner\n"
+        "improve = learner.Learner.improve\n"
+        "def spy(self, progress):\n"
+        "    losses = improve(self, progress)\n"
+        "    torch.save([self.network.state_dict(), losses], os.environ['RANK'] + '.pt')\n"
+        "    return losses\n"
+        "learner.Learner.improve = spy\n"
+        "main()\n"
+    )
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    command = [*launch, f"--master-port={port}", "each.py", "train", str(recipe), "--out", "run"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    assert ran.returncode == 0, ran.stderr
+    assert ran.stdout.count("Trained for 10,240 decisions") == 1
+    (weights, losses), (other_weights, other_losses) = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
+    assert all(torch.equal(weights[name], other_weights[name]) for name in weights)
+    assert losses != other_losses
+    assert len(metrics(tmp_path / "run")) == 20
+    assert load_policy(tmp_path / "run", "stick").metadata.training["processes"] == 2

@@ -1,0 +1,73 @@
+"""The command line: its output, and one clear line for bad input."""
+
+import importlib.util
+import subprocess
+import sys
+
+import pytest
+
+from cambio_env import __version__
+from tests.command import cambio
+
+
+def test_version_through_python_m():
+    ran = subprocess.run([sys.executable, "-m", "cambio_env", "--version"], capture_output=True, text=True, check=True)
+    assert ran.stdout == f"cambio-env {__version__}\n"
+
+
+def test_eval_in_words():
+    assert cambio("eval", "greedy", "--against", "greedy", "--players", 4, "--rules", "stick", "--deals", 100).out == (
+        "greedy against greedy, 4 players, 100 deals\n"
+        "margin    +0.00 points per round (95% interval +0.00 to +0.00)\n"
+        "win rate  25.0% (95% interval 17.5% to 34.4%)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("eval countr", "unknown policy 'countr'. Did you mean 'counter'?"),
+        ("eval greedy --against gredy", "Did you mean 'greedy'?"),
+        ("eval greedy --rules standrd", "unknown preset 'standrd'. Did you mean 'standard'?"),
+        ("eval greedy --rules absent.toml", "cannot read absent.toml: No such file"),
+        ("eval greedy --players 1", "num_players must be from 2 to 6, not 1"),
+        ("eval greedy --deals 0", "deals must be from 2"),
+        ("eval greedy --seed -1", "seed must be from 0"),
+        ("eval greedy --report /dev/null/report.html", "cannot write /dev/null/report.html"),
+        ("eval tests.players:Broken", "policy tests.players:Broken failed: KeyError: 'lost'"),
+        ("tournament greedy counter --json --csv", "choose one of"),
+        ("tournament greedy counter --workers 0", "workers must be from 1"),
+        ("exploit countr", "Did you mean 'counter'?"),
+        ("exploit greedy --minutes -1", "minutes should be greater than 0"),
+        ("rules kings-10", "Did you mean 'kings-ten'?"),
+    ],
+)
+def test_bad_input_gets_one_line(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ran = cambio(*arguments.split())
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    find_spec = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "torch" else find_spec(name))
+    assert cambio("train").err == "error: this needs torch: install cambio-env with its extra, as cambio-env[train]\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("standard", "The caller adds -10 if strictly lowest, and 10 otherwise.", "shed"),
+        ("stick", "you may shed one more", "give them one of yours"),
+        ("costly-call", "and 25 otherwise", "and 10 otherwise"),
+        ("kings-ten", "2 x red King 10 points", "-1 point"),
+        ("locked-caller", "The caller's hand is locked", "may still snap"),
+        ("high-courts", "4 x Queen 12 points exchange any two cards without looking", "Jack 10 points"),
+    ],
+)
+def test_rules_in_plain_words(name, said, unsaid):
+    text = " ".join(cambio("rules", name).out.split())
+    assert said in text
+    assert unsaid not in text

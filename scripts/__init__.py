@@ -1,0 +1,1 @@
+"""Tools for developing the project. Run them from its root, as `python -m scripts.NAME`."""

@@ -1,0 +1,37 @@
+"""Measure the environment beside its peers. All the sections take about four minutes."""
+
+import argparse
+
+from cambio_env.files import write_atomic
+from scripts.bench import sections
+from scripts.bench.chart import chart
+from scripts.bench.timing import pinned
+from scripts.doc_blocks import ROOT, write_block
+
+SECTIONS = ("machine", "threads", "peers", "tables", "sizes", "evaluation", "startup", "memory")
+
+
+def measure(name: str, write: bool) -> str:
+    if name != "peers":
+        return str(getattr(sections, name)())
+    comparisons = sections.compare_with_peers()
+    if write:
+        write_atomic(ROOT / "docs/images/speed.png", chart(comparisons))
+    return sections.peers(comparisons)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
+    parser.add_argument("--write", action="store_true", help="put the figures and the chart in docs/speed.md")
+    args = parser.parse_args()
+    for name in args.only:
+        with pinned(2 if name == "threads" else 1):
+            content = measure(name, args.write)
+        print(f"## {name}\n\n{content}\n", flush=True)
+        if args.write:
+            write_block("docs/speed.md", name, content)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""The benchmark's sections. Each measures, and returns a Markdown table."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import psutil
+
+import cambio_env
+from scripts.bench import loops
+from scripts.bench.chart import Comparison
+from scripts.bench.timing import rates, timed
+from scripts.doc_blocks import table
+
+LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo", "open-spiel", "pgx", "jax", "onnxruntime")
+
+
+def machine() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in LIBRARIES)
+    processor = found[1] if found else platform.machine()
+    return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
+
+
+def compare_with_peers() -> list[Comparison]:
+    pairs = [
+        (loops.aec("AEC loop", "cambio/cambio-v0"), loops.aec("PettingZoo's Leduc hold'em", "classic/leduc_holdem-v4")),
+        (loops.game(), loops.hanabi()),
+        (loops.batch(), loops.pgx_leduc()),
+        (loops.vector("Gymnasium vector env", "vector_entry_point"), loops.vector("`SyncVectorEnv` of ours", "sync")),
+    ]
+    return [(ours, rate, peer, peer_rate) for ours, peer in pairs for rate, peer_rate in [rates(ours, peer)]]
+
+
+def peers(comparisons: list[Comparison]) -> str:
+    rows = [
+        (
+            ours.name,
+            ours.observation_size,
+            f"{rate:,.0f}",
+            peer.name,
+            peer.observation_size,
+            f"{theirs:,.0f}",
+            f"**{rate / theirs:.1f}**",
+        )
+        for ours, rate, peer, theirs in comparisons
+    ]
+    return table(["Path", "Observation", "Decisions/s", "Peer", "Observation", "Decisions/s", "Ratio"], rows)
+
+
+def tables() -> str:
+    rows = []
+    for players in (2, 4, 6):
+        batch = loops.batch(players=players)
+        full, engine, limit = rates(batch, loops.engine(players), loops.fill(players))
+        rows.append(
+            (players, batch.observation_size, *(f"{r:,.0f}" for r in (full, engine, limit)), f"{full / limit:.0%}")
+        )
+    return table(["Players", "Observation", "`Batch.step`", "Engine alone", "Limit", "Share of the limit"], rows)
+
+
+def sizes() -> str:
+    counts, rows = (1, 10, 100, 1000, 10_000, 100_000), []
+    for games, rate in zip(counts, rates(*map(loops.batch, counts)), strict=True):
+        tracemalloc.start()
+        batch = cambio_env.Batch(games)
+        rows.append((f"{games:,}", f"{1e9 / rate:,.0f}", f"{tracemalloc.get_traced_memory()[0] / batch.num_envs:,.0f}"))
+        tracemalloc.stop()
+    return table(["Games", "Nanoseconds per decision", "Bytes per game"], rows)
+
+
+def threads() -> str:
+    rows = []
+    for games in (1024, 8192):
+        one, two = rates(loops.batch(games), loops.batch(games, threads=2))
+        rows.append((f"{games:,}", f"{one:,.0f}", f"{two:,.0f}", f"**{two / one:.2f}**"))
+    return table(["Games", "One thread", "Two threads", "Ratio"], rows)
+
+
+def memory() -> str:
+    batch, policy, steps, rows = cambio_env.Batch(1000, seed=0), cambio_env.load_policy("greedy"), 0, []
+    for millions in (1, 10, 100):
+        while steps < millions * 1000:
+            batch.step(policy.act_batch(batch.observations, batch.masks))
+            steps += 1
+        rows.append((f"{millions}M", f"{psutil.Process().memory_info().rss / 2**20:.1f}"))
+    return table(["After decisions", "Resident MiB"], rows)
+
+
+def startup() -> str:
+    first_steps = {
+        "`import cambio_env`": "",
+        "First step of the AEC env": "e = c.env(); e.reset(seed=0); e.step(e.last()[0]['action_mask'].argmax())",
+        "First step of a `Batch`": "b = c.Batch(); b.step(b.masks.argmax(1))",
+    }
+    rows = []
+    for name, code in first_steps.items():
+        with tempfile.TemporaryDirectory() as cache:
+            cold, *warm = (timed(_run_python, f"import cambio_env as c; {code}", cache) for _ in range(4))
+        rows.append((name, f"{statistics.median(warm):.2f} s", f"{cold:.1f} s"))
+    return table(["In a new process", "Warm cache", "First-ever use"], rows)
+
+
+def _run_python(code: str, cache: str) -> None:
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
+    )
+
+
+def evaluation() -> str:
+    rows = []
+    for policy, against in (("counter", "greedy"), ("counter", "counter"), ("champion", "counter")):
+        cambio_env.evaluate(policy, against, deals=2)
+        rows.append((f"`{policy}` against `{against}`", f"{timed(cambio_env.evaluate, policy, against):.1f} s"))
+    return table(["10,000 duplicate deals", "Time"], rows)

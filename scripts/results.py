@@ -1,0 +1,81 @@
+"""Measure every shipped policy, and write the table in docs/results.md and each policy's card."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import joblib
+
+import cambio_env
+from cambio_env.agents.loading import ALIASES, any_table_policy
+from cambio_env.agents.policy_file import Metadata
+from cambio_env.engine.setup import Setup
+from cambio_env.files import write_atomic
+from scripts.doc_blocks import ROOT, table, write_block
+
+DEALS = {2: 10_000, 3: 4000, 4: 3000, 5: 2000, 6: 1500}  # by table size: larger tables need fewer, and cost more
+MATCH_DEALS = 500
+HEADS = ["Against", "Deals", "Margin", "Win rate"]
+
+
+class Duel(NamedTuple):
+    policy: str
+    rules: str
+    players: int
+    against: str
+    episode: str = "round"
+    file: Path | None = None
+
+
+def duels() -> Iterator[Duel]:
+    yield from (Duel("greedy", "standard", 2, "random"), Duel("counter", "standard", 2, "greedy"))
+    for name, folder in ALIASES.items():
+        for file in sorted((ROOT / "policies" / folder).glob("*.onnx")):
+            rules, metadata = file.stem.split("-")[0], metadata_of(file)
+            for against in ("counter", "greedy", *(["champion"] if metadata.episode == "match" else [])):
+                yield Duel(name, rules, metadata.num_players, against, metadata.episode, file)
+
+
+def metadata_of(file: Path) -> Metadata:
+    return any_table_policy(str(file), Setup.of()).metadata
+
+
+def measure(duel: Duel) -> list[str]:
+    deals = MATCH_DEALS if duel.episode == "match" else DEALS[duel.players]
+    result = cambio_env.evaluate(duel.policy, duel.against, duel.players, deals, rules=duel.rules, episode=duel.episode)
+    (low, high), (fewest, most) = result.margin_ci, result.win_rate_ci
+    margin = f"{result.margin:+.2f} ± {(high - low) / 2:.2f}" + (" per match" if duel.episode == "match" else "")
+    return [f"`{duel.against}`", f"{deals:,}", margin, f"{result.win_rate:.1%} ({fewest:.1%} to {most:.1%})"]
+
+
+def card(duel: Duel, file: Path, rows: list[list[str]]) -> str:
+    training, recipe = metadata_of(file).training, f"{duel.policy}-{file.stem}"
+    start = training["recipe"]["start_from"]
+    return (
+        f"# `{file.parent.name}` for {duel.rules}, {duel.players} players\n\n"
+        f"Trained by self-play on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
+        f"{f'starting from `{start}`' if start else 'from scratch'}.\n"
+        "It snaps only cards that it remembers, and draws its moves from the network's probabilities.\n\n"
+        f"- Recipe: [`cambio train {recipe}`](../../configs/selfplay/{recipe}.toml).\n"
+        f"- Budget: {training['steps']:,} decisions.\n"
+        f"- Size: {file.stat().st_size / 1000:,.0f} kB.\n\n"
+        "Intervals are 95%: see [the method](../../docs/results.md).\n\n"
+        f"{table(HEADS, rows)}\n"
+    )
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    planned = list(duels())
+    measured = list(zip(planned, joblib.Parallel(-1)(map(joblib.delayed(measure), planned)), strict=True))
+    rows = [[f"`{duel.policy}`", duel.rules, duel.players, *row] for duel, row in measured]
+    results = table(["Policy", "Rules", "Players", *HEADS], rows)
+    print(results)
+    write_block("docs/results.md", "results", results)
+    for file, duel in {duel.file: duel for duel in planned if duel.file}.items():
+        write_atomic(file.with_suffix(".md"), card(duel, file, [row for each, row in measured if each.file == file]))
+
+
+if __name__ == "__main__":
+    main()

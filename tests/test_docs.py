@@ -1,0 +1,64 @@
+"""The docs' examples run, their links lead somewhere, and their generated tables are current."""
+
+import re
+import shlex
+
+import pytest
+import typer.main
+
+from cambio_env import __version__
+from cambio_env.cli import app
+from scripts.doc_blocks import ROOT, with_block
+from scripts.generate_docs import blocks
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("policies/**/*.md"))]
+
+
+def code(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize("page", [page for page in PAGES if code(page, language)], ids=lambda page: page.name)
+
+
+@pages_with("python")
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for block in code(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+
+
+@pages_with("sh")
+def test_shell_examples_name_real_scripts_commands_and_options(page):
+    commands = typer.main.get_command(app).commands
+    for line in "".join(code(page, "sh")).replace("\\\n", "").splitlines():
+        words = [word.removeprefix(".venv/bin/") for word in shlex.split(line, comments=True)]
+        assert all((ROOT / word).exists() for word in words if word.startswith(("scripts/", "training/"))), line
+        if "cambio" in words[:-1] and words[words.index("cambio") + 1] != "--version":
+            name, *arguments = words[words.index("cambio") + 1 :]
+            options = {
+                option for parameter in commands[name].params for option in (*parameter.opts, *parameter.secondary_opts)
+            }
+            assert {word for word in arguments if word.startswith("--")} <= options, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_generated_tables_are_current():
+    for (page, name), content in blocks().items():
+        text = (ROOT / page).read_text(encoding="utf-8")
+        assert with_block(text, name, content) == text, "run: python -m scripts.generate_docs"
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text()

@@ -1,5 +1,6 @@
 """Policy files: an ONNX network from observations and masks to logits, with metadata that says what it is for."""
 
+import os
 import warnings
 from typing import Any, Literal
 
@@ -20,6 +21,9 @@ POLICY_VERSION = 1
 METADATA_KEY = "cambio"
 INPUTS, OUTPUT = ("observation", "action_mask"), "logits"
 MAX_POLICY_BYTES = 512 * 2**20
+
+# onnxruntime starts an uploader as it is imported, which `disable_telemetry_events` comes too late to stop.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Metadata(Settings):

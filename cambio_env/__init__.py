@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
-from cambio_env.errors import CambioError, IllegalMove, require_training
+from cambio_env.errors import CambioError, IllegalMove, require_extra, require_training
 
 if TYPE_CHECKING:
     from cambio_env.agents.export import export_policy as export_policy
@@ -67,7 +67,7 @@ _HOMES = {
     "selfplay.run": ["train"],
     "selfplay.exploit": ["exploit"],
 }
-_NEED_TORCH = {"agents.export", "selfplay.recipe", "selfplay.run", "selfplay.exploit"}
+_NEED_TORCH = {"selfplay.recipe", "selfplay.run", "selfplay.exploit"}
 
 
 def __getattr__(name: str) -> Any:
@@ -75,6 +75,8 @@ def __getattr__(name: str) -> Any:
         if name in names:
             if module in _NEED_TORCH:
                 require_training()
+            elif module == "agents.export":  # other libraries' environments lack the rest of the extra
+                require_extra("train", "torch", "onnx", "onnxscript")
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

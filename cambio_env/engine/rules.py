@@ -47,6 +47,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "score_limit": None,
         "max_rounds": 5,
     },
+    # Small enough to solve exactly: see docs/openspiel.md.
+    "tiny": {
+        "take_discard": False,
+        "snap": "off",
+        "max_turns": 2,
+        "hand_size": 2,
+        "opening_peek": 1,
+        "max_hand": 2,
+        "counts": dict.fromkeys(KINDS, 0) | {"A": 2, "4": 2, "7": 2},
+    },
 }
 
 

@@ -1,0 +1,119 @@
+"""The game and its states, in OpenSpiel's interface."""
+
+import math
+from typing import Any
+
+import pyspiel
+
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
+from cambio_env.engine.setup import Setup
+from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
+from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
+from cambio_env.errors import IllegalMove, unknown
+
+PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all"}
+LONGEST_TURN = 5  # decisions: draw, discard, and the three steps of a King
+
+GAME_TYPE = pyspiel.GameType(
+    short_name="cambio",
+    long_name="Cambio",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=MIN_PLAYERS,
+    provides_information_state_string=True,
+    provides_information_state_tensor=False,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=PARAMETERS,
+)
+
+
+class CambioGame(pyspiel.Game):
+    """One round. `rules` is a preset or a TOML file, as OpenSpiel's parameters are plain values."""
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        params = PARAMETERS | (params or {})
+        for name in params.keys() - PARAMETERS.keys():
+            raise unknown("parameter", name, PARAMETERS)
+        setup = Setup.of(params["rules"], params["players"], snap_mask=params["snap_mask"], illegal="raise")
+        super().__init__(GAME_TYPE, _game_info(setup), params)
+        self.setup, self.root = setup, Lead(setup)
+
+    def new_initial_state(self) -> "CambioState":
+        return CambioState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        """The lead and the deal; then for each decision, who is asked and the cards that it takes."""
+        rules = self.setup.rules
+        return 2 + self.setup.num_players * rules.hand_size + self.max_game_length() * (1 + rules.forfeit_cards)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observation | InformationState:
+        return observer_for(self.setup, iig_obs_type, params)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickling drops a Python game's attributes."""
+        return CambioGame, (self.get_parameters(),)
+
+
+def _game_info(setup: Setup) -> Any:
+    worst = math.floor(setup.blank_states(1)[0]["options"]["worst_margin"])
+    return pyspiel.GameInfo(
+        num_distinct_actions=len(setup.moves),
+        max_chance_outcomes=FIRST_SEAT + setup.num_players,
+        num_players=setup.num_players,
+        min_utility=worst,
+        max_utility=-worst * (setup.num_players - 1),
+        utility_sum=0.0,
+        max_game_length=_most_decisions(setup),
+    )
+
+
+def _most_decisions(setup: Setup) -> int:
+    """A ceiling. In a window each seat has one last answer, and each card can be snapped, with a give or a shed."""
+    rules, seats = setup.rules, setup.num_players
+    window = 0 if rules.snap == "off" else seats * (1 + 2 * (rules.max_hand + rules.forfeit_cards))
+    turns = (rules.max_turns + 1) * seats
+    return window + turns * (LONGEST_TURN + window)
+
+
+class CambioState(pyspiel.State):
+    """Actions are the environments' action numbers, and returns are margins in points."""
+
+    def __init__(self, game: CambioGame) -> None:
+        super().__init__(game)
+        self.node: Node = game.root
+
+    def current_player(self) -> int:
+        return self.node.player
+
+    def is_terminal(self) -> bool:
+        return self.node.player == TERMINAL
+
+    def chance_outcomes(self) -> Odds:
+        return self.node.odds()
+
+    def returns(self) -> list[float]:
+        return list(self.node.margins) if isinstance(self.node, End) else [0.0] * self.node.setup.num_players
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.node.actions()
+
+    def _apply_action(self, action: int) -> None:
+        if action not in self.node.actions():
+            raise IllegalMove(f"action {action} is not legal here. Legal: {self.node.actions()}")
+        self.node = self.node.child(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        moves = self.node.setup.moves
+        return outcome_name(action) if player == CHANCE else moves.names[moves.number(action)]
+
+    def __str__(self) -> str:
+        """Every move and chance outcome so far."""
+        return ", ".join(self._action_to_string(step.player, step.action) for step in self.full_history())
+
+
+pyspiel.register_game(GAME_TYPE, CambioGame)

@@ -1,0 +1,57 @@
+"""What OpenSpiel may ask about a seat: its observation, or its information state."""
+
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from cambio_env.encoding.layout import observation_layout, observation_size
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import CambioError, brief
+
+
+class Observation:
+    """The encoder's vector, as in every other environment."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._layout = observation_layout(setup.rules, setup.num_players)
+        self.tensor = np.zeros(observation_size(setup), np.float32)
+        self.dict = {name: self.tensor[place] for name, place in self._layout.items()}
+
+    def set_from(self, state: Any, player: int) -> None:
+        self.tensor[:] = state.node.observe(player)["observation"]
+
+    def string_from(self, state: Any, player: int) -> str:
+        """The vector's entries that are not zero, part by part."""
+        observation = state.node.observe(player)["observation"]
+        parts = ((name, observation[place]) for name, place in self._layout.items())
+        return "; ".join(f"{name} {_entries(part)}" for name, part in parts if part.any())
+
+
+def _entries(part: Any) -> str:
+    places = part.nonzero()[0]
+    return " ".join(f"{place}={value:.6g}" for place, value in zip(places.tolist(), part[places].tolist(), strict=True))
+
+
+class InformationState:
+    """All that the seat has seen happen. It has no tensor: a round can run to thousands of events."""
+
+    def __init__(self) -> None:
+        self.tensor = None
+        self.dict: dict[str, Any] = {}
+
+    def set_from(self, state: Any, player: int) -> None:
+        """There is no tensor to fill, but OpenSpiel calls this on every observer."""
+
+    def string_from(self, state: Any, player: int) -> str:
+        return state.node.information(player)
+
+
+def observer_for(setup: Setup, kind: Any, params: Any) -> Observation | InformationState:
+    if params:
+        raise CambioError(f"cambio's observers take no parameters, not {brief(params)}")
+    if not kind:  # asked for no kind, OpenSpiel's C++ side passes its empty parameters in this place
+        return Observation(setup)
+    if isinstance(kind, dict) or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+        raise CambioError("cambio has observers only for one seat's view, public and private together")
+    return InformationState() if kind.perfect_recall else Observation(setup)

@@ -1,0 +1,296 @@
+"""The OpenSpiel game is the game of `Game`, with exact chance and honest information states."""
+
+import copy
+import pickle
+import random
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tomli_w
+
+from cambio_env import CambioError, Game, IllegalMove, Phase, Policy, Rules, load_policy
+from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.engine.cards import FACE_NAMES, KINDS, NUM_SUITS
+from tests.helpers import deck_of, house_rules, lively_move, only
+
+pyspiel = pytest.importorskip("pyspiel")
+
+from open_spiel.python.algorithms import exploitability, get_all_states  # noqa: E402
+
+from cambio_env.envs.openspiel import OpenSpielPolicy, Tree  # noqa: E402
+from cambio_env.envs.openspiel.nodes import Ask, Draw  # noqa: E402
+
+TINY_DEAL = "seat 0, card 7, card A, card 4, card 4, card 7"
+MICRO = Rules.preset("tiny", hand_size=1, max_hand=1, opening_peek=0, max_turns=1, counts=only({"A": 2, "7": 3}))
+SNAPPY = Rules(hand_size=1, opening_peek=1, max_hand=3, forfeit_cards=2, counts=only({"A": 2, "2": 3, "3": 3}))
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    def load(rules, players=2, snap_mask="all"):
+        if isinstance(rules, Rules):
+            fields = {name: "none" if value is None else value for name, value in rules.model_dump().items()}
+            rules = tmp_path_factory.mktemp("rules") / "rules.toml"
+            rules.write_text(tomli_w.dumps(fields))
+        return pyspiel.load_game("cambio", {"rules": str(rules), "players": players, "snap_mask": snap_mask})
+
+    return load
+
+
+def after(game, script):
+    state = game.new_initial_state()
+    for name in script.split(", "):
+        state.apply_action(state.string_to_action(name))
+    return state
+
+
+def odds(state):
+    return {state.action_to_string(outcome): chance for outcome, chance in state.chance_outcomes()}
+
+
+def kind(card):
+    return KINDS[FACE_NAMES.index(card) // NUM_SUITS] if card in FACE_NAMES else card
+
+
+def history_by_kind(game, seat):
+    return tuple(replace(event, card=kind(event.card)) for event in game.history(seat))
+
+
+def deal_cards(state, cards, stock):
+    """Give chance these cards, checking its odds against the cards that `Game` could have given."""
+    for card in cards:
+        assert odds(state) == {f"card {name}": count / len(stock) for name, count in Counter(map(kind, stock)).items()}
+        state.apply_action(state.string_to_action(f"card {kind(card)}"))
+        stock.remove(card)
+
+
+def mirrored(spiel, game, rng):
+    """Play `game` on its own luck, and yield the OpenSpiel state that follows it, at each decision and the end."""
+    lead = next(event.seat for event in game.history(0) if event.kind == "lead")
+    dealt = [card for hand in game.hands for card in hand if card] + game.view(0).pile
+    state = after(spiel, f"seat {lead}")
+    deal_cards(state, dealt, dealt + deck_of(game))
+    while not game.is_over:
+        if len(seats := game.askable()) > 1:
+            assert odds(state) == {f"seat {seat}": 1 / len(seats) for seat in seats}
+            state.apply_action(state.string_to_action(f"seat {game.current_player}"))
+        yield state
+        mirror_move(state, game, lively_move(game, rng))
+    yield state
+
+
+def mirror_move(state, game, move):
+    seat, deck, pile, hands = game.current_player, deck_of(game), game.view(0).pile, game.hands
+    game.play(move)
+    state.apply_action(game.action_id(move))
+    drawn = [game.held] if move == "draw" else []
+    if move.startswith("snap"):
+        drawn = [new for old, new in zip(hands[seat], game.hands[seat], strict=True) if new and not old]
+    in_deck = len(deck)
+    deal_cards(state, drawn[:in_deck], deck)
+    deal_cards(state, drawn[in_deck:], pile[:-1])
+
+
+@pytest.mark.parametrize("snap_mask", ["all", "remembered"])
+@pytest.mark.parametrize(
+    ("rules", "players"),
+    [
+        ("tiny", 2),
+        (Rules.preset("tiny", counts=only({"A": 3, "4": 3, "7": 2})), 3),
+        *((rules, players) for rules in ("standard", "stick") for players in (2, 3, 6)),
+    ],
+)
+def test_passes_random_sim_test(load, rules, players, snap_mask):
+    pyspiel.random_sim_test(load(rules, players, snap_mask), num_sims=3, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_same_game_odds_and_returns_as_game(load, seed):
+    rng, snap_mask = random.Random(seed), "remembered" if seed % 4 == 3 else "all"
+    presets = [("tiny", 2), ("standard", 2), ("stick", 3), ("standard", 4), (SNAPPY, 2)]
+    rules, players = presets[seed] if seed < len(presets) else house_rules(rng)
+    spiel, game = load(rules, players, snap_mask), Game(rules, players, seed, snap_mask=snap_mask)
+    for state in mirrored(spiel, game, rng):
+        assert [state.action_to_string(action) for action in state.legal_actions()] == game.legal_moves()
+        assert game.is_over or state.current_player() == game.current_player
+        for seat in range(players):
+            assert state.observation_tensor(seat) == game.observe(seat)["observation"].tolist()
+    others = [np.delete(game.scores, seat).mean() for seat in range(players)]
+    assert state.is_terminal()
+    assert state.returns() == pytest.approx(np.subtract(others, game.scores), abs=1e-12)
+    assert spiel.min_utility() <= min(state.returns()) <= max(state.returns()) <= spiel.max_utility()
+    assert sum(step.player >= 0 for step in state.full_history()) <= spiel.max_game_length()
+
+
+def test_a_forfeit_runs_from_the_deck_into_the_reshuffled_pile(load):
+    turn = "draw, card {}, discard, seat 0, pass, pass"
+    script = ["seat 0, card A, card 2, card 3, seat 0, pass, pass", *map(turn.format, "233"), "draw, card 2, discard"]
+    state = after(load(SNAPPY), ", ".join(script) + ", seat 0, snap 0.0")
+    assert odds(state) == {"card A": 1}
+    state.apply_action(state.string_to_action("card A"))
+    assert odds(state) == {"card 2": 1 / 4, "card 3": 3 / 4}
+
+
+def test_nobody_sees_who_is_asked_or_which_card_is_coming(load):
+    game, deal = load(SNAPPY), "seat 0, card A, card 2, card 3"
+    unasked, asked, passed = (after(game, deal + more) for more in ("", ", seat 1", ", seat 1, pass"))
+    assert isinstance(unasked.node, Ask)
+    assert unasked.information_state_string(0) == asked.information_state_string(0)
+    assert unasked.observation_string(0) == asked.observation_string(0)
+    assert unasked.observation_string(1) == passed.observation_string(1)
+    assert passed.information_state_string(0) == after(game, deal + ", seat 0").information_state_string(0)
+    drawing = after(game, deal + ", seat 1, pass, pass, draw")
+    assert isinstance(drawing.node, Draw)
+    assert {drawing.child(card).information_state_string(1) for card in drawing.legal_actions()} == {
+        "seat 1; 1 dealt 1.0 =?; 0 dealt 0.0 =2; starter =3; 1 lead; 0 pass; 1 draw =?"
+    }
+
+
+def test_information_state_in_words(load):
+    state = after(load("tiny"), TINY_DEAL + ", draw, card A, swap 0, draw, card 7, discard, look 0.0")
+    assert [state.information_state_string(seat) for seat in (0, 1)] == [
+        "seat 0; 0 dealt 0.1 =A; 1 dealt 1.1 =?; starter =7; 0 lead; 0 draw =A; 0 swap 0.0 =7; "
+        "reshuffle; 1 draw =?; 1 discard =7; 1 look 1.0 =?; decide turn",
+        "seat 1; 1 dealt 1.1 =?; 0 dealt 0.1 =4; starter =7; 1 lead; 1 draw =?; 1 swap 1.0 =7; "
+        "reshuffle; 0 draw =7; 0 discard =7; 0 look 0.0 =4",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rules", "snap_mask"),
+    [("tiny", "all"), *((SNAPPY.replace(max_turns=1, snap_sheds=True), mask) for mask in ("all", "remembered"))],
+)
+def test_information_states_are_the_histories_no_more_and_no_less(load, rules, snap_mask):
+    spiel, pairs, visits = load(rules, 2, snap_mask), set(), 0
+    for seed in range(120):
+        game = Game(rules, 2, seed, snap_mask=snap_mask)
+        for state in mirrored(spiel, game, random.Random(seed)):
+            for seat in (0, 1):
+                deciding = game.phase if seat == game.current_player else Phase.OVER
+                known = seat, history_by_kind(game, seat), deciding
+                pairs.add((state.information_state_string(seat), known, game.observe(seat)["observation"].tobytes()))
+                visits += 1
+    assert len({text for text, _, _ in pairs}) == len({known for _, known, _ in pairs}) == len(pairs) < visits
+
+
+def test_perfect_recall_over_a_whole_tree(load):
+    """An information state fixes the seat's own earlier information states and actions."""
+    rules = MICRO.replace(snap="any", max_hand=2, counts=only({"A": 5, "7": 1}))
+    seen, waiting = {}, [(load(rules, 2, "remembered").new_initial_state(), ((), ()))]
+    while waiting:
+        state, pasts = waiting.pop()
+        seat = state.current_player()
+        if seat >= 0:
+            text, facts = state.information_state_string(), (pasts[seat], state.legal_actions())
+            assert seen.setdefault(text, facts) == facts
+        for action in state.legal_actions():
+            longer = tuple((*past, (text, action)) if other == seat else past for other, past in enumerate(pasts))
+            waiting.append((state.child(action), longer))
+    assert any(text.endswith("decide snap") for text in seen)
+
+
+def test_copies_go_their_own_way(load):
+    state = after(load("tiny"), TINY_DEAL)
+    for twin in (state.clone(), copy.deepcopy(state), pickle.loads(pickle.dumps(state))):
+        twin.apply_action(twin.string_to_action("call"))
+        assert (str(twin), str(state)) == (TINY_DEAL + ", call", TINY_DEAL)
+        assert (twin.current_player(), state.current_player()) == (1, 0)
+    assert pickle.loads(pickle.dumps(load("stick", 3))).setup == load("stick", 3).setup
+
+
+def test_bad_input_is_named(load):
+    with pytest.raises(CambioError, match="Did you mean 'tiny'"):
+        load("tinny")
+    with pytest.raises(CambioError, match="3 players with max_hand 2 need 8"):
+        load("tiny", 3)
+    with pytest.raises(CambioError, match="one seat's view"):
+        load("tiny").make_py_observer(pyspiel.IIGObservationType(False, False))
+    with pytest.raises(CambioError, match="over 100 nodes"):
+        Tree(load("standard"), max_nodes=100)
+    for script, action in [(TINY_DEAL, 1), (TINY_DEAL + ", draw", KINDS.index("7"))]:
+        state = after(load("tiny"), script)
+        with pytest.raises(IllegalMove, match="not legal here"):
+            state.apply_action(action)
+        assert str(state) == script
+
+
+def test_a_missing_extra_is_one_line():
+    code = "import sys; sys.modules['pyspiel'] = None; import cambio_env.envs.openspiel"
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert error.endswith("this needs pyspiel: install cambio-env with its extra, as cambio-env[openspiel]\n")
+
+
+class Leaning(NetworkPolicy):
+    def logits(self, observations, masks):
+        return np.log(np.arange(1, masks.shape[1] + 1, dtype=np.float32))[None]
+
+
+class Fickle(Policy):
+    asked = 0
+
+    def act(self, observed):
+        self.asked += 1
+        return np.flatnonzero(observed["action_mask"])[self.asked % 2]
+
+
+class Remembering(Fickle):
+    def reset(self):
+        self.asked = 0
+
+
+def test_policies_keep_their_probabilities(load):
+    game = load("tiny")
+    state, network = after(game, TINY_DEAL), Leaning("leaning", game.setup, 0)
+    assert OpenSpielPolicy(game, "random").action_probabilities(state) == {0: 0.5, 2: 0.5}
+    assert OpenSpielPolicy(game, network).action_probabilities(state) == pytest.approx({0: 0.25, 2: 0.75})
+    network.deterministic = True
+    assert OpenSpielPolicy(game, network).action_probabilities(state) == {0: 0, 2: 1}
+
+
+@pytest.mark.parametrize("name", ["greedy", "counter"])
+def test_heuristics_play_as_in_game(load, name):
+    spiel, game = load("tiny"), Game("tiny", seed=1)
+    ours, theirs = load_policy(name, "tiny"), OpenSpielPolicy(spiel, name)
+    for state in mirrored(spiel, game, random.Random(1)):
+        if not game.is_over:
+            assert theirs.action_probabilities(state)[ours.act(game.observe(game.current_player))] == 1
+
+
+def test_other_policies_answer_once_and_keep_no_state(load):
+    game = load("tiny")
+    policy, alike = OpenSpielPolicy(game, Fickle()), "seat 0, card 4, card A, card 7, card 4, card 7"
+    assert [policy.action_probabilities(after(game, deal)) for deal in (TINY_DEAL, alike)] == [{0: 0, 2: 1}] * 2
+    with pytest.raises(CambioError, match="only for the seat that is to move"):
+        policy.action_probabilities(game.new_initial_state())
+    with pytest.raises(CambioError, match="Remembering keeps state"):
+        OpenSpielPolicy(game, Remembering())
+
+
+def test_the_copy_is_the_same_tree(load):
+    game = load(MICRO)
+    tree = Tree(game)
+    waiting = [(game.new_initial_state(), tree.copy.new_initial_state())]
+    while waiting:
+        state, twin = waiting.pop()
+        assert (twin.current_player(), twin.returns()) == (state.current_player(), state.returns())
+        if state.is_chance_node():
+            assert [chance for _, chance in twin.chance_outcomes()] == list(odds(state).values())
+        elif not state.is_terminal():
+            assert tree.states[twin.information_state_string()].information_state_string() == (
+                state.information_state_string()
+            )
+        assert twin.legal_actions() == list(range(len(state.legal_actions())))
+        waiting += [(state.child(action), twin.child(place)) for place, action in enumerate(state.legal_actions())]
+    decisions = get_all_states.get_all_states(game, include_terminals=False).values()
+    assert len(tree.states) == len({state.information_state_string() for state in decisions})
+
+
+@pytest.mark.parametrize("name", ["random", "counter"])
+def test_the_copy_has_the_same_exploitability(load, name):
+    game = load(MICRO)
+    policy = OpenSpielPolicy(game, name)
+    assert Tree(game).exploitability(policy) == pytest.approx(exploitability.exploitability(game, policy), abs=1e-12)

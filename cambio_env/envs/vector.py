@@ -51,7 +51,10 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             super().reset(seed=check_seed(seed))
-        observations = self._games.reset(seed, [options] * self.num_envs, self._rows_to_reset(seed, options))
+        rows = self._rows_to_reset(seed, options)
+        if options is not None and rows is not None:  # or each game would check reset_mask as a misspelt option
+            options = {key: value for key, value in options.items() if key != "reset_mask"} or None
+        observations = self._games.reset(seed, [options] * self.num_envs, rows)
         return observations, self._report(np.zeros(self.num_envs, bool))
 
     def _rows_to_reset(self, seed: Seeds, options: Any) -> Array | None:

@@ -1,11 +1,12 @@
-import importlib.util
 import signal
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import sb3_maskable_ppo as script
 import torch
+from common import PoolRecipe
 from stable_baselines3.common.save_util import load_from_zip_file
 
 import cambio_env
@@ -17,15 +18,7 @@ TINY = {"num_envs": 8, "n_steps": 8, "batch_size": 64, "snapshot_every": 1, "eva
 
 
 @pytest.fixture(scope="module")
-def script():
-    spec = importlib.util.spec_from_file_location("sb3_maskable_ppo", ROOT / "training/sb3_maskable_ppo.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-@pytest.fixture(scope="module")
-def run(script, tmp_path_factory):
+def run(tmp_path_factory):
     """A run of an hour, which Ctrl-C ends after its third update."""
     out, refresh, pools = tmp_path_factory.mktemp("run"), CambioVecEnv.set_opponents, []
 
@@ -38,7 +31,7 @@ def run(script, tmp_path_factory):
     handler = signal.getsignal(signal.SIGINT)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(CambioVecEnv, "set_opponents", refresh_and_interrupt)
-        model = script.train(script.Recipe.from_file(RECIPE).replace(minutes=60, **TINY), out)
+        model = script.train(PoolRecipe.from_file(RECIPE).replace(minutes=60, **TINY), out)
     signal.signal(signal.SIGINT, handler)
     return model, out, pools
 
@@ -74,10 +67,10 @@ def test_the_policy_file_plays_the_full_game_and_never_snaps_wrongly(run):
     assert tally["wrong_snaps"].sum() == 0 < tally["right_snaps"].sum()
 
 
-def test_the_clock_ends_a_run(script, tmp_path, monkeypatch):
+def test_the_clock_ends_a_run(tmp_path, monkeypatch):
     monkeypatch.setattr(cambio_env, "export_policy", lambda *args, **options: None)
     monkeypatch.setattr(signal, "signal", lambda *args: None)
-    model = script.train(script.Recipe.from_file(RECIPE).replace(minutes=1e-9, **TINY), tmp_path)
+    model = script.train(PoolRecipe.from_file(RECIPE).replace(minutes=1e-9, **TINY), tmp_path)
     assert model.num_timesteps == 64 + 8  # one rollout, and the step that finds the time up
 
 
@@ -91,7 +84,7 @@ def test_the_clock_ends_a_run(script, tmp_path, monkeypatch):
         (("version = 1", "version = 2"), [], "config version 2 is unknown"),
     ],
 )
-def test_a_mistake_gives_one_line_and_touches_nothing(script, tmp_path, monkeypatch, capsys, edit, args, message):
+def test_a_mistake_gives_one_line_and_touches_nothing(tmp_path, monkeypatch, capsys, edit, args, message):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(RECIPE.read_text().replace(*edit))
     monkeypatch.setattr(sys, "argv", ["train", str(recipe), "--out", str(tmp_path), *args])

@@ -19,7 +19,7 @@ from cambio_env.game.describe import describe
 from cambio_env.game.history import Event, Witnessed, has_passed, known_only_to, move_events, opening_events, seen_from
 from cambio_env.game.kernels import ask_one, deal_one, ends_match, observe_one, play_one, ready_next_round
 from cambio_env.game.record import RECORD_VERSION, Record, RecordedMove, parse_record, recorded_move
-from cambio_env.game.steps import Chance, Step, check_cards, play_with, transitions
+from cambio_env.game.steps import Chance, Step, Transition, check_cards, play_with, transitions
 from cambio_env.game.view import PHASES, Cards, Phase, View, view_of
 
 
@@ -151,6 +151,12 @@ class Game:
         self._steps.append((self._player, action, None))
         self._player = player
 
+    def play_witnessed(self, move: str | int) -> list[Witnessed]:
+        """Make a move, and return its events, secrets and all. Unlike `history`, it does not replay the round."""
+        before = copy_states(self._states)
+        self.play(move)
+        return list(move_events(Transition(*self._steps[-1][:2], before[0], self._state), self._moves))
+
     def _play_with(self, action: int, cards: Sequence[str] | None, forgot: list[Any] | None) -> None:
         if not self._state["legal"][action]:
             raise self._illegal(action)
@@ -195,11 +201,13 @@ class Game:
         """The seat's situation and legal moves as text. Without `memory`, what has happened, not what it knows."""
         return describe(self, self._check_seat(seat), memory=memory)
 
+    def witnessed_by_move(self) -> list[list[Witnessed]]:
+        """Every event, secrets and all: first those before any move, then each move's."""
+        opening = list(opening_events(self._start[0]) if self._past is None else self._past)
+        return [opening, *(list(move_events(step, self._moves)) for step in transitions(self._start, self._steps))]
+
     def _witnessed(self) -> list[Witnessed]:
-        events = list(opening_events(self._start[0]) if self._past is None else self._past)
-        for step in transitions(self._start, self._steps):
-            events += move_events(step, self._moves)
-        return events
+        return [event for events in self.witnessed_by_move() for event in events]
 
     def clone(self) -> Self:
         """An exact copy, with the hidden cards and the luck still to come."""

@@ -11,6 +11,7 @@ from cambio_env.cli.eval import eval_command
 from cambio_env.cli.exploit import exploit_command
 from cambio_env.cli.play import play_command
 from cambio_env.cli.rules import rules_command
+from cambio_env.cli.serve import serve_command
 from cambio_env.cli.tournament import tournament_command
 from cambio_env.cli.train import train_command
 from cambio_env.errors import CambioError
@@ -22,6 +23,7 @@ app.command("tournament")(tournament_command)
 app.command("exploit")(exploit_command)
 app.command("rules")(rules_command)
 app.command("play")(play_command)
+app.command("serve")(serve_command)
 
 
 @app.callback(invoke_without_command=True)

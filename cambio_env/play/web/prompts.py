@@ -1,0 +1,68 @@
+"""What the person is asked: one line, the moves on offer, and what happens if they do nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cambio_env.game import Game, Phase
+from cambio_env.game.describe import question, who_won
+from cambio_env.play.web.forms import Comforts
+from cambio_env.play.web.odds import offer
+from cambio_env.play.web.round import PERSON, READY, WAIT, Round
+from cambio_env.play.web.scene import Message
+
+NEXT_ROUND = "next round"
+LOOK_MS = 2500
+LAST_CHANCE_MS = 1200  # how long a window stays open once the bots have reacted
+
+_KEYS = {"draw": "d", "discard": "d", "take": "t", "call": "c", "pass": " ", READY: " ", NEXT_ROUND: " "}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    kind: str
+    text: str
+    offers: list[Message] = field(default_factory=list)  # those with a key also get a button
+    timer: Message | None = None
+
+    def allows(self, move: str) -> bool:
+        return any(move == entry["move"] for entry in [*self.offers, self.timer] if entry)
+
+
+def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
+    """For a round in play."""
+    if not now.begun:
+        text = "Remember your cards: they turn back when you are ready." if now.face_up() else "The cards are dealt."
+        return Prompt("opening", text, [_button(READY, "Ready")])
+    if now.is_looking:
+        timer = None if comforts.relaxed else _timer(READY, 0, LOOK_MS, LOOK_MS)
+        return Prompt("looking", "Remember this card.", [_button(READY, "Got it")], timer)
+    game = now.game
+    offers = [offer(game, move, PERSON, names) | {"key": _KEYS.get(move)} for move in game.legal_moves()]
+    timer = _race(now, comforts.bot_delay_ms) if game.phase == Phase.SNAP and not comforts.relaxed else None
+    return Prompt(game.phase, question(game.view(PERSON), game.rules), offers, timer)
+
+
+def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:
+    """For a round that is over."""
+    text = f"{who_won(game.winners or [], names)}."
+    if not match:
+        return Prompt("end", f"The round is over. {text}")
+    if not game.match_is_over:
+        return Prompt("over", f"The round is over. {text}", [_button(NEXT_ROUND, "Next round")])
+    winners = [seat for seat, total in enumerate(game.totals) if total == min(game.totals)]
+    return Prompt("end", f"The match is over. {who_won(winners, names)}.")
+
+
+def _race(now: Round, delay_ms: int) -> Message:
+    """The same in every window, whatever the bots know."""
+    closes_ms = delay_ms + LAST_CHANCE_MS
+    return _timer("pass", delay_ms, closes_ms, closes_ms) if now.bots_reacted else _timer(WAIT, 0, delay_ms, closes_ms)
+
+
+def _timer(move: str, from_ms: int, to_ms: int, total_ms: int) -> Message:
+    """The page runs this stretch of a countdown, and then sends `move`."""
+    return {"move": move, "from_ms": from_ms, "to_ms": to_ms, "total_ms": total_ms}
+
+
+def _button(move: str, label: str) -> Message:
+    return {"move": move, "label": label, "place": None, "key": _KEYS[move]}

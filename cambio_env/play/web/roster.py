@@ -1,0 +1,96 @@
+"""The players and rule sets on offer. A request can only pick from these, so it never names a file or a module."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from cambio_env.agents.loading import any_table_policy, policy_for
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import CambioError, unknown
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Player:
+    """A policy with a memory of some quality."""
+
+    title: str
+    about: str
+    policy: str
+    forget: float = 0.0
+    model: bytes | None = field(default=None, repr=False)  # a file's contents, read once at the start
+
+    def load(self, setup: Setup, seed: int | None) -> tuple[Policy, list[str]]:
+        """The policy for this table, and any warnings that the person should see."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            try:
+                policy = self._policy_for(setup, seed)
+            except CambioError as error:
+                raise CambioError(f"{self.title} cannot play at this table: {error}") from None
+        return policy, [str(warning.message) for warning in caught if warning.category is UserWarning]
+
+    def _policy_for(self, setup: Setup, seed: int | None) -> Policy:
+        if self.model is None:
+            return policy_for(self.policy, setup, seed)
+        return FilePolicy(self.policy, self.model, setup, seed)
+
+
+LEVELS = {
+    "beginner": Player("Beginner", "Simple play, and often forgets a card", "greedy", forget=0.15),
+    "casual": Player("Casual", "Simple play, with a perfect memory", "greedy"),
+    "skilled": Player("Skilled", "Counts cards, but sometimes forgets one", "counter", forget=0.1),
+    "expert": Player("Expert", "Counts cards, and forgets nothing", "counter"),
+    "champion": Player("Champion", "A network trained by self-play", "champion"),
+    "random": Player("Random", "Any legal move, wild snaps included", "random"),
+}
+ADVISER = "champion"
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Who sits where. The person's seat has no player and no policy."""
+
+    setup: Setup
+    players: list[Player | None]
+    policies: dict[int, Policy]
+    notices: list[str]
+
+
+class Roster:
+    def __init__(self, policy_files: Sequence[str] = ()) -> None:
+        self.files = {f"file-{number}": _file_player(path) for number, path in enumerate(policy_files, 1)}
+        self.players = LEVELS | self.files
+        self.rule_sets: dict[str, Rules] = {name: resolve_rules(name) for name in [*PRESETS, *shipped_rule_files()]}
+
+    def player(self, key: str) -> Player:
+        return _pick("player", key, self.players)
+
+    def lineup(self, rule_set: str, keys: Sequence[str | None], seed: int) -> Lineup:
+        """A table with a player for each key, and the person where the key is None."""
+        players = [None if key is None else self.player(key) for key in keys]
+        forget = [player.forget if player else 0.0 for player in players]
+        setup = Setup.of(_pick("rule set", rule_set, self.rule_sets), len(players), forget=forget)
+        # None of these policies keeps state, so one can fill several seats.
+        distinct = dict.fromkeys(filter(None, players))
+        loaded = {player: player.load(setup, seed + number) for number, player in enumerate(distinct)}
+        policies = {seat: loaded[player][0] for seat, player in enumerate(players) if player}
+        return Lineup(setup, players, policies, [notice for _, notices in loaded.values() for notice in notices])
+
+
+def _pick(what: str, key: str, options: Mapping[str, T]) -> T:
+    if key not in options:
+        raise unknown(what, key, options)
+    return options[key]
+
+
+def _file_player(path: str) -> Player:
+    policy = any_table_policy(path, Setup.of())
+    about = f"{path}, for {policy.setup.num_players} players"
+    return Player(Path(path).name.removesuffix(".onnx") or path, about, path, model=policy.model)

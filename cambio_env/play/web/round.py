@@ -1,0 +1,76 @@
+"""One round with a person in it: who moves next, the snap race, and which cards are being shown.
+
+The race has no clock here. Each window that the person may answer stops for them before any bot is consulted, so the
+stop tells nothing. Their page then sends a snap or a pass, which goes first, or WAIT when the bots' delay is up.
+"""
+
+import random
+from collections.abc import Iterator, Mapping
+
+from cambio_env.agents.policy import Policy, decide_one
+from cambio_env.game import Event, Game, Phase
+from cambio_env.game.history import Position, seen_from
+from cambio_env.play.web.words import is_snap_pass
+
+PERSON = 0  # so that absolute seats are also those of the person's view and moves
+READY = "ready"  # has finished looking
+WAIT = "wait"  # lets the bots answer the window first
+
+_IN_WINDOW = (Phase.SNAP, Phase.GIVE, Phase.SHED)
+
+
+class Round:
+    def __init__(self, game: Game, bots: Mapping[int, Policy], rng: random.Random) -> None:
+        self.game = game
+        self.events = game.history(PERSON)
+        self.lead = next(event.seat or 0 for event in self.events if event.kind == "lead")
+        self.begun = False
+        self.bots_reacted = False  # in the latest window
+        self._looked_at = [event.at[0] for event in self.events if (event.kind, event.seat) == ("dealt", PERSON)]
+        self._bots = bots
+        self._rng = rng
+
+    @property
+    def is_looking(self) -> bool:
+        """Whether play waits while the person takes in their opening cards, a peek or a spy."""
+        return not self.begun or bool(self._looked_at)
+
+    def face_up(self) -> list[Position]:
+        """The cards that the rules are showing the person. A King's stay up until the choice is made."""
+        if self.game.phase == Phase.KING and self.game.current_player == PERSON:
+            return self.game.view(PERSON).picked
+        return self._looked_at
+
+    def play(self, move: str) -> Iterator[list[Event]]:
+        """Make the person's move, then the bots' until the person is needed. Pauses after each that could be seen."""
+        return filter(None, self._play(move))
+
+    def _play(self, move: str) -> Iterator[list[Event]]:
+        if move == READY:
+            self.begun, self._looked_at = True, []
+        elif move == WAIT:
+            self.bots_reacted = True
+        else:
+            yield self._make(move)
+        while not (self.game.is_over or self.is_looking) and (seat := self._call_on_next()) != PERSON:
+            yield self._make(decide_one(self._bots[seat], self.game.observe(seat)))
+
+    def _call_on_next(self) -> int:
+        """The seat to decide. In a window, the order of the race replaces the engine's own."""
+        if self.game.phase == Phase.SNAP:
+            waiting = self.game.askable()
+            bots = [seat for seat in waiting if seat != PERSON]
+            persons_go = PERSON in waiting and not (self.bots_reacted and bots)
+            self.game.ask(PERSON if persons_go else self._rng.choice(bots))
+        assert self.game.current_player is not None
+        return self.game.current_player
+
+    def _make(self, move: str | int) -> list[Event]:
+        if self.game.phase not in _IN_WINDOW:
+            self.bots_reacted = False
+        seen = seen_from(PERSON, self.game.num_players, self.game.play_witnessed(move))
+        events = [event for event in seen if not is_snap_pass(event)]
+        self.events += events
+        if self.game.phase not in (Phase.KING, Phase.OVER):
+            self._looked_at = [event.at[0] for event in events if (event.kind, event.seat) == ("look", PERSON)]
+        return events

@@ -1,0 +1,54 @@
+"""A limited number of tables or replays, each under a key that cannot be guessed."""
+
+import secrets
+import time
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+from cambio_env.errors import CambioError
+
+ABANDONED_AFTER_S = 600
+
+
+class NotFound(CambioError):
+    """No such key."""
+
+
+class Full(CambioError):
+    """Every place holds a game that somebody is playing."""
+
+
+class Kept(Protocol):
+    @property
+    def is_finished(self) -> bool: ...
+
+
+T = TypeVar("T", bound=Kept)
+
+
+class Shelf(Generic[T]):
+    def __init__(self, noun: str, limit: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._noun, self._limit, self._clock = noun, limit, clock
+        self._items: dict[str, tuple[T, float]] = {}  # with the time of last use, the longest unused first
+
+    def add(self, item: T) -> str:
+        if len(self._items) >= self._limit:
+            del self._items[self._spare_key()]
+        key = secrets.token_hex(16)
+        self._items[key] = item, self._clock()
+        return key
+
+    def __getitem__(self, key: str) -> T:
+        if key not in self._items:
+            raise NotFound(f"this {self._noun} is gone: the server was restarted, or needed its place")
+        item, _ = self._items.pop(key)
+        self._items[key] = item, self._clock()
+        return item
+
+    def _spare_key(self) -> str:
+        """A game in play is never pushed out by a new one."""
+        for key, (item, used) in self._items.items():
+            if item.is_finished or self._clock() - used >= ABANDONED_AFTER_S:
+                return key
+        minutes = ABANDONED_AFTER_S // 60
+        raise Full(f"all {self._limit} {self._noun}s are in play: finish one, or leave one alone for {minutes} minutes")

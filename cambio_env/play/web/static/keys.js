@@ -1,0 +1,33 @@
+// Choosing a card from the keyboard.
+
+export const KEY_HELP = [
+  ["D, T, C", "Draw or discard, take, call"],
+  ["0 to 7", "That slot, in the hand that has the focus or else the first on offer"],
+  ["← →", "Move the focus from hand to hand"],
+  ["↑ ↓ Enter", "Move within a hand, and choose"],
+  ["Space", "Pass, or go on"],
+  ["H", "Hint"],
+];
+
+const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/** Returns whether the key was used. */
+export function steer(board, key) {
+  const hands = board.offeredHands();
+  if (!hands.length) return false;
+  const focused = hands.findIndex((hand) => hand.includes(document.activeElement));
+  const index = Math.max(focused, 0);
+  if (/^\d$/.test(key)) {
+    hands[index].find((place) => place.dataset.slot === key)?.click();
+    return true;
+  }
+  if (!(key in STEPS)) return false;
+  const [across, along] = STEPS[key];
+  const hand = around(hands, index + across);
+  (across || focused < 0 ? hand[0] : around(hand, hand.indexOf(document.activeElement) + along)).focus();
+  return true;
+}
+
+function around(items, index) {
+  return items.at(index % items.length);
+}

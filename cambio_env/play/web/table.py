@@ -1,0 +1,135 @@
+"""A person's round or match, and the messages that their page gets."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from cambio_env.agents.policy import Policy, PolicyError
+from cambio_env.engine.rules import Rules
+from cambio_env.errors import CambioError, IllegalMove, brief
+from cambio_env.game import Event, Game
+from cambio_env.play.web.dealer import Dealer
+from cambio_env.play.web.forms import Comforts, NewTable
+from cambio_env.play.web.odds import odds
+from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
+from cambio_env.play.web.roster import ADVISER, Roster
+from cambio_env.play.web.round import PERSON, Round
+from cambio_env.play.web.scene import Message, Sight, motion, scene
+from cambio_env.play.web.words import log_lines, rule_sections, seat_labels
+
+
+class StaleMove(CambioError):
+    """An answer to a message that is not the latest."""
+
+
+class Table:
+    def __init__(self, form: NewTable, roster: Roster, dealer: Dealer) -> None:
+        self.lineup = roster.lineup(form.rules, [None, *form.opponents], dealer.seed())
+        self.comforts = Comforts(**{name: getattr(form, name) for name in Comforts.model_fields})
+        self._form, self._roster, self._dealer = form, roster, dealer
+        self._seats = seat_labels(self.lineup.players)
+        self._names = [seat["name"] for seat in self._seats]
+        self._version = 0  # counts the person's moves: a count of all moves would include the bots' hidden passes
+        self._failure: str | None = None
+        self._earlier: list[Game] = []
+        self._round = self._sit_down(dealer.deal(self.lineup.setup))
+
+    def _sit_down(self, game: Game) -> Round:
+        return Round(game, self.lineup.policies, self._dealer.rng)
+
+    @property
+    def is_finished(self) -> bool:
+        return self._prompt().kind in ("end", "failed")
+
+    def message(self, frames: Sequence[Message] = ()) -> Message:
+        """All that the page needs, so that a reload resumes. `frames` lead up to it."""
+        return {
+            "version": self._version,
+            "seats": self._seats,
+            "frames": frames,
+            "scene": self._scene(),
+            "prompt": asdict(self._prompt()),
+            "can_hint": self._can_hint(),
+            "log": self._log(self._round.events),
+            "sheet": self._sheet(),
+            "notices": self.lineup.notices,
+            "comforts": self.comforts.model_dump(),
+            "rematch": self._form.model_dump(exclude=set(Comforts.model_fields)),
+            "rulebook": rule_sections(self.lineup.setup.rules),
+        }
+
+    def play(self, version: int, move: str) -> Message:
+        self._check_version(version)
+        if not self._prompt().allows(move):
+            raise IllegalMove(f"{brief(move)} is not a move that you can make now")
+        self._version += 1
+        if move == NEXT_ROUND:
+            self._deal_next()
+            return self.message()
+        try:
+            return self.message([self._frame(events) for events in self._round.play(move)])
+        except PolicyError as error:
+            self._failure = f"The game cannot go on: {error}"
+            return self.message()
+
+    def hint(self, version: int) -> Message:
+        self._check_version(version)
+        if not self._can_hint():
+            raise CambioError("there is no decision to make now")
+        policy, notices = self._adviser
+        return {"odds": odds(self._round.game, policy, PERSON, self._names), "notices": notices}
+
+    def record(self, number: int) -> str:
+        """A record holds the hidden cards, so only a finished round has one. Rounds count from 1."""
+        finished = self._finished()
+        if not 1 <= number <= len(finished):
+            raise CambioError(f"round {brief(number)} is not finished, so it has no record")
+        return finished[number - 1].record()
+
+    @functools.cached_property
+    def _adviser(self) -> tuple[Policy, list[str]]:
+        return self._roster.player(ADVISER).load(self.lineup.setup, 0)
+
+    def _can_hint(self) -> bool:
+        return not (self._failure or self._round.is_looking or self._round.game.is_over)
+
+    def _check_version(self, version: int) -> None:
+        if version != self._version:
+            raise StaleMove("the game has moved on since that was sent")
+
+    def _deal_next(self) -> None:
+        game, setup = self._round.game, self.lineup.setup
+        self._earlier.append(game)
+        lead = (self._round.lead + 1) % setup.num_players
+        self._round = self._sit_down(self._dealer.deal(setup, lead, game.totals, len(self._earlier)))
+
+    def _finished(self) -> list[Game]:
+        return [*self._earlier, self._round.game] if self._round.game.is_over else self._earlier
+
+    def _prompt(self) -> Prompt:
+        if self._failure:
+            return Prompt("failed", self._failure)
+        if self._round.game.is_over:
+            return closing(self._round.game, self._names, match=self._form.match)
+        return prompt(self._round, self.comforts, self._names)
+
+    def _scene(self, events: Sequence[Event] = ()) -> Message:
+        face_up = [*self._round.face_up(), *(event.at[0] for event in events if event.kind == "wrong_snap")]
+        return scene(self._round.game, Sight(PERSON, face_up=face_up, recall=self.comforts.memory_aid))
+
+    def _frame(self, events: Sequence[Event]) -> Message:
+        return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events), "lines": self._log(events)}
+
+    def _log(self, events: Sequence[Event]) -> list[str]:
+        return log_lines(events, self._names, recall=self.comforts.memory_aid)
+
+    def _sheet(self) -> Message:
+        rounds = [{"scores": game.scores, "winners": game.winners} for game in self._finished()]
+        if not self._form.match:
+            return {"rounds": rounds, "totals": None, "goal": "One round. The lowest score wins."}
+        return {"rounds": rounds, "totals": self._round.game.totals, "goal": _goal(self.lineup.setup.rules)}
+
+
+def _goal(rules: Rules) -> str:
+    limit = "" if rules.score_limit is None else f"a total reaches {rules.score_limit}, or "
+    return f"The lowest total wins when {limit}{rules.max_rounds} rounds are played."

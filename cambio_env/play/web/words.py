@@ -1,0 +1,84 @@
+"""The names of seats and moves, the log, and the rules, as the page prints them."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from cambio_env.engine.rules import Rules
+from cambio_env.game import Event, Phase
+from cambio_env.game.history import Position
+from cambio_env.game.narrate import YOU, narrate, place_words
+from cambio_env.game.rulebook import rulebook
+from cambio_env.game.view import UNKNOWN
+from cambio_env.play.web.roster import Player
+from cambio_env.play.web.scene import Message
+
+LOG_LINES = 200
+
+_BOT_NAMES = ("Zoe", "Ada", "Ben", "Cleo", "Dev", "Eli")
+_CARD_ROW = re.compile(r"(\d+ x .+?) +(-?\d+ points?) *(.*)")
+_SEEN_ALONE = ("dealt", "draw", "look")
+_LABELS = {
+    "draw": "Draw",
+    "take": "Take",
+    "call": "Call Cambio",
+    "discard": "Discard",
+    "swap": "Swap into {at}",
+    "give": "Give {at}",
+    "shed": "Shed {at}",
+    "look": "Look at {at}",
+    "switch": "Switch {at}",
+    "snap": "Snap {at}",
+}
+_PASSES = {Phase.SNAP: "No snap", Phase.SHED: "No shed", Phase.PEEK: "No peek", Phase.SPY: "No spy"}
+
+
+def seat_labels(players: Sequence[Player | None]) -> list[Message]:
+    return [
+        {"name": name, "title": player.title} if player else {"name": YOU, "title": ""}
+        for name, player in zip(_BOT_NAMES, players, strict=False)
+    ]
+
+
+def named_slot(move: str, mover: int, num_players: int) -> Position | None:
+    """The slot that a move names. Its seat is counted as `mover` is."""
+    _, _, target = move.partition(" ")
+    if not target:
+        return None
+    steps, _, slot = target.rpartition(".")
+    return (mover + int(steps or 0)) % num_players, int(slot)
+
+
+def move_label(move: str, phase: Phase, mover: int, names: Sequence[str]) -> str:
+    if move == "pass":
+        return _PASSES.get(phase, "No switch")
+    at = named_slot(move, mover, len(names))
+    return _LABELS[move.split()[0]].format(at=at and place_words(at, names, mover))
+
+
+def is_snap_pass(event: Event) -> bool:
+    return event.kind == "pass" and event.phase == Phase.SNAP
+
+
+def log_lines(events: Iterable[Event], names: Sequence[str], *, recall: bool) -> list[str]:
+    """Without `recall`, a card seen in private goes unnamed: the log would otherwise be a memory aid."""
+    told = [event for event in events if _worth_logging(event, recall)][-LOG_LINES:]
+    hidden = () if recall else _SEEN_ALONE
+    return [narrate(replace(event, card=UNKNOWN) if event.kind in hidden else event, names) for event in told]
+
+
+def _worth_logging(event: Event, recall: bool) -> bool:
+    if event.kind == "dealt":
+        return recall and event.card != UNKNOWN
+    return event.kind != "reveal" and not is_snap_pass(event)
+
+
+@functools.lru_cache(maxsize=32)
+def rule_sections(rules: Rules) -> Message:
+    """The rulebook, unwrapped for a page of any width: its table of cards, and its paragraphs."""
+    cards, *paragraphs = [section.splitlines() for section in rulebook(rules).split("\n\n")]
+    return {
+        "cards": [_CARD_ROW.findall(line)[0] for line in cards[1:]],
+        "sections": [{"title": title, "text": " ".join(map(str.strip, lines))} for title, *lines in paragraphs],
+    }

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("fastapi", reason="the browser table needs cambio-env[web]")

@@ -1,0 +1,202 @@
+"""Playing through the server's routes: what shows when, the race, matches and hints."""
+
+import json
+import random
+
+import pytest
+
+from cambio_env import Game, Rules, load_policy
+from cambio_env.agents.policy import Policy, as_batch
+from cambio_env.play.web.roster import LEVELS, Roster
+from tests.web.helpers import HANDS, POLICY_FILE, Person, client_of, faces, make_hall
+
+FACE_DOWN = "? ? ? ? | ? ? ? ?"
+
+
+def person_at(cards, script=None, **form):
+    person = Person(make_hall(f"{HANDS} {cards}"), **form)
+    if script:
+        person.play(script)
+    return person
+
+
+def recorded(person):
+    return [(move["seat"], move["move"]) for move in json.loads(person.game.record())["moves"]]
+
+
+def flights(frame):
+    return [(flight["from"], flight["to"], flight["card"] and flight["card"]["face"]) for flight in frame["flights"]]
+
+
+def test_the_opening_cards_show_until_the_person_is_ready():
+    person = person_at("QC")
+    assert (faces(person.message["scene"]), person.offered) == ("? ? 5S 6S | ? ? ? ?", ["ready"])
+    assert faces(person.play("ready")["scene"]) == FACE_DOWN
+    assert person.message["log"] == ["The pile starts with the Queen of clubs.", "You will play first."]
+
+
+def test_a_spied_card_shows_until_it_is_taken_in_and_the_log_does_not_keep_it():
+    person = person_at("QC 9D", "ready, pass, draw, discard, look 1.1")
+    assert (person.kind, faces(person.reload()["scene"])) == ("looking", "? ? ? ? | ? 4H ? ?")
+    assert person.message["prompt"]["timer"]["move"] == "ready"
+    assert faces(person.play("ready")["scene"]) == FACE_DOWN
+    assert person.message["log"][2:] == [
+        "You drew a card.",
+        "You discarded the 9 of diamonds.",
+        "You looked at Ada's slot 1.",
+    ]
+
+
+def test_the_memory_aid_shows_what_was_seen_and_can_be_put_away():
+    person = person_at("QC 9D", "ready, pass, draw, discard, look 1.1, ready")
+    assert faces(person.set_comforts(memory_aid=True)["scene"]) == "? ? (5S) (6S) | ? (4H) ? ?"
+    assert person.message["log"][-1] == "You looked at Ada's slot 1: the 4 of hearts."
+    assert faces(person.set_comforts(memory_aid=False)["scene"]) == FACE_DOWN
+
+
+def test_a_kings_card_shows_until_the_choice_is_made():
+    person = person_at("QC KS", "ready, pass, draw, discard, look 1.0")
+    assert (faces(person.message["scene"]), person.message["scene"]["picked"]) == ("? ? ? ? | 6H ? ? ?", ["1.0"])
+    (frame,) = person.play("switch 0.1")["frames"]
+    assert (flights(frame), faces(frame["scene"])) == ([("1.0", "0.1", None), ("0.1", "1.0", None)], FACE_DOWN)
+
+
+def test_a_wrong_snap_shows_for_one_frame_and_the_forfeit_lies_beside_the_hand():
+    person = person_at("QC", "ready, snap 1.0")
+    (frame,) = person.message["frames"]
+    assert (faces(frame["scene"]), frame["marks"]) == ("? ? ? ? ? | 6H ? ? ?", {"1.0": "wrong"})
+    assert flights(frame) == [("deck", "0.4", None)]
+    assert faces(person.message["scene"]) == "? ? ? ? ? | ? ? ? ?"
+
+
+def test_each_move_is_offered_at_its_place():
+    person = person_at("QC 9D", "ready, pass")
+    places = {offer["move"]: offer["place"] for offer in person.message["prompt"]["offers"]}
+    assert places == {"draw": "deck", "take": "pile", "call": None}
+    places = {offer["move"]: offer["place"] for offer in person.play("draw")["prompt"]["offers"]}
+    assert places == {"discard": "pile"} | {f"swap {slot}": f"0.{slot}" for slot in range(4)}
+    assert flights(person.play("swap 1")["frames"][0]) == [("held", "0.1", None), ("0.1", "pile", "3S")]
+
+
+def test_a_snap_before_the_delay_beats_the_bot():
+    person = person_at("2C", "ready", bot_delay_ms=700)
+    assert person.message["prompt"]["timer"] == {"move": "wait", "from_ms": 0, "to_ms": 700, "total_ms": 1900}
+    person.play("snap 0.0")
+    assert recorded(person) == [(0, "snap 0.0")]
+
+
+def test_the_bot_snaps_first_once_its_delay_is_up():
+    person = person_at("2C", "ready, wait")
+    assert (recorded(person), person.kind) == ([(1, "snap 0.3")], "turn")
+
+
+def test_a_late_snap_still_counts_if_the_bots_passed_and_the_record_has_that_order():
+    person = person_at("5C", "ready, wait", bot_delay_ms=700)
+    assert person.message["prompt"]["timer"] == {"move": "pass", "from_ms": 700, "to_ms": 1900, "total_ms": 1900}
+    assert person.message["frames"] == []
+    person.play("snap 0.2")
+    assert recorded(person) == [(1, "pass"), (0, "snap 0.2")]
+    assert Game.replay(person.game.record()).hands == person.game.hands
+
+
+def test_the_next_window_is_a_new_race():
+    person = person_at("QC 3D", "ready, wait, pass, draw, discard")
+    assert person.message["prompt"]["timer"]["move"] == "wait"
+
+
+def test_relaxed_mode_waits_for_the_person():
+    person = person_at("2C", "ready", relaxed=True)
+    assert (person.kind, person.message["prompt"]["timer"]) == ("snap", None)
+    assert person.request("POST", "/moves", json={"version": 1, "move": "wait"}).status_code == 400
+    person.play("pass")
+    assert recorded(person) == [(0, "pass"), (1, "snap 0.3")]
+
+
+@pytest.mark.parametrize("rules", Roster().rule_sets)
+@pytest.mark.parametrize("opponents", [["expert"], ["beginner", "casual", "skilled", "expert", "random"]])
+def test_any_shipped_rules_play_to_the_end(rules, opponents):
+    hall, rng = make_hall(seed=3), random.Random(0)
+    if hall.roster.rule_sets[rules].num_cards < 50 and len(opponents) > 1:
+        refusal = client_of(hall).post("/api/tables", json={"opponents": opponents, "rules": rules})
+        assert "could run dry" in refusal.json()["error"]
+        return
+    person = Person(hall, opponents, rules=rules)
+    while person.kind != "end":
+        timer = person.message["prompt"]["timer"]
+        person.play(timer["move"] if timer and rng.random() < 0.7 else rng.choice(person.offered))
+    replayed = Game.replay(person.request("GET", "/rounds/1/record").text)
+    assert (replayed.rules, replayed.scores) == (hall.roster.rule_sets[rules], person.message["scene"]["scores"])
+
+
+def test_a_match_keeps_a_sheet_and_moves_the_lead_on():
+    person = Person(make_hall(seed=1), ["expert", "casual"], rules="stick", match=True)
+    while person.finish_round()["prompt"]["kind"] == "over":
+        person.play("next round")
+    records = [person.request("GET", f"/rounds/{number}/record").json() for number in range(1, 6)]
+    scores = [Game.replay(record).scores for record in records]
+    sheet = person.message["sheet"]
+    assert [played["scores"] for played in sheet["rounds"]] == scores
+    assert sheet["totals"] == [sum(column) for column in zip(*scores, strict=True)]
+    assert [(record["first_player"] - records[0]["first_player"]) % 3 for record in records] == [0, 1, 2, 0, 1]
+    assert person.message["prompt"]["text"].startswith("The match is over.")
+
+
+def test_levels_forget_at_their_own_rates_and_the_person_never_does():
+    person = Person(make_hall(), ["beginner", "champion"])
+    assert json.loads(person.game.record())["forget"] == [0, LEVELS["beginner"].forget, 0]
+
+
+def test_a_hint_is_champions_view_of_the_persons_observation():
+    person = person_at("QC 9D", "ready, pass, draw")
+    chances = load_policy("champion").probabilities(*as_batch(person.game.observe(0)))[0]
+    odds = person.hint().json()["odds"]
+    assert odds[0]["move"] == person.game.action_name(int(chances.argmax()))
+    expected = {move: chances[person.game.action_id(move)] for move in person.offered}
+    assert {row["move"]: row["probability"] for row in odds} == pytest.approx(expected, abs=1e-4)
+    assert person.reload()["version"] == 3
+
+
+def test_champion_under_other_rules_comes_with_its_warning():
+    warning = "policy champion was trained under other rules: call_lost_points"
+    assert Person(make_hall(), ["champion"], rules="costly-call").message["notices"] == [warning]
+    assert person_at("QC", "ready", rules="costly-call").hint().json()["notices"] == [warning]
+
+
+def test_rules_that_champion_cannot_fit_are_refused_in_words():
+    hall = make_hall()
+    hall.roster.rule_sets["small"] = Rules(max_hand=6)
+    reason = "Champion cannot play at this table: policy champion: it is for max_hand 8, not 6"
+    assert client_of(hall).post("/api/tables", json={"opponents": ["champion"], "rules": "small"}).json() == {
+        "error": reason
+    }
+    person = Person(hall, rules="small")
+    person.play("ready")
+    assert person.hint().json() == {"error": reason}
+
+
+def test_a_policy_file_plays_only_at_its_own_table_size():
+    hall = make_hall(files=[POLICY_FILE])
+    assert Person(hall, ["file-1"]).finish_round()["seats"][1] == {"name": "Ada", "title": "policy_v1"}
+    refusal = client_of(hall).post("/api/tables", json={"opponents": ["file-1", "file-1"]})
+    assert refusal.json()["error"].endswith("it is for 2 players, not 3")
+
+
+def test_a_failing_policy_stops_the_game_and_is_named():
+    class Broken(Policy):
+        def act(self, observed):
+            raise RuntimeError("no")
+
+    person = person_at("QC", "ready")
+    person.table.lineup.policies[1] = Broken()
+    assert person.play("wait")["prompt"]["text"] == "The game cannot go on: policy Broken failed: RuntimeError: no"
+    assert person.offered == []
+
+
+def test_two_tables_do_not_interfere():
+    hall = make_hall()
+    first = Person(hall)
+    second = Person(hall, client=first.client)
+    before = second.message
+    first.set_comforts(memory_aid=True)
+    first.finish_round()
+    assert second.reload() == before

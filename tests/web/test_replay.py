@@ -1,0 +1,105 @@
+"""Watching policies, and stepping through records."""
+
+import json
+
+import pytest
+
+from cambio_env import Game, evaluate, load_policy
+from cambio_env.agents.policy import as_batch
+from tests.helpers import play, table
+from tests.web.helpers import HANDS, POLICY_FILE, Person, client_of, faces, make_hall
+
+
+@pytest.fixture(scope="module")
+def client():
+    return client_of(make_hall(files=[POLICY_FILE]))
+
+
+def opened(response):
+    assert response.status_code == 201, response.text
+    return f"/api/replays/{response.json()['key']}"
+
+
+@pytest.fixture(scope="module")
+def spying(client):
+    """Two passes, and then seat 0 draws a 9 and spies."""
+    game = play(table(HANDS, "QC 9D"), "draw, discard, look 1.1")
+    return opened(client.post("/api/replays", content=game.record()))
+
+
+def test_a_step_shows_all_cards_or_what_one_seat_knows(client, spying):
+    def hands(step, **query):
+        return faces(client.get(f"{spying}/steps/{step}", params=query).json()["scene"])
+
+    assert hands(5) == HANDS
+    assert hands(5, seat=0) == "? ? (5S) (6S) | ? (4H) ? ?"
+    assert hands(4, seat=0) == "? ? (5S) (6S) | ? ? ? ?"
+    assert hands(5, seat=1) == "? ? (AH) (2H) | ? ? ? ?"
+    assert client.get(spying).json()["snap_passes"] == [True, True, False, False, False]
+
+
+def test_moves_are_placed_and_told_from_the_chosen_seat(client, spying):
+    before = client.get(f"{spying}/steps/4", params={"seat": 1}).json()
+    assert before["next"] == {"move": "look 1.1", "label": "Look at Seat 1's slot 1", "place": "0.1", "mover": 1}
+    after = client.get(f"{spying}/steps/5", params={"seat": 1, "since": 4}).json()
+    assert (after["marks"], after["log"][-1]) == ({"0.1": "looked"}, "Seat 0 looked at Seat 1's slot 1.")
+    assert after["text"].startswith("The record ends here")
+
+
+def test_every_step_of_a_watched_game_has_the_movers_probabilities(client):
+    path = opened(client.post("/api/watch", json={"players": ["champion", "expert", "random"]}))
+    record, champion = client.get(f"{path}/record").json(), load_policy("champion", num_players=3)
+    assert Game.replay(record).is_over
+    for step, made in enumerate(record["moves"]):
+        game, verdict = Game.replay(record, step), client.get(f"{path}/steps/{step}").json()["verdict"]
+        legal, network = game.legal_moves(), champion.probabilities(*as_batch(game.observe(made["seat"])))[0]
+        title, expected = [
+            ("Champion", {move: network[game.action_id(move)] for move in legal}),
+            ("Expert", {move: float(move == made["move"]) for move in legal}),
+            ("Random", dict.fromkeys(legal, 1 / len(legal))),
+        ][made["seat"]]
+        assert verdict["by"] == title
+        assert {row["move"]: row["probability"] for row in verdict["odds"]} == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_judge_that_does_not_fit_says_so_and_the_step_still_shows(client):
+    path = opened(client.post("/api/watch", json={"players": ["casual"] * 3}))
+    step = client.get(f"{path}/steps/0", params={"judge": "file-1"}).json()
+    assert (step["verdict"]["odds"], len(step["scene"]["hands"])) == ([], 3)
+    assert step["verdict"]["notices"][0].endswith("it is for 2 players, not 3")
+
+
+def test_a_loss_kept_by_eval_opens(client, tmp_path):
+    evaluate("greedy", against="counter", deals=20, save_games=tmp_path / "losses")
+    record = min((tmp_path / "losses").iterdir()).read_text()
+    path = opened(client.post("/api/replays", content=record))
+    end = client.get(f"{path}/steps/{len(json.loads(record)['moves'])}").json()
+    assert end["scene"]["scores"] == Game.replay(record).scores
+
+
+def test_a_played_round_replays_under_its_players_names():
+    person = Person(make_hall(), ["skilled"])
+    person.finish_round()
+    summary = person.client.get(opened(person.request("POST", "/rounds/1/replay"))).json()
+    assert summary["seats"] == [{"name": "You", "title": ""}, {"name": "Ada", "title": "Skilled"}]
+
+
+@pytest.mark.parametrize("query", ["6", "-1", "x", "2?since=3", "2?seat=2", "2?seat=-1", f"2?judge={POLICY_FILE}"])
+def test_a_bad_step_is_refused(client, spying, query):
+    refusal = client.get(f"{spying}/steps/{query}")
+    assert (refusal.status_code, list(refusal.json())) == (400, ["error"])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"version": 99}, "record version 99 is unknown"),
+        ({"rules": "configs/rules/kings-ten.toml"}, "rules should be a valid dictionary"),
+        ({"rules": {"preset": "configs/rules/kings-ten.toml"}}, "unknown preset"),
+        ({"moves": [{"seat": 0, "move": "give 1"}]}, "move 1 of the record"),
+    ],
+)
+def test_a_bad_record_is_refused_with_the_reason(client, change, reason):
+    refusal = client.post("/api/replays", json=json.loads(Game(seed=0).record()) | change)
+    assert refusal.status_code == 400
+    assert refusal.json()["error"].startswith(reason)

@@ -15,6 +15,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MAX_TOML_BYTES = 64 * 2**10
 MAX_JSON_BYTES = 4 * 2**20
 MAX_NESTING = 8
+_PASTED_MARKS = {"\u00a0": "a no-break space", "\u201c": "curly quotes", "```": "a Markdown fence"}
 
 
 def shipped(folder: str) -> Path:
@@ -68,10 +69,16 @@ def _parse(loads: Callable[[str], Any], text: str, language: str) -> Any:
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
-        raise CambioError(f"not valid {language}: {error}") from None
+        raise CambioError(f"not valid {language}: {error}{_pasted_hint(text)}") from None
     if _nested_beyond(parsed, MAX_NESTING):
         raise too_deep
     return parsed
+
+
+def _pasted_hint(text: str) -> str:
+    """Names what a web page or a word processor leaves in text, and an editor does not show."""
+    found = [name for mark, name in _PASTED_MARKS.items() if mark in text]
+    return f". It contains {found[0]}" if found else ""
 
 
 def _nested_beyond(value: object, levels: int) -> bool:

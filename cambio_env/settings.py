@@ -57,7 +57,9 @@ class Settings(BaseModel):
 
 
 def check_version(what: str, found: object, current: int) -> None:
-    if type(found) is not int or not 1 <= found <= current:
+    if type(found) is not int:
+        raise CambioError(f"{what} version must be a whole number without quotes, not {brief(found)}")
+    if not 1 <= found <= current:
         raise CambioError(f"{what} version {brief(found)} is unknown: this release reads up to version {current}")
 
 

@@ -61,6 +61,7 @@ def test_a_missing_extra_is_named(monkeypatch):
     [
         ("standard", "The caller adds -10 if strictly lowest, and 10 otherwise.", "shed"),
         ("stick", "you may shed one more", "give them one of yours"),
+        ("tiny", "There is no snapping.", "may still snap"),
         ("costly-call", "and 25 otherwise", "and 10 otherwise"),
         ("kings-ten", "2 x red King 10 points", "-1 point"),
         ("locked-caller", "The caller's hand is locked", "may still snap"),

@@ -104,8 +104,7 @@ class Exporter:
         metadata = Metadata(
             rules=self._setup.rules.model_dump(),
             num_players=self._setup.num_players,
-            snap_mask=self._setup.snap_mask,
-            episode=self._setup.episode,
+            **{option: getattr(self._setup, option) for option in ("snap_mask", "episode")},
             deterministic=deterministic,
             training=dict(training),
         )

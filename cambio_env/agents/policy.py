@@ -73,7 +73,10 @@ class BuiltIn(Policy):
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
         try:
-            observations, masks = np.require(observations, np.float32, "CW"), np.require(masks, np.int8, "CW")
+            observations, masks = (
+                np.require(observations, np.float32, ("C", "W")),
+                np.require(masks, np.int8, ("C", "W")),
+            )
         except (TypeError, ValueError):
             raise WrongType("observations and masks must be arrays of numbers") from None
         expected = tuple((*masks.shape[:1], width) for width in self._widths)

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from stable_baselines3.common.save_util import load_from_zip_file
@@ -53,7 +54,7 @@ def _read_layers(path: str) -> list[torch.nn.Linear]:
     try:
         if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_POLICY_BYTES:
             raise CambioError(f"it unpacks to more than {MAX_POLICY_BYTES // 2**20} MiB")
-        weights = load_from_zip_file(content, load_data=False, device="cpu")[1]["policy"]
+        weights: Any = load_from_zip_file(content, load_data=False, device="cpu")[1]["policy"]
         if not all(map(_MLP_WEIGHT.fullmatch, weights)):
             raise CambioError("it is not a plain MlpPolicy: load it yourself, and pass its actor to export_policy")
         names = [name.removesuffix(".weight") for name in weights if re.search(r"policy_net.*weight", name)]

@@ -27,7 +27,7 @@ def _writable(path: Path | None) -> Path | None:
 
 PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
 Players = Annotated[int, typer.Option(help="Players at the table, 2 to 6.")]
-RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick) or a TOML file of rules.")]
+RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick, tiny) or a TOML file of rules.")]
 Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
 Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]

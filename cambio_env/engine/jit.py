@@ -24,7 +24,7 @@ _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from cambio_env\.([\w.]+) import", re.MULTILINE)
 
 # Compiled code allocates nothing, so reference counting (_nrt) would be pure cost.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:

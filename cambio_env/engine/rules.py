@@ -66,7 +66,7 @@ class _Table(dict[str, Any]):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise WrongType("rules cannot be edited in place: make new ones with rules.replace(...)")
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Table, (dict(self),)

@@ -1,10 +1,10 @@
 """Everything that is fixed before the deal, checked once and written into a blank game."""
 
 import functools
-import numbers
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -77,11 +77,11 @@ def check_seed(seed: object) -> int:
 
 
 def _check_forget(forget: object, num_players: int) -> tuple[float, ...]:
-    rates = list(forget) if is_list(forget) else [forget] * num_players
+    rates: list[Any] = list(forget) if is_list(forget) else [forget] * num_players
     if len(rates) != num_players:
         raise CambioError(f"forget has {len(rates)} numbers, but there are {num_players} seats")
     for rate in rates:
-        if isinstance(rate, bool) or not isinstance(rate, numbers.Real):
+        if isinstance(rate, bool) or not isinstance(rate, float | int | np.floating | np.integer):
             raise WrongType(f"forget must be a number, or one per seat, not {brief(forget)}")
         if not 0 <= rate <= 1:
             raise CambioError(f"forget must be from 0 to 1, not {brief(rate)}")

@@ -129,7 +129,9 @@ def with_checkpoints(result: Result) -> Standings:
     setup, sources = result.setup, policies_in(result.policy) if os.path.isdir(result.policy) else []
     arguments = (result.against, setup.num_players, result.deals, result.seed)
     more = [
-        evaluate(path, *arguments, rules=setup.rules, episode=setup.episode) for path in sources if snapshot_of(path)
+        evaluate(path, *arguments, rules=setup.rules, episode=setup.episode)
+        for path in sources
+        if snapshot_of(str(path))
     ]
     return Standings([result, *more])
 

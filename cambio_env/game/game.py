@@ -151,7 +151,7 @@ class Game:
         self._steps.append((self._player, action, None))
         self._player = player
 
-    def play_witnessed(self, move: str | int) -> list[Witnessed]:
+    def _play_witnessed(self, move: str | int) -> list[Witnessed]:
         """Make a move, and return its events, secrets and all. Unlike `history`, it does not replay the round."""
         before = copy_states(self._states)
         self.play(move)
@@ -201,13 +201,13 @@ class Game:
         """The seat's situation and legal moves as text. Without `memory`, what has happened, not what it knows."""
         return describe(self, self._check_seat(seat), memory=memory)
 
-    def witnessed_by_move(self) -> list[list[Witnessed]]:
+    def _witnessed_by_move(self) -> list[list[Witnessed]]:
         """Every event, secrets and all: first those before any move, then each move's."""
         opening = list(opening_events(self._start[0]) if self._past is None else self._past)
         return [opening, *(list(move_events(step, self._moves)) for step in transitions(self._start, self._steps))]
 
     def _witnessed(self) -> list[Witnessed]:
-        return [event for events in self.witnessed_by_move() for event in events]
+        return [event for events in self._witnessed_by_move() for event in events]
 
     def clone(self) -> Self:
         """An exact copy, with the hidden cards and the luck still to come."""

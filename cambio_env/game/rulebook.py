@@ -27,9 +27,9 @@ _WINDOW = {
     "never": "Everybody gets their chance, and a right snap earns another try.",
 }
 _AFTER_CALL = {
-    "plays_on": "The caller's cards stay in play, and the caller may still snap.",
-    "stops": "The caller's cards stay in play, but the caller may no longer snap.",
-    "locked": "The caller's hand is locked: the caller may not snap, and no move may touch it.",
+    "plays_on": ("The caller's cards stay in play", ", and the caller may still snap"),
+    "stops": ("The caller's cards stay in play", ", but the caller may no longer snap"),
+    "locked": ("The caller's hand is locked: no move may touch it", ", and the caller may not snap"),
 }
 _TIES = {
     "shared": "Players tied on score share the win.",
@@ -94,8 +94,10 @@ def _calling(rules: Rules) -> str:
     stakes = "The call itself scores nothing."
     if rules.call_won_points or rules.call_lost_points:
         stakes = f"The caller adds {rules.call_won_points} if strictly lowest, and {rules.call_lost_points} otherwise."
+    cards, snaps = _AFTER_CALL[rules.after_call]
     return (
-        f"After a call, or once a hand is empty, every other player has one last turn. {_AFTER_CALL[rules.after_call]} "
+        "After a call, or once a hand is empty, every other player has one last turn. "
+        f"{cards}{'' if rules.snap == 'off' else snaps}. "
         f"Each player scores their hand's total. {stakes} The lowest score wins. {_TIES[rules.tie_break]} "
         f"With no call, the round ends after {_count(rules.max_turns, 'turn')} each."
     )

@@ -74,7 +74,7 @@ class RunFolder:
 
     def save(self, checkpoint: Checkpoint) -> None:
         facts = {"version": CHECKPOINT_VERSION, **checkpoint._asdict()}
-        arrays: dict[str, Any] = facts.pop("arrays")  # type: ignore[assignment]
+        arrays: dict[str, Any] = facts.pop("arrays")
         content = io.BytesIO()
         np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
         write_atomic(self.checkpoint, content.getvalue())

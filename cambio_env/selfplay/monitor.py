@@ -24,6 +24,7 @@ SHOWN = {
     "capped_rounds": ("rounds at the turn cap", "{:.1%}"),
 }
 
+ADVICE = "Try more `entropy` or a heuristic in `opponents`; against waiting, a `gamma` below 1."
 GRACE = 0.25  # of the budget: an untrained network calls at once, and that is no collapse
 
 
@@ -78,7 +79,7 @@ class Monitor:
             self._console.print(", ".join(f"{label} {value}" for label, value in self._rows()))
         previous, self._collapse = self._collapse, collapse(metrics)
         if self._collapse not in (None, previous):
-            self._console.print(f"warning: {self._collapse}. More entropy or a heuristic in `opponents` may help.")
+            self._console.print(f"warning: {self._collapse}. {ADVICE}")
 
     def _rows(self) -> list[tuple[str, str]]:
         latest = self._latest

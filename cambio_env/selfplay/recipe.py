@@ -98,7 +98,7 @@ def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Re
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
     given = {name: getattr(recipe, name) for name in recipe.model_fields_set}
-    return _sized_for_start(Recipe(**given | ({"steps": None} if "minutes" in changes else {}) | changes))
+    return _sized_for_start(Recipe.from_fields(given | ({"steps": None} if "minutes" in changes else {}) | changes))
 
 
 def _sized_for_start(recipe: Recipe) -> Recipe:

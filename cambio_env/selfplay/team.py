@@ -69,7 +69,7 @@ def _check_device(name: str) -> torch.device:
         raise CambioError(f"device must be cpu, cuda or cuda:N, not {brief(name)}")
     if kind == "cpu":
         return torch.device("cpu")
-    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", 0)))
+    device = torch.device("cuda", int(index or os.environ.get("LOCAL_RANK", "0")))
     if device.index >= torch.cuda.device_count():
         raise CambioError(f"device {device} is not available: torch finds {torch.cuda.device_count()} CUDA devices")
     torch.cuda.set_device(device)

@@ -33,7 +33,7 @@ class Replay:
         game = Game.replay(record)
         self.record = game.record()
         self._moves = parse_record(self.record).moves
-        self._events = game.witnessed_by_move()
+        self._events = game._witnessed_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
         self._lineup = lineup
         self._players = lineup.players if lineup else [None] * game.num_players

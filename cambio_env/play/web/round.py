@@ -68,7 +68,7 @@ class Round:
     def _make(self, move: str | int) -> list[Event]:
         if self.game.phase not in _IN_WINDOW:
             self.bots_reacted = False
-        seen = seen_from(PERSON, self.game.num_players, self.game.play_witnessed(move))
+        seen = seen_from(PERSON, self.game.num_players, self.game._play_witnessed(move))
         events = [event for event in seen if not is_snap_pass(event)]
         self.events += events
         if self.game.phase not in (Phase.KING, Phase.OVER):

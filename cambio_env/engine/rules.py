@@ -148,7 +148,8 @@ class Rules(Settings):
             )
 
     def __hash__(self) -> int:
-        return hash(self.model_dump_json())
+        """Of a few fields, because every new game looks its rules up. Equality tells the rest apart."""
+        return hash((self.snap, self.max_hand, self.hand_size, self.max_turns, self.call_lost_points))
 
 
 RulesLike: TypeAlias = Rules | PathLike

@@ -4,7 +4,7 @@
 use_venv() {
     local folder=$1 extras=$2
     local stamp="$folder/.installed-$extras"
-    if [ ! -x "$folder/bin/python" ]; then
+    if [ ! -x "$folder/bin/pip" ]; then
         "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
             echo "error: cambio-env needs Python 3.11 or later: set PYTHON to one" >&2
             exit 2

@@ -89,7 +89,8 @@ class Exporter:
                     verbose=False,
                 )
         except Exception as error:
-            raise CambioError(f"cannot export the module: {str(error).strip().splitlines()[0]}") from error
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+            raise CambioError(f"cannot export the module: {reason}") from error
         assert program is not None
         self._model = program.model_proto
         _strip_notes(self._model.graph)

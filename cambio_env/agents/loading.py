@@ -4,12 +4,13 @@ import importlib
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cambio_env.agents.heuristics import HEURISTICS
 from cambio_env.agents.policy import BuiltIn, Policy, as_policy
-from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy, trained_setup
+from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy, differences, trained_setup
 from cambio_env.agents.search import Search
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
@@ -63,6 +64,8 @@ def _policy_path(text: str, name: str, setup: Setup) -> Path:
         raise CambioError(f"{name} is not a policy file")
     if name in NAMES:
         return _shipped_file(ALIASES.get(name, name), setup)
+    if not os.path.exists(text) and text.startswith("policies/") and (shipped("policies").parent / text).is_file():
+        return shipped("policies").parent / text  # as the shipped recipes name them, from any folder
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
         return Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
     raise unknown("policy", text, NAMES)
@@ -74,11 +77,7 @@ def _shipped_file(name: str, setup: Setup) -> Path:
     presets = [preset for preset, path in files.items() if path.is_file()]
     if not presets:
         raise CambioError(f"there is no policy file of {name} for {setup.num_players} players")
-
-    def differences(preset: str) -> int:
-        return sum(value != getattr(setup.rules, field) for field, value in Rules.preset(preset))
-
-    return files[min(presets, key=differences)]
+    return files[min(presets, key=lambda preset: len(differences(Rules.preset(preset), setup.rules)))]
 
 
 def _imported(module: str, attribute: str) -> Policy:
@@ -103,4 +102,6 @@ def _check_fit(policy: Policy, setup: Setup) -> Policy:
             f"policy {policy.name} was loaded for {policy.setup.num_players} players with max_hand "
             f"{policy.setup.rules.max_hand}, not {setup.num_players} with max_hand {setup.rules.max_hand}"
         )
+    if isinstance(policy, BuiltIn) and (differing := differences(policy.setup.rules, setup.rules)):
+        warnings.warn(f"policy {policy.name} was loaded for other rules: {', '.join(differing)}", stacklevel=2)
     return policy

@@ -161,3 +161,10 @@ def start_episode(policy: Policy) -> None:
         policy.reset()
     except Exception as error:
         raise PolicyError(f"policy {policy.name} failed in reset: {type(error).__name__}: {error}") from error
+
+
+def reseed(policy: Policy, seed: int) -> None:
+    try:
+        policy.reseed(seed)
+    except Exception as error:
+        raise PolicyError(f"policy {policy.name} failed in reseed: {type(error).__name__}: {error}") from error

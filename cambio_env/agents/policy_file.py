@@ -104,8 +104,7 @@ class FilePolicy(NetworkPolicy):
         if trained.max_hand != wanted.max_hand:
             raise CambioError(f"it is for max_hand {trained.max_hand}, not {wanted.max_hand}")
         self._check_signature()
-        differing = [name for name, value in trained if value != getattr(wanted, name)]
-        if differing:
+        if differing := differences(trained, wanted):
             warnings.warn(f"policy {self.name} was trained under other rules: {', '.join(differing)}", stacklevel=2)
 
     def _check_signature(self) -> None:
@@ -129,6 +128,10 @@ class FilePolicy(NetworkPolicy):
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored, _session=_open_session(stored["model"]))
+
+
+def differences(rules: Rules, other: Rules) -> list[str]:
+    return [name for name, value in rules if value != getattr(other, name)]
 
 
 def trained_setup(name: str, model: bytes) -> Setup:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cambio_env.agents.imagine import imagine, is_consistent
-from cambio_env.agents.policy import BuiltIn, Policy, decide
+from cambio_env.agents.policy import BuiltIn, Policy, decide, reseed
 from cambio_env.agents.policy_file import remembered_only
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Tables
@@ -28,7 +28,7 @@ class Search(BuiltIn):
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
-        self.base.reseed(int(self.rng.integers(2**63)))
+        reseed(self.base, int(self.rng.integers(2**63)))
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         allowed = remembered_only(self.setup, observations, masks)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cambio_env.agents.policy import Policy, PolicyError, decide, start_episode
+from cambio_env.agents.policy import Policy, PolicyError, decide, reseed, start_episode
 from cambio_env.batch import Tables
 from cambio_env.engine.state import NOBODY, Array
 
@@ -50,7 +50,7 @@ class Copies:
             raise PolicyError(
                 f"policy {policy.name} needs a copy for each seat, but deepcopy failed: {error}"
             ) from error
-        twin.reseed(int(self._rng.integers(2**63)))
+        reseed(twin, int(self._rng.integers(2**63)))
         return twin
 
 

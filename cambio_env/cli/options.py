@@ -20,7 +20,7 @@ def _writable(path: Path | None) -> Path | None:
     if path is not None:
         if path.is_dir():
             raise CambioError(f"cannot write {path}: it is a folder")
-        if not path.exists():
+        if not (path.exists() and path.suffix.lower() in (".html", ".htm")):  # only a page may be replaced
             check_new_file(path)
     return path
 

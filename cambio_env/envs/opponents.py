@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import Policy, decide_one
+from cambio_env.agents.policy import Policy, decide_one, reseed
 from cambio_env.agents.seating import OUTSIDE, Copies
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -50,7 +50,7 @@ class Opponents:
 
     def _reseed_policies(self) -> None:
         for policy in self.policies:
-            policy.reseed(int(self._rng.integers(2**63)))
+            reseed(policy, int(self._rng.integers(2**63)))
 
     def draw(self, count: int) -> Array:
         """Lineups for so many episodes: by seat, an index into `policies`, or OUTSIDE for the learner."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Policy, reseed
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Tables
 from cambio_env.engine.rules import RulesLike
@@ -156,7 +156,7 @@ def play_block(
     lineups = np.tile(1 - np.eye(seats, dtype=np.int64), (len(block), 1))  # 0: the policy; 1: its opponent
     *policy_seeds, copy_seed = np.random.SeedSequence([seed, block.start]).generate_state(3).tolist()
     for player, policy_seed in zip(players, policy_seeds, strict=True):
-        player.reseed(policy_seed)
+        reseed(player, policy_seed)
     seating = Seating(tables, players, copy_seed)
     seating.log = [] if keep_losses else None
     watch = functools.partial(_watch, score, tables)

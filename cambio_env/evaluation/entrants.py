@@ -1,6 +1,7 @@
 """Who plays in a tournament."""
 
 import hashlib
+import inspect
 import os
 import re
 import sys
@@ -66,8 +67,8 @@ def _fingerprint(source: PolicyLike, policy: Policy) -> str:
         return f"search {policy.rollouts} {_fingerprint(policy.base.name, policy.base)}"
     if not isinstance(source, str | os.PathLike):
         try:
-            return str(joblib.hash(source))
-        except Exception:  # what cannot be pickled cannot be recognised later: its pairings are played again
+            return str(joblib.hash((source, inspect.getsource(type(source)))))
+        except Exception:  # with no pickle or no source it cannot be recognised later, and is played again
             return os.urandom(16).hex()
     module = sys.modules.get(str(source).partition(":")[0]) if ":" in str(source) else None
     file = Path(getattr(module, "__file__", None) or policy.name)

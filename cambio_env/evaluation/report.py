@@ -16,7 +16,7 @@ from cambio_env.files import PathLike, write_atomic
 
 STYLE_COLUMNS = {
     "call_rate": ("Rounds in which it calls", "{:.0%}"),
-    "call_turn": ("Mean turn of its call", "{:.1f}"),
+    "call_turn": ("Turns per player when it calls", "{:.1f}"),
     "call_success": ("Calls that are right", "{:.0%}"),
     "right_snaps": ("Right snaps a round", "{:.2f}"),
     "wrong_snaps": ("Wrong snaps a round", "{:.2f}"),

@@ -147,6 +147,6 @@ def _play(pairings: Sequence[Pairing], setup: Setup, deals: int, seed: int, work
 def _play_block(folder: str, pairing: Pairing, setup: Setup, seed: int, block: range) -> Score:
     os.chdir(folder)  # workers outlive a call, and the caller may have moved since
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "policy .* was trained under other rules")  # said once, on entry
+        warnings.filterwarnings("ignore", "policy .* was (trained under|loaded for) other rules")  # said once, on entry
         one, other = (policy_for(entrant.source, setup, 0) for entrant in pairing)
     return play_block(setup, (one, other), seed, block)

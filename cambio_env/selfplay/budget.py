@@ -20,8 +20,7 @@ class Budget:
 
     @property
     def progress(self) -> float:
-        recipe = self.learner.recipe
-        return min(1.0, self.learner.steps / recipe.steps if recipe.steps else self.seconds / (60 * recipe.minutes))
+        return self.learner.recipe.share_spent(self.learner.steps, self.seconds)
 
     def spend(self) -> Iterator[dict[str, float]]:
         """Yields each update's losses."""
@@ -41,7 +40,14 @@ def _stop_request() -> Iterator[threading.Event]:
     """Turns Ctrl-C, or a scheduler's SIGTERM, into a request to stop once the update under way is done."""
     stop = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+
+    def request_stop(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, handlers[number])  # so that a second one cuts short an update that hangs
+
+    handlers = {number: signal.getsignal(number) for number in signals}
+    for number in signals:
+        signal.signal(number, request_stop)
     try:
         yield stop
     finally:

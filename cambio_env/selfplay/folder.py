@@ -1,5 +1,6 @@
 """A run's folder. Every file is written whole, and the checkpoint alone is enough to go on from."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -43,7 +44,17 @@ class RunFolder:
 
     @classmethod
     def fresh(cls) -> "RunFolder":
-        return cls(next(path for number in itertools.count(1) if not (path := RUNS / f"run-{number}").exists()))
+        """A new folder, made at once so that runs started together get one each."""
+        for number in itertools.count(1):
+            folder = cls(RUNS / f"run-{number}")
+            try:
+                folder.path.mkdir(parents=True)
+                break
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise CambioError(f"cannot use {folder.path} for a run: {error.strerror}") from None
+        return folder
 
     @classmethod
     def latest(cls) -> "RunFolder":
@@ -62,8 +73,20 @@ class RunFolder:
         for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
             partial.unlink()  # left by a run killed as it wrote
 
-    def release(self) -> None:
+    def release(self, *, remove_if_empty: bool = False) -> None:
         self._lock.release()
+        if remove_if_empty:
+            with contextlib.suppress(OSError):
+                self.path.rmdir()
+
+    def snapshot(self, steps: int) -> Path:
+        return self.snapshots / f"step-{steps:012}.onnx"
+
+    def drop_snapshots_after(self, steps: int) -> None:
+        """A killed run may have written some beyond its last checkpoint. That training is about to be done again."""
+        for path in self.snapshots.glob("step-" + "[0-9]" * 12 + ".onnx"):
+            if path > self.snapshot(steps):
+                path.unlink()
 
     def check_unused(self) -> None:
         if self.path.is_dir() and any(not _is_leftover(path.name) for path in self.path.iterdir()):

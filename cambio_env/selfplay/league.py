@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cambio_env.agents.heuristics import Counter, Greedy
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Policy, reseed
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError
@@ -33,7 +33,7 @@ class League:
         """One opponent for a whole rollout, which keeps its moves in one batch."""
         members = [*self._fixed, *(LivePolicy("snapshot", network, self._setup) for network in self.snapshots)]
         opponent = members[rng.integers(len(members))]
-        opponent.reseed(int(rng.integers(2**63)))
+        reseed(opponent, int(rng.integers(2**63)))
         return opponent
 
     @property

@@ -24,7 +24,7 @@ SHOWN = {
     "capped_rounds": ("rounds at the turn cap", "{:.1%}"),
 }
 
-ADVICE = "Try more `entropy` or a heuristic in `opponents`; against waiting, a `gamma` below 1."
+ADVICE = "Try more `entropy` or a heuristic in `opponents`; against waiting, a `decision_cost`."
 GRACE = 0.25  # of the budget: an untrained network calls at once, and that is no collapse
 
 

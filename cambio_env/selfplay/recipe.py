@@ -46,6 +46,7 @@ class Recipe(Settings):
     entropy: float = Field(default=0.06, ge=0, description="The entropy bonus at the start")
     final_entropy: float = Field(default=0.01, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
+    decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
     gae_lambda: float = Field(default=0.85, ge=0, le=1, description="Along each seat's own decisions")
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
 
@@ -75,6 +76,9 @@ class Recipe(Settings):
     def setup(self) -> Setup:
         options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget")}
         return Setup.of(self.rules, self.num_players, illegal="raise", **options)
+
+    def share_spent(self, steps: int, seconds: float) -> float:
+        return min(1.0, steps / self.steps if self.steps else seconds / (60 * self.minutes))
 
     def to_toml(self) -> str:
         """Every field, so that the file means the same whatever later releases choose as defaults."""
@@ -111,8 +115,9 @@ def _sized_for_start(recipe: Recipe) -> Recipe:
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A run's own recipe. The command that started it may be repeated, but only the budget may be changed."""
-    wanted = load_recipe(stored if recipe is None else recipe, changes)
+    """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
+    budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
+    wanted = load_recipe(stored if recipe is None else recipe, budget | changes)
     for name, value in wanted:
         if name not in ("minutes", "steps") and value != getattr(stored, name):
             raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")

@@ -58,11 +58,11 @@ class Collector:
         self._ages = np.zeros(batch.num_envs, np.int64)
 
     def collect(self, network: Network, opponent: Policy, rng: np.random.Generator) -> Experience:
-        moments, used = [], 0
-        for _ in range(self._recipe.rollout_steps):
+        recipe, moments, used = self._recipe, [], 0
+        for _ in range(recipe.rollout_steps):
             moments.append(self._step(network, opponent, rng, used))
             used += len(moments[-1].games)
-        advantages, usable = advantages_by_seat(moments, self._recipe.gamma, self._recipe.gae_lambda)
+        advantages, usable = advantages_by_seat(moments, recipe.gamma, recipe.gae_lambda, recipe.decision_cost)
         returns = advantages + np.concatenate([moment.values for moment in moments])
         stored = (self._observations, self._masks, self._secrets, self._actions, self._log_probs)
         arrays = (*(array[:used] for array in stored), advantages, returns, np.flatnonzero(usable))
@@ -123,7 +123,9 @@ class Collector:
         self._log, self._ages = deque(moves), ages
 
 
-def advantages_by_seat(moments: list[Moment], gamma: float, gae_lambda: float) -> tuple[Array, Array]:
+def advantages_by_seat(
+    moments: list[Moment], gamma: float, gae_lambda: float, cost: float = 0.0
+) -> tuple[Array, Array]:
     """Generalised advantages along each seat's own decisions, and which are usable.
 
     A seat's last decision in an unfinished episode has no outcome yet. It serves only as a value to look ahead to.
@@ -139,6 +141,6 @@ def advantages_by_seat(moments: list[Moment], gamma: float, gae_lambda: float) -
         at = games, seats
         ahead = next_value[at] + gae_lambda * next_advantage[at]
         usable.append(has_next[at])
-        advantages.append((paid[at] + gamma * ahead - values) * usable[-1])
+        advantages.append((paid[at] - cost + gamma * ahead - values) * usable[-1])
         paid[at], next_value[at], next_advantage[at], has_next[at] = 0, values, advantages[-1], True
     return np.concatenate(advantages[::-1]), np.concatenate(usable[::-1])

@@ -44,8 +44,9 @@ def train(
     """Train a policy by self-play in the folder `out`. `changes` override the recipe's fields."""
     with Team(device) as team, contextlib.ExitStack() as cleanup:
         path, resolved = team.on_leader(lambda: _plan(recipe, out, resume, changes))
-        folder, learner = RunFolder(path), Learner(resolved, team)
-        cleanup.callback(folder.release)
+        folder = RunFolder(path)
+        cleanup.callback(folder.release, remove_if_empty=out is None)
+        learner = Learner(resolved, team)
         checkpoint = team.on_leader(lambda: _open(folder, learner, resume))
         if checkpoint is not None:
             learner.restore(checkpoint.arrays, checkpoint.updates, checkpoint.steps)
@@ -67,9 +68,9 @@ def _plan(
     recipe: Recipe | PathLike | None, out: PathLike | None, resume: bool, changes: dict[str, Any]
 ) -> tuple[Path, Recipe]:
     if not resume:
-        folder = RunFolder.fresh() if out is None else RunFolder(out)
+        resolved, folder = load_recipe(recipe, changes), RunFolder.fresh() if out is None else RunFolder(out)
         folder.check_unused()
-        return folder.path, load_recipe(recipe, changes)
+        return folder.path, resolved
     folder = RunFolder.latest() if out is None else RunFolder(out)
     if not folder.recipe.is_file():
         raise CambioError(f"nothing to resume: {folder.path} holds no run")
@@ -85,8 +86,19 @@ def _open(folder: RunFolder, learner: Learner, resume: bool) -> Checkpoint | Non
     if not resume:
         folder.check_unused()
     checkpoint = folder.load()
+    if checkpoint is not None and recipe != Recipe.from_file(folder.recipe):
+        _check_budget_is_left(recipe, checkpoint)
+    folder.drop_snapshots_after(checkpoint.steps if checkpoint else 0)
     folder.write_recipe(recipe)
     return checkpoint
+
+
+def _check_budget_is_left(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    if recipe.share_spent(checkpoint.steps, checkpoint.seconds) >= 1:
+        raise CambioError(
+            f"a budget is for the whole run, which has used {checkpoint.seconds / 60:.1f} minutes "
+            f"and {checkpoint.steps:,} decisions: give a larger one"
+        )
 
 
 class Scribe:
@@ -105,7 +117,7 @@ class Scribe:
         self._monitor.show(self._pace() | losses)
         if int(self._budget.progress * SNAPSHOTS) > self._snapshots:
             self._snapshots = int(self._budget.progress * SNAPSHOTS)
-            self._write_policy(self._folder.snapshots / f"step-{self._learner.steps:012}.onnx")
+            self._write_policy(self._folder.snapshot(self._learner.steps))
         if self._budget.seconds - self._saved[1] >= self._learner.recipe.checkpoint_seconds:
             self._save()
 

@@ -159,3 +159,15 @@ def test_the_json_is_that_of_version_1():
     stored = json.loads((DATA / "result_v1.json").read_text())
     assert printed.pop("rules") == stored.pop("rules")
     assert printed == {name: pytest.approx(value) for name, value in stored.items()}
+
+
+def test_a_policy_loaded_for_other_rules_brings_a_warning():
+    with pytest.warns(UserWarning, match="policy counter was loaded for other rules: values$"):
+        evaluate(load_policy("counter"), "greedy", deals=2, rules="kings-ten")
+
+
+def test_a_failure_to_reseed_names_the_policy():
+    policy = Caller()
+    policy.reseed = lambda seed: 1 / 0
+    with pytest.raises(PolicyError, match="policy Caller failed in reseed: ZeroDivisionError"):
+        evaluate(policy, deals=2)

@@ -179,3 +179,9 @@ def test_a_report_on_a_policy_against_itself(tmp_path):
 def test_bad_entries(policies, message):
     with pytest.raises(CambioError, match=message):
         tournament(policies)
+
+
+def test_a_report_replaces_no_file_but_a_page(tmp_path):
+    (tmp_path / "mine.onnx").write_text("precious")
+    assert "exists already" in cambio("tournament", "--report", "mine.onnx", "greedy", "counter").err
+    assert (tmp_path / "mine.onnx").read_text() == "precious"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from cambio_env import Batch, CambioError, Recipe, evaluate, exploit, load_policy, named_observation, train
+from cambio_env import Batch, CambioError, Recipe, Rules, evaluate, exploit, load_policy, named_observation, train
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
 from cambio_env.selfplay.hidden import SECRETS, SECRETS_SIZE, write_secrets
@@ -60,9 +60,14 @@ def test_each_shipped_file_agrees_with_its_network(players):
         assert policy.probabilities(*batch) == pytest.approx(learner.policy().probabilities(*batch), abs=1e-3)
 
 
-def test_training_follows_changed_values_and_powers():
-    """Queens are worth -20 and give no power, so a learner that follows the rules keeps them."""
-    rules = {"values": {"Q": -20}, "powers": {"Q": "none"}}
+def test_training_follows_changed_powers():
+    for powers, offered in [({}, True), (dict.fromkeys(Rules().powers, "none"), False)]:
+        assert learned(1, rules={"powers": powers}).batch.take_tally()["powers_offered"].any() == offered
+
+
+def test_training_follows_changed_values():
+    """Queens are worth -20, so a learner that follows the rules keeps them."""
+    rules = {"values": {"Q": -20}}
     game = play(table("2S 3S 4S 5S | 2H 3H 4H 5H", "9C QC", **rules), "draw")
     policy = learned(25, rules=rules).policy()
     assert policy.probabilities(*(part[None] for part in game.observe(0).values()))[0, game.action_id("discard")] < 0.02
@@ -103,6 +108,8 @@ def test_advantages_run_along_each_seats_own_decisions():
     advantages, usable = advantages_by_seat(moments, gamma=1, gae_lambda=0.5)
     assert usable.tolist() == [True, True, True, True, False, False]
     assert advantages.tolist() == [(4 - 1) + 0.5 * 5, -9 - 2, 9 - 4, 7 - 3, 0, 0]
+    costly = advantages_by_seat(moments, gamma=1, gae_lambda=0.5, cost=1)[0]
+    assert (advantages - costly).tolist() == [1.5, 1, 1, 1, 0, 0]
 
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():

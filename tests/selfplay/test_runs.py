@@ -18,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from cambio_env import CambioError, Recipe, load_policy, train
 from cambio_env.selfplay.folder import RunFolder
 from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
 from cambio_env.selfplay.team import Team
 from tests.command import cambio
 from tests.helpers import DATA
@@ -100,11 +101,13 @@ def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, st
     assert ("Stopped and saved" in output) == (stop == signal.SIGINT)
     assert "Traceback" not in output
     assert len(metrics(tmp_path)) < 40
+    (tmp_path / "checkpoints/step-000000009999.onnx").write_bytes(b"from training that was lost")
     (tmp_path / ".checkpoint.npz.1.partial").write_bytes(b"half written")
     assert cambio("train", "--resume", "--out", tmp_path).code == 0
     assert (tmp_path / "policy.onnx").read_bytes() == unbroken.policy.read_bytes()
     assert without_times(metrics(tmp_path)) == without_times(metrics(unbroken.folder))
     assert not list(tmp_path.glob(".*partial"))
+    assert sorted(os.listdir(tmp_path / "checkpoints")) == sorted(os.listdir(unbroken.folder / "checkpoints"))
 
 
 def test_a_checkpoint_from_any_update_carries_on_exactly(recipe):
@@ -135,6 +138,7 @@ def test_a_run_is_never_overwritten(recipe, unbroken):
     for arguments, message in [([], "is not empty"), (["--resume", "--seed", 1], "cannot resume with another seed")]:
         ran = cambio("train", recipe, "--out", unbroken.folder, *arguments)
         assert (ran.code, message in ran.err) == (2, True)
+    assert "give a larger one" in cambio("train", "--resume", "--out", unbroken.folder, "--steps", 5).err
     holder = RunFolder(unbroken.folder)
     holder.claim()
     assert "another process is training" in cambio("train", "--resume", "--out", unbroken.folder).err
@@ -145,7 +149,21 @@ def test_a_run_is_never_overwritten(recipe, unbroken):
 def test_runs_without_a_folder_each_get_a_new_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs/run-1").mkdir(parents=True)
-    assert str(RunFolder.fresh().path) == "runs/run-2"
+    with pytest.raises(CambioError, match="unknown policy"):
+        train(opponents=["nobody"])
+    assert [str(RunFolder.fresh().path) for _ in range(2)] == ["runs/run-2", "runs/run-3"]
+
+
+def test_resuming_keeps_the_budget_unless_an_option_changes_it(recipe):
+    stored = Recipe.from_file(recipe).replace(steps=None, minutes=60)
+    assert recipe_to_resume(stored, recipe, {}) == stored
+    assert recipe_to_resume(stored, recipe, {"minutes": 90}) == stored.replace(minutes=90)
+
+
+def test_a_shipped_recipe_finds_its_start_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start = load_recipe("champion-standard-4", {}).start_from
+    assert load_policy(start).model == load_policy("champion").model
 
 
 def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):

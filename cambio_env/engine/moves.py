@@ -64,7 +64,9 @@ class Moves:
 
     def number(self, move: object) -> int:
         """The action number of a move given by name or by number."""
-        if type(move) is not int:
+        if type(move) is np.int64:  # what spaces and policies give; the general check below is slow
+            move = int(move)
+        elif type(move) is not int:
             if isinstance(move, str):
                 return self._parse(move)
             move = move[()] if isinstance(move, np.ndarray) and move.ndim == 0 else move

@@ -10,11 +10,12 @@ import numpy as np
 
 from cambio_env.engine.cards import full_deck
 from cambio_env.engine.moves import Moves, moves_for
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike, resolve_rules
 from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
+_PLAIN_TYPES = frozenset({str, int, float})
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ class Setup:
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
     ) -> "Setup":
+        given = (rules, num_players, episode, reward, snap_mask, forget, illegal)
+        # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
+        unchanging = _PLAIN_TYPES.issuperset(map(type, given)) and rules in PRESETS
+        return (_remembered if unchanging else cls._check)(*given)
+
+    @classmethod
+    def _check(
+        cls, rules: RulesLike, num_players: int, episode: str, reward: str, snap_mask: str, forget: Any, illegal: str
+    ) -> "Setup":
         rules = _checked(resolve_rules(rules))
         num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
         rules.check_deck(num_players)
@@ -63,6 +73,9 @@ class Setup:
     @functools.cached_property
     def _blank(self) -> bytes:
         return _blank_bytes(self)
+
+
+_remembered = functools.lru_cache(maxsize=64, typed=True)(Setup._check)
 
 
 @functools.lru_cache(maxsize=64)

@@ -185,8 +185,10 @@ class Game:
 
     def observe(self, seat: int) -> dict[str, Array]:
         """The seat's observation vector and action mask, as the AEC env gives them."""
+        if type(seat) is not int or not 0 <= seat < self._setup.num_players:  # spares the usual case two calls
+            seat = self._check_seat(seat)
         observation, mask = np.empty(self._observation_size, np.float32), np.empty(len(self._moves.names), np.int8)
-        observe_one(self._states, self._check_seat(seat), observation, mask)
+        observe_one(self._states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def view(self, seat: int, *, all_up: bool = False) -> View:

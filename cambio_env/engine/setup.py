@@ -43,7 +43,7 @@ class Setup:
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
     ) -> "Setup":
-        given = (rules, num_players, episode, reward, snap_mask, forget, illegal)
+        given: tuple[Any, ...] = (rules, num_players, episode, reward, snap_mask, forget, illegal)
         # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
         unchanging = _PLAIN_TYPES.issuperset(map(type, given)) and rules in PRESETS
         return (_remembered if unchanging else cls._check)(*given)

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -45,7 +46,7 @@ def _stop_request() -> Iterator[threading.Event]:
         stop.set()
         signal.signal(number, handlers[number])  # so that a second one cuts short an update that hangs
 
-    handlers = {number: signal.getsignal(number) for number in signals}
+    handlers: dict[Any, Any] = {number: signal.getsignal(number) for number in signals}
     for number in signals:
         signal.signal(number, request_stop)
     try:

@@ -131,7 +131,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
         (b"snap = " + b"[" * 30_000, "nested more than 8 levels"),
         (b"a." * 500 + b"a = 1", "nested more than 8 levels"),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_a_bad_file_is_refused_with_its_name(tmp_path, data, message):
     path = tmp_path / "house.toml"

@@ -44,6 +44,7 @@ def episode(match: bool) -> str:
 def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
     """A bar on a terminal's standard error, and nothing elsewhere. Tell it how much is done, and of what total."""
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    bar = Progress(console=console, transient=True)
+    with bar if console.is_terminal else contextlib.nullcontext():  # an older rich prints a line even when disabled
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -4,7 +4,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -47,6 +47,7 @@ class Monitor:
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False)
         self._writer = SummaryWriter(str(folder), purge_step=first_step + 1)  # drops what a killed run logged last
+        self._console.print(f"Starting the run in {folder.parent}, which takes a few seconds. Ctrl-C saves it.")
         self._latest: Metrics = {}
         self._collapse: str | None = None
 
@@ -65,9 +66,11 @@ class Monitor:
             table = Table.grid(padding=(0, 2))
             table.add_column()
             table.add_column(justify="right")
-            for row in self._rows():
+            (_, done), *rows = self._rows()
+            table.add_row(ProgressBar(1, self._latest["progress"] or 0, width=24), done)
+            for row in rows:
                 table.add_row(*row)
-            self._live.update(Group(ProgressBar(1, self._latest["progress"] or 0, width=40), table), refresh=True)
+            self._live.update(table, refresh=True)
 
     def log(self, metrics: Metrics) -> None:
         self.show(metrics)

@@ -3,8 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.rules import Rules
+from cambio_env.engine.scoring import lowest_seats
+from cambio_env.engine.seats import includes
 from cambio_env.game.history import Event
 from cambio_env.game.narrate import card_words, narrate, place_words, seat_names
 from cambio_env.game.view import UNKNOWN, Phase, View
@@ -129,6 +133,12 @@ def result(game: "Game", seat: int, names: Sequence[str]) -> str:
     scores = game.scores or []
     winners = sorted((winner - seat) % game.num_players for winner in game.winners or [])
     return f"The round is over. Scores: {by_seat(scores[seat:] + scores[:seat], names)}. {who_won(winners, names)}."
+
+
+def match_leaders(game: "Game") -> list[int]:
+    """The seats with the lowest match total: the winners, once the match is over."""
+    leaders = lowest_seats(game._state, np.array(game.totals))
+    return [seat for seat in range(game.num_players) if includes(leaders, seat)]
 
 
 def who_won(winners: Sequence[int], names: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from cambio_env.envs.scene import Scene, scene_of
 from cambio_env.envs.text_table import text_table
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.game import Event, Game, Phase
-from cambio_env.game.describe import NOTATION, by_seat, question, result, who_won
+from cambio_env.game.describe import NOTATION, by_seat, match_leaders, question, result, who_won
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.typed_moves import list_moves, read_move
@@ -78,7 +78,7 @@ class Terminal:
             self._read(game, "Press Enter for the next round. ")
             print()
             game = game.next_round()
-        winners = [seat for seat, total in enumerate(game.totals) if total == min(game.totals)]
+        winners = match_leaders(game)
         print(f"The match is over. {who_won(winners, self._names)}.")
 
     def play_round(self, game: Game) -> None:

@@ -16,7 +16,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+
+from cambio_env.engine.linking import link_into_callers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,12 +30,14 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 def compiled(function: Function) -> Function:
     """A function for compiled code to call. Called from Python, it runs as Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    link_into_callers(function, _OPTIONS)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """As `compiled`, but copied into each caller. That costs compile time, so it is for the hottest code alone."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    link_into_callers(function, _OPTIONS | {"forceinline": True})
+    return function
 
 
 def kernel(function: Function) -> Function:

@@ -49,7 +49,7 @@ def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) 
     return ALL_FINE
 
 
-@kernel
+@compiled
 def step_game(state: State, action: int, rewards: Array) -> int:
     """Play one action, adding to `rewards`. Returns the next seat to decide, or NOBODY if the episode is over."""
     if not state.legal[action]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cambio_env.encoding.records import records
 from cambio_env.engine.cards import MAX_CARDS, MAX_COPIES, NUM_KINDS
 from cambio_env.engine.jit import inlined
 from cambio_env.engine.rules import (
@@ -125,8 +126,8 @@ TABLE_COLUMNS, SEAT_COLUMNS, SLOT_COLUMNS = map(_columns, (TABLE_FEATURES, SEAT_
 def split(observation: Array, num_players: int) -> tuple[Array, Array, Array]:
     """One observation as rows of records that share its memory: one table, the seats, and the slots hand by hand."""
     slots_start = TABLE_SIZE + num_players * SEAT_SIZE
-    table = observation[:TABLE_SIZE].view(TABLE)
-    return table, observation[TABLE_SIZE:slots_start].view(SEAT), observation[slots_start:].view(SLOT)
+    slots = records(observation, slots_start, (len(observation) - slots_start) // SLOT_SIZE, SLOT)
+    return records(observation, 0, 1, TABLE), records(observation, TABLE_SIZE, num_players, SEAT), slots
 
 
 def observation_size(setup: Setup) -> int:

@@ -1,26 +1,22 @@
-"""The encoder. It reads a face-down card's face only behind `knows`, which is what keeps it from leaking.
-
-Which cards are known is too erratic for the processor to predict, so flags are often multiplied in, not branched on.
-"""
+"""The encoder. It reads a face-down card's face only behind `knows`, which is what keeps it from leaking."""
 
 from typing import Any
 
 import numpy as np
 
-from cambio_env.encoding.layout import CARDS, DECK, LAPS, MAX_TOTAL, POINTS, ROUNDS, TOTAL, split
-from cambio_env.engine.cards import BLACK_KING, NUM_KINDS, RED_KING
+from cambio_env.encoding.counting import count_cards, keepable, mean_value
+from cambio_env.encoding.lanes import Lanes
+from cambio_env.encoding.layout import CARDS, DECK, LAPS, MAX_TOTAL, ROUNDS, TOTAL, split
+from cambio_env.encoding.records import blank
+from cambio_env.encoding.units import flag, in_cards, in_points, is_value, write_seats
+from cambio_env.engine.cards import BLACK_KING, RED_KING, rank_of_kind
 from cambio_env.engine.clues import ceiling_of, unsnapped_kinds
 from cambio_env.engine.jit import inlined, kernel
 from cambio_env.engine.memory import knows, was_shown
-from cambio_env.engine.rules import MAX_PLAYERS
 from cambio_env.engine.seats import clockwise, counted_from, includes, steps_between
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
-from cambio_env.engine.table import NO_VALUE, kind_of, rank_of, top_card, value_of
+from cambio_env.engine.table import kind_of, top_card
 from cambio_env.engine.turns import next_up
-
-# Multiplying is several times quicker than dividing.
-_POINT, _CARD = 1 / POINTS, np.float32(1 / CARDS)
-_SEAT_SETS = (np.arange(2**MAX_PLAYERS)[:, None] >> np.arange(MAX_PLAYERS) & 1).astype(np.float32)
 
 
 @kernel
@@ -29,20 +25,15 @@ def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
     is_mover = seat == state.player
     for action in range(len(mask)):
         mask[action] = state.legal[action] & is_mover
-    for index in range(len(observation)):
-        observation[index] = 0
     tables, seats, slots = split(observation, state.rules.num_players)
-    table = tables[0]
+    table = blank(tables, 0, 1)[0]
     _write_table(state, seat, table)
-    _count_cards(state, seat, table)
+    unseen = count_cards(state, seat, table)
     for steps in range(state.rules.num_players):
-        holder = clockwise(state, seat, steps)
-        _write_seat(state, holder, seats[steps])
-        for slot in range(state.rules.max_hand):
-            if state.hands[holder, slot] != NO_CARD:
-                row = slots[steps * state.rules.max_hand + slot]
-                _write_card(state, seat, holder, state.hands[holder, slot], table, row)
-                _add_to_hand(seats[steps], row, steps)
+        holder, summary = clockwise(state, seat, steps), blank(seats, steps, 1)[0]
+        hand = blank(slots, steps * state.rules.max_hand, state.rules.max_hand)
+        _write_seat(state, holder, summary)
+        _write_hand(state, seat, holder, table, unseen, summary, hand)
     _write_pending(state, seat, seats, slots)
 
 
@@ -60,15 +51,15 @@ def whose_turn(state: State) -> int:
 
 @inlined
 def _write_table(state: State, seat: int, table: Any) -> None:
+    held, top = state.held, top_card(state)
     table.phase[phase_seen_by(state, seat)] = 1
-    table.holding = state.held != NO_CARD
-    if state.held != NO_CARD and knows(state, seat, state.held):
-        table.held[kind_of(state, state.held)] = 1
-        table.held_value = value_of(state, state.held) * _POINT
-    if state.pile_size:
-        table.top[kind_of(state, top_card(state))] = 1
-        table.top_value = value_of(state, top_card(state)) * _POINT
-    table.called = state.caller != NOBODY
+    if held > NO_CARD:
+        table.holding = 1
+        if knows(state, seat, held):
+            table.held_value = _write_kind(state, kind_of(state, held), table.held)
+    if top > NO_CARD:
+        table.top_value = _write_kind(state, kind_of(state, top), table.top)
+    table.called = flag(state.caller != NOBODY)
     table.turns = state.turns / (state.rules.num_players * LAPS)
     table.turns_left = max(0.0, 1 - state.turns / (state.rules.num_players * state.rules.max_turns))
     table.deck_size = state.deck_size / DECK
@@ -76,89 +67,81 @@ def _write_table(state: State, seat: int, table: Any) -> None:
 
 
 @inlined
-def _count_cards(state: State, seat: int, table: Any) -> None:
-    for holder in range(state.rules.num_players):
-        known = table.own_known if holder == seat else table.others_known
-        for slot in range(state.rules.max_hand):
-            card = state.hands[holder, slot]
-            if card != NO_CARD:
-                known[kind_of(state, card)] += _CARD * knows(state, seat, card)
-    count = points = 0.0
-    for kind in range(NUM_KINDS):
-        unseen = (state.off_pile[kind] - table.held[kind]) * _CARD - table.own_known[kind] - table.others_known[kind]
-        table.unseen[kind] = unseen
-        count += unseen
-        points += unseen * state.rules.values[kind]
-    table.unseen_mean = points / count * _POINT if count else 0.0
+def _write_kind(state: State, kind: int, one_hot: Array) -> float:
+    """Returns the kind's value."""
+    one_hot[kind] = 1
+    return in_points(state.rules.values[kind])
 
 
 @inlined
-def _write_seat(state: State, holder: int, row: Any) -> None:
-    row.caller = holder == state.caller
-    row.last_turn = includes(state.last_turns, holder)
-    row.last_left = _points_or_zero(state.last_left[holder])
-    row.last_thrown = _points_or_zero(state.last_thrown[holder])
-    row.total = min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
+def _write_seat(state: State, holder: int, summary: Any) -> None:
+    summary.caller = flag(holder == state.caller)
+    summary.last_turn = flag(includes(state.last_turns, holder))
+    summary.last_left = in_points(state.last_left[holder])
+    summary.last_thrown = in_points(state.last_thrown[holder])
+    summary.total = min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
 
 
 @inlined
-def _write_card(state: State, seat: int, holder: int, card: int, table: Any, row: Any) -> None:
+def _write_hand(state: State, seat: int, holder: int, table: Any, unseen: Lanes, summary: Any, hand: Array) -> None:
+    known = shown = 0
+    value = estimate = np.float32(0)
+    for slot in range(len(hand)):
+        card = state.hands[holder, slot]
+        if card > NO_CARD:
+            row = hand[slot]
+            shown += was_shown(state, holder, card)
+            _write_back(state, seat, holder, card, row)
+            if knows(state, seat, card):
+                known += 1
+                _write_face(state, kind_of(state, card), holder == seat, table, row)
+            else:
+                _write_guess(state, seat, holder, card, table, unseen, row)
+            value += row.value
+            estimate += row.estimate
+    cards = state.hand_sizes[holder]
+    summary.cards = in_cards(cards)
+    summary.unknown = in_cards(cards - known)
+    summary.unseen_by_holder = in_cards(cards - shown)
+    summary.hand_value, summary.hand_estimate = value, estimate
+
+
+@inlined
+def _write_back(state: State, seat: int, holder: int, card: int, row: Any) -> None:
+    """What anybody can tell about a face-down card."""
+    displaced, ceiling = state.displaced[card], ceiling_of(state, holder, card)
     row.occupied = 1
-    seen_by = counted_from(state, seat, state.shown_to[card])
-    for steps in range(MAX_PLAYERS):
-        row.seen_by[steps] = _SEAT_SETS[seen_by, steps]
-    ceiling = ceiling_of(state, holder, card)
-    row.swapped_in = state.displaced[card] != NO_VALUE
-    row.displaced = _points_or_zero(state.displaced[card])
-    row.has_ceiling = ceiling != NO_VALUE
-    row.ceiling = _points_or_zero(ceiling)
+    write_seats(counted_from(state, seat, state.shown_to[card]), row.seen_by)
+    row.swapped_in, row.displaced = is_value(displaced), in_points(displaced)
+    row.has_ceiling, row.ceiling = is_value(ceiling), in_points(ceiling)
     row.traded = state.traded[card]
-    row.age = (state.turns - state.shown_turn[card]) / (state.rules.num_players * LAPS)
-    if knows(state, seat, card):
-        _write_face(state, card, holder == seat, table, row)
-    else:
-        row.value = row.estimate = table.unseen_mean
-        if holder != seat and was_shown(state, holder, card):
-            row.estimate = _estimate(state, table, ceiling, unsnapped_kinds(state, holder, card))
+    row.age = np.float32(state.turns - state.shown_turn[card]) / np.float32(state.rules.num_players * LAPS)
 
 
 @inlined
-def _write_face(state: State, card: int, is_own: bool, table: Any, row: Any) -> None:
-    rank = rank_of(state, card)
+def _write_face(state: State, kind: int, is_own: bool, table: Any, row: Any) -> None:
+    rank = rank_of_kind(kind)
     row.known = 1
-    row.kind[kind_of(state, card)] = 1
-    row.value = row.estimate = value_of(state, card) * _POINT
     row.matches_pile = of_rank(table.top, rank)
     row.matches_held = of_rank(table.held, rank)
-    row.own_twins = of_rank(table.own_known, rank) * CARDS - is_own
-    row.others_twins = of_rank(table.others_known, rank) * CARDS - (not is_own)
+    row.own_twins = of_rank(table.own_known, rank) * np.float32(CARDS) - flag(is_own)
+    row.others_twins = of_rank(table.others_known, rank) * np.float32(CARDS) - flag(not is_own)
     row.unseen_twins = of_rank(table.unseen, rank)
+    row.value = row.estimate = _write_kind(state, kind, row.kind)
+
+
+@inlined
+def _write_guess(state: State, seat: int, holder: int, card: int, table: Any, unseen: Lanes, row: Any) -> None:
+    mean = estimate = table.unseen_mean
+    if holder != seat and was_shown(state, holder, card):
+        possible = keepable(state, ceiling_of(state, holder, card), unsnapped_kinds(state, holder, card))
+        estimate = mean_value(state, unseen * possible, mean)
+    row.value, row.estimate = mean, estimate
 
 
 @inlined
 def of_rank(by_kind: Array, rank: int) -> float:
     return by_kind[RED_KING] + by_kind[BLACK_KING] if rank == RED_KING else by_kind[rank]
-
-
-@inlined
-def _estimate(state: State, table: Any, ceiling: int, unsnapped: int) -> float:
-    """The mean of the unseen cards that a holder who wants a low hand could have kept without snapping."""
-    count = points = 0.0
-    for kind in range(NUM_KINDS):
-        value = state.rules.values[kind]
-        possible = (value <= ceiling) & ((value <= 0) | (not includes(unsnapped, kind)))
-        count += possible * table.unseen[kind]
-        points += possible * table.unseen[kind] * value
-    return points / count * _POINT if count else table.unseen_mean
-
-
-@inlined
-def _add_to_hand(hand: Any, row: Any, steps: int) -> None:
-    hand.cards += _CARD
-    hand.unknown += (1 - row.known) * _CARD
-    hand.unseen_by_holder += (1 - row.seen_by[steps]) * _CARD
-    hand.hand_value += row.value
-    hand.hand_estimate += row.estimate
 
 
 @inlined
@@ -169,8 +152,3 @@ def _write_pending(state: State, seat: int, seats: Array, slots: Array) -> None:
     for index in range(state.num_picked):
         steps = steps_between(state, seat, state.picked_seats[index])
         seats[steps].picked = slots[steps * state.rules.max_hand + state.picked_slots[index]].picked = 1
-
-
-@inlined
-def _points_or_zero(value: int) -> float:
-    return (value != NO_VALUE) * value * _POINT

@@ -20,7 +20,7 @@ _FACES = {name: FACE_NAMES.index(name) for name in FACE_NAMES}
 
 @compiled
 def kind_of_face(face: int) -> int:
-    return face // NUM_SUITS
+    return (face & 0x7F) // NUM_SUITS  # the mask tells the compiler that no face is negative
 
 
 @compiled

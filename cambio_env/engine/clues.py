@@ -9,8 +9,6 @@ The last window's clues count from the moment that it opens, and a snap withdraw
 it closed, they would tell a waiting seat whether it was still open.
 """
 
-import numpy as np
-
 from cambio_env.engine.cards import BLACK_KING, RED_KING
 from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import was_shown
@@ -20,9 +18,11 @@ from cambio_env.engine.table import NO_VALUE, rank_of, top_card
 
 @compiled
 def ceiling_of(state: State, holder: int, card: int) -> int:
+    if holder != state.rejecter:
+        return state.ceiling[card]
     not_just_peeked = (state.shown_turn[card] != state.turns) | (state.displaced[card] != NO_VALUE)
-    was_preferred = (holder == state.rejecter) & was_shown(state, holder, card) & not_just_peeked
-    return min(state.ceiling[card], NO_VALUE + was_preferred * (state.last_thrown[holder] - np.int64(NO_VALUE)))
+    was_preferred = was_shown(state, holder, card) & not_just_peeked
+    return min(state.ceiling[card], state.last_thrown[holder] if was_preferred else NO_VALUE)
 
 
 @compiled
@@ -45,11 +45,13 @@ def withdraw_clues(state: State) -> None:
 @compiled
 def commit_clues(state: State) -> None:
     """As a turn starts, the last window's clues are written on the cards for good."""
-    for holder in range(state.rules.num_players):
-        for slot in range(state.rules.max_hand):
-            card = state.hands[holder, slot]
-            if card != NO_CARD:
-                state.ceiling[card] = ceiling_of(state, holder, card)
+    if state.rejecter != NOBODY:
+        for card in state.hands[state.rejecter]:
+            if card > NO_CARD:
+                state.ceiling[card] = ceiling_of(state, state.rejecter, card)
+    for holder in range(state.rules.num_players if state.quiet_kinds else 0):
+        for card in state.hands[holder]:
+            if card > NO_CARD:
                 state.unsnapped[card] = unsnapped_kinds(state, holder, card)
     withdraw_clues(state)
 

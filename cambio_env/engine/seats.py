@@ -19,8 +19,8 @@ def steps_between(state: State, seat: int, other: int) -> int:
 @compiled
 def counted_from(state: State, seat: int, seats: int) -> int:
     """A set of seats, numbered clockwise from `seat`."""
-    seats &= everyone(state)
-    return (seats >> seat | seats << (state.rules.num_players - seat)) & everyone(state)
+    two_laps = seats << state.rules.num_players | seats
+    return two_laps >> seat & everyone(state)
 
 
 @compiled

@@ -1,0 +1,61 @@
+"""Counting cards by kind, from what one seat knows."""
+
+from typing import Any
+
+import numpy as np
+
+from cambio_env.encoding.lanes import Lanes, load, store, total
+from cambio_env.encoding.units import CARD, POINT
+from cambio_env.engine.cards import NUM_KINDS
+from cambio_env.engine.jit import inlined
+from cambio_env.engine.memory import knows
+from cambio_env.engine.rules import MAX_HAND
+from cambio_env.engine.seats import clockwise
+from cambio_env.engine.state import NO_CARD, State
+from cambio_env.engine.table import kind_of
+
+_KINDS = np.arange(NUM_KINDS, dtype=np.int16)
+_KIND_BITS = 1 << _KINDS
+
+
+@inlined
+def count_cards(state: State, seat: int, table: Any) -> Lanes:
+    """Write the table's counts, and return that of the unseen cards."""
+    own = _known_in_hand(state, seat, seat)
+    others = own * 0
+    for steps in range(1, state.rules.num_players):
+        others += _known_in_hand(state, seat, clockwise(state, seat, steps))
+    unseen = load(state.off_pile) - own - others - _if_known(state, seat, state.held)
+    store(own, CARD, table.own_known)
+    store(others, CARD, table.others_known)
+    store(unseen, CARD, table.unseen)
+    table.unseen_mean = mean_value(state, unseen, np.float32(0))
+    return unseen
+
+
+@inlined
+def _known_in_hand(state: State, seat: int, holder: int) -> Lanes:
+    known = load(_KINDS) * 0
+    for slot in range(MAX_HAND):
+        known += _if_known(state, seat, state.hands[holder, slot])
+    return known
+
+
+@inlined
+def _if_known(state: State, seat: int, card: int) -> Lanes:
+    """One card of its kind, or none. It has no branch: which cards are known is too erratic to predict."""
+    known = (card != NO_CARD) & knows(state, seat, card)
+    return load(_KINDS) == (kind_of(state, card) | (known - 1))
+
+
+@inlined
+def mean_value(state: State, cards: Lanes, otherwise: np.float32) -> np.float32:
+    count = total(cards)
+    return np.float32(total(cards * load(state.rules.values)) / count * POINT) if count else otherwise
+
+
+@inlined
+def keepable(state: State, ceiling: int, unsnapped: int) -> Lanes:
+    """The kinds that a holder who wants a low hand could have kept without snapping."""
+    values = load(state.rules.values)
+    return (values <= ceiling) & ((values <= 0) | (load(_KIND_BITS) & unsnapped == 0))

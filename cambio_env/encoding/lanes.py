@@ -1,0 +1,115 @@
+"""A whole number for each kind of card, which compiled code keeps in one vector register.
+
+Numba would work through so short an array one number at a time. Uncompiled, lanes are NumPy arrays of int16, and that
+defines what each operation means: those in `_OPERATIONS` go lane by lane, with one number standing for all.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from cambio_env.engine.cards import NUM_KINDS
+from cambio_env.engine.state import Array
+
+Lanes: TypeAlias = Any
+
+
+def load(by_kind: Array) -> Lanes:
+    return by_kind.astype(np.int16)
+
+
+def store(lanes: Lanes, unit: np.float32, by_kind: Array) -> None:
+    by_kind[:] = lanes * unit
+
+
+def total(lanes: Lanes) -> int:
+    return int(lanes.sum(dtype=np.int16))
+
+
+# The rest is the same in LLVM's terms.
+
+_OPERATIONS: dict[Any, Callable[..., Any]] = {
+    operator.add: ir.IRBuilder.add,
+    operator.iadd: ir.IRBuilder.add,
+    operator.sub: ir.IRBuilder.sub,
+    operator.mul: ir.IRBuilder.mul,
+    operator.and_: ir.IRBuilder.and_,
+    operator.or_: ir.IRBuilder.or_,
+    operator.eq: lambda builder, left, right: builder.icmp_signed("==", left, right),
+    operator.le: lambda builder, left, right: builder.icmp_signed("<=", left, right),
+}
+_LANE = ir.IntType(16)
+_VECTOR = ir.VectorType(_LANE, NUM_KINDS)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+type_callable(load)(lambda _: lambda by_kind: _LANES)
+type_callable(store)(lambda _: lambda lanes, unit, by_kind: types.none)
+type_callable(total)(lambda _: lambda lanes: types.int64)
+
+
+@lower_builtin(load, types.Array)
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.sext(builder.load(_pointer(context, builder, signature.args[0], arguments[0]), align=1), _VECTOR)
+
+
+@lower_builtin(store, _LanesType, types.float32, types.Array)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    lanes, unit, by_kind = arguments
+    units = _broadcast(builder, unit)
+    scaled = builder.fmul(builder.sitofp(lanes, units.type), units)
+    builder.store(scaled, _pointer(context, builder, signature.args[2], by_kind), align=1)
+    return context.get_dummy_value()
+
+
+@lower_builtin(total, _LanesType)
+def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Padded with a zero, since LLVM adds up a power of two far better."""
+    width = NUM_KINDS + 1
+    padded = builder.shuffle_vector(arguments[0], _VECTOR(None), ir.VectorType(cgutils.int32_t, width)([*range(width)]))
+    adding = ir.FunctionType(_LANE, [padded.type])
+    add_up = cgutils.get_or_insert_function(builder.module, adding, f"llvm.vector.reduce.add.v{width}i16")
+    return builder.sext(builder.call(add_up, [padded]), ir.IntType(64))
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(data, ir.VectorType(context.get_data_type(array_type.dtype), NUM_KINDS).as_pointer())
+
+
+def _broadcast(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, NUM_KINDS)(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, NUM_KINDS)(None))
+
+
+def _define(operation: Any) -> None:
+    type_callable(operation)(lambda _: lambda left, right: _LANES if left == _LANES else None)
+
+    @lower_builtin(operation, _LanesType, types.Any)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = arguments
+        if signature.args[1] != _LANES:
+            right = _broadcast(builder, context.cast(builder, right, signature.args[1], types.int16))
+        return builder.zext(_OPERATIONS[operation](builder, left, right), _VECTOR)
+
+
+for _operation in _OPERATIONS:
+    _define(_operation)

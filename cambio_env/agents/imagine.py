@@ -107,7 +107,7 @@ def _read_pending(state: State, seats: Array, slots: Array) -> None:
     if state.phase >= Phase.SNAP:
         for seat in range(state.rules.num_players):
             state.queue[seat] = seat
-        redraw_queue(state, 0)
+        redraw_queue(state, 0, False)
     if state.phase == Phase.SNAP:
         note_window(state)
 

@@ -1,22 +1,18 @@
 """The fastest way to play: every seat of many games, for self-play."""
 
 import functools
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from cambio_env.batch.kernels import observe_games, step_and_observe
+from cambio_env.batch.crew import MAX_THREADS, Crew, usable_threads
+from cambio_env.batch.kernels import observe_games
 from cambio_env.batch.tables import Tables
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
-
-MAX_THREADS = 256
 
 
 class Batch:
@@ -54,8 +50,7 @@ class Batch:
         self.snap_mask = setup.snap_mask
         self._observations, self._masks = tables.observe(tables.rows)
         self._dones = np.zeros(self.num_envs, bool)
-        threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
-        self._shares = [slice(*ends) for ends in pairwise(self.num_envs * k // threads for k in range(threads + 1))]
+        self._threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
     observations = property(lambda self: self._observations)
@@ -81,25 +76,21 @@ class Batch:
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
-        tables = self._tables
-        actions = tables.check_actions(tables.rows, actions)
-        arrays = [tables.states, actions, self._observations, self._masks]
-        arrays += [tables.seats, tables.rewards, self._dones, tables.illegal]
-        if len(self._shares) == 1:
-            step_and_observe(*arrays)
-            return
-        own, *others = ([array[share] for array in arrays] for share in self._shares)
-        jobs = [_workers(os.getpid()).submit(step_and_observe, *share) for share in others]
-        step_and_observe(*own)
-        for job in jobs:
-            job.result()
+        self._crew.step(self._tables.check_actions(self._tables.rows, actions))
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""
         return self._tables.take_tally()
 
+    @functools.cached_property
+    def _crew(self) -> Crew:
+        written = (self.observations, self.masks, self.seats, self.rewards, self.dones, self.illegal)
+        return Crew((self._tables.states, *written), usable_threads(self._threads))
 
-@functools.cache
-def _workers(process: int) -> ThreadPoolExecutor:
-    """One pool per process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(MAX_THREADS, "cambio-batch")
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_crew"}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        if "_shares" in stored:  # a pickle may have a slice of the games for each thread, in place of their number
+            self._threads = len(vars(self).pop("_shares"))

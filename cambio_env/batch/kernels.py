@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cambio_env.batch.processor import prefetch
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
@@ -11,6 +12,7 @@ from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
 from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
 
 ALL_FINE = -1
+_GAMES_IN_CACHE = 2048  # about 11 MB. With fewer, fetching ahead costs more than it saves
 
 
 @kernel
@@ -42,9 +44,9 @@ def restart_games(states: Array, rows: Array, seats: Array) -> None:
 @kernel
 def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) -> int:
     """The index of the first action that is out of range, or illegal where that raises."""
-    for index in range(len(rows)):
-        state, action = states[rows[index]], actions[index]
-        if not 0 <= action < num_actions or (state.options.on_illegal == OnIllegal.RAISE and not state.legal[action]):
+    must_be_legal = states[0].options.on_illegal == OnIllegal.RAISE
+    for index, action in enumerate(actions):
+        if not 0 <= action < num_actions or (must_be_legal and not states[rows[index]].legal[action]):
             return index
     return ALL_FINE
 
@@ -79,8 +81,10 @@ def observe_games(states: Array, rows: Array, seats: Array, observations: Array,
 
 @kernel
 def step_and_observe(
-    states: Array,
+    first: int,
+    beyond: int,
     actions: Array,
+    states: Array,
     observations: Array,
     masks: Array,
     seats: Array,
@@ -88,8 +92,10 @@ def step_and_observe(
     dones: Array,
     illegal: Array,
 ) -> None:
-    """All of `Batch.step` in one pass, while each game is in the processor's cache."""
-    for row in range(len(states)):
+    """All of `Batch.step` for a range of games, in one pass while each is in the processor's cache."""
+    for row in range(first, beyond):
+        if len(states) > _GAMES_IN_CACHE:
+            prefetch(states, row + 1)
         state = states[row]
         rewards[row][:] = 0
         illegal[row] = not state.legal[actions[row]]

@@ -17,7 +17,7 @@ from numba.extending import lower_builtin
 
 
 def link_into_callers(function: Callable[..., Any], options: dict[str, Any]) -> None:
-    """Let compiled code call `function`, with arguments by position."""
+    """Let compiled code call `function`, with every argument given, by position."""
     source_for = functools.cache(functools.partial(_translate, function, options))
 
     class Typing(AbstractTemplate):

@@ -60,7 +60,7 @@ def _redraw_memories(state: State, seat: int, card: int) -> None:
 
 
 @compiled
-def redraw_queue(state: State, seat: int, passed: bool = False) -> None:
+def redraw_queue(state: State, seat: int, passed: bool) -> None:
     """Redraw who has passed and who is yet to be asked. Snaps are public, and `seat` knows if it has answered."""
     answered = state.snappers | (1 << seat if passed else 0)
     moment, before = uniform(state.streams.order), 0

@@ -1,6 +1,7 @@
 """Batch: its games, its rewards, and what it does with bad actions."""
 
 import random
+import zlib
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from cambio_env import Batch, CambioError, Game, IllegalMove, Rules
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.setup import Setup
 from cambio_env.game.episode import Episode
-from tests.helpers import house_rules, lively_move, random_actions
+from tests.helpers import house_rules, lively_move
 
 DRAW, TAKE, CALL, DISCARD, PASS = range(5)
 
@@ -188,15 +189,20 @@ def test_any_integer_array_will_do(dtype):
     assert contents(batch) == contents(plain)
 
 
-@pytest.mark.parametrize(("games", "threads"), [(33, 2), (2, 5)])
-def test_threads_change_nothing(games, threads):
-    one, many = (Batch(games, 3, 1, illegal="random", forget=0.1, threads=count) for count in (1, threads))
-    rng = np.random.default_rng(0)
-    for step in range(100):
-        actions = random_actions(one, rng) * (step % 9 > 0)
-        one.step(actions)
-        many.step(actions)
-        assert contents(one) == contents(many)
+@pytest.mark.parametrize(
+    ("options", "checksum"),
+    [
+        ({"num_envs": 64}, 2537703223),
+        ({"num_envs": 2100, "num_players": 3, "rules": "stick", "reward": "win"}, 3248705812),
+        ({"num_envs": 64, "num_players": 6, "episode": "match", "snap_mask": "remembered", "forget": 0.1}, 608837079),
+    ],
+)
+def test_a_seed_gives_the_same_games_to_the_last_bit_in_every_release(options, checksum):
+    batch, found = Batch(seed=0, **options), 0
+    for step in range(200):
+        batch.step((batch.masks * (1 + (np.arange(batch.masks.shape[1]) + 3) * (step + 5) * 7919 % 101)).argmax(axis=1))
+        found = zlib.crc32(b"".join(contents(batch)), found)
+    assert found == checksum
 
 
 def test_buffers_are_reused_and_reset_deals_as_a_new_batch_does():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cambio_env.engine import jit
+from cambio_env.engine import jit, linking
 
 PACKAGE = Path(jit.__file__).parents[1]
 NOTICE = "cambio-env: compiling for first use, which takes some seconds; "
@@ -28,7 +28,8 @@ SOURCES = {
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "cambio_env" / "engine").mkdir(parents=True)
-    shutil.copy(jit.__file__, tmp_path / "cambio_env" / "engine")
+    for module in (jit, linking):
+        shutil.copy(module.__file__, tmp_path / "cambio_env" / "engine")
     for name, source in SOURCES.items():
         (tmp_path / "cambio_env" / f"{name}.py").write_text(source)
     return tmp_path

@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from cambio_env.engine.linking import link_into_callers
+from cambio_env.engine.linking import KernelCompiler, link_into_callers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +46,8 @@ def kernel(function: Function) -> Function:
     config: Any = numba.config
     configured, config.CACHE_DIR = config.CACHE_DIR, folder or ""  # Numba reads it once, as it decorates
     try:
-        return cast(Function, numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)(function))
+        build = numba.njit(cache=folder is not None, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
+        return cast(Function, build(function))
     finally:
         config.CACHE_DIR = configured
 

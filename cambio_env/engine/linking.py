@@ -1,13 +1,15 @@
-"""How compiled code calls the functions that are not kernels.
+"""How a kernel is put together from the functions that it calls.
 
-Numba would optimise each one and turn it into machine code, with all that it calls, and then do so again in each
-caller. Here they stay as LLVM source until a kernel links them in, which about halves the wait at first use.
+Numba would turn each function into machine code, with all that it calls, and then do so again in each caller. Here
+they stay as LLVM source until a kernel links them in and optimises the whole, which is quicker to build and to run.
+The libraries below override private methods of Numba's. Should it rename them, the code is slower and no less right.
 """
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba import types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
@@ -51,10 +53,27 @@ def _translate(function: Callable[..., Any], options: dict[str, Any], arguments:
 
 
 class _SourceLibrary(JITCodeLibrary):
-    """Leaves out the two costly stages. Should Numba rename them, compiling is slower and no less right."""
+    """Leaves out the two costly stages."""
 
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """Keeps its copies of other functions to itself, so that LLVM is free to inline them and to simplify their calls."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()

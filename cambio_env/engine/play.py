@@ -38,7 +38,7 @@ def play(state: State, action: int) -> int:
     return settle(state)
 
 
-@kernel
+@compiled
 def settle(state: State) -> int:
     """Go on to the next decision and list its moves, passing for any player who could only pass."""
     while not _list_moves(state):

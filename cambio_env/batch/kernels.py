@@ -28,16 +28,20 @@ def _deal(state: State) -> int:
 
 
 @kernel
-def start_games(states: Array, seeds: Array, seats: Array) -> None:
+def ready_games(states: Array, seeds: Array) -> None:
     for row in range(len(states)):
         prepare_episode(states[row], seeds[row])
-        seats[row] = _deal(states[row])
 
 
 @kernel
-def restart_games(states: Array, rows: Array, seats: Array) -> None:
+def ready_next_episodes(states: Array, rows: Array) -> None:
     for row in rows:
         prepare_next_episode(states[row])
+
+
+@kernel
+def deal_games(states: Array, rows: Array, seats: Array) -> None:
+    for row in rows:
         seats[row] = _deal(states[row])
 
 

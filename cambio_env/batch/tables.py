@@ -7,11 +7,12 @@ import numpy as np
 
 from cambio_env.batch.kernels import (
     ALL_FINE,
+    deal_games,
     first_refused,
     observe_games,
-    restart_games,
+    ready_games,
+    ready_next_episodes,
     spread_seed,
-    start_games,
     step_games,
 )
 from cambio_env.encoding.layout import observation_size
@@ -48,13 +49,15 @@ class Tables:
         else:
             checked = isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1
             seeds[:] = seed if checked else list(map(check_seed, seed))
-        start_games(self.states, seeds, self.seats)
+        ready_games(self.states, seeds)
+        deal_games(self.states, self.rows, self.seats)
         self.rewards[:] = 0
         self.illegal[:] = False
 
     def restart(self, rows: Array) -> None:
         """Begin the next episode of these games."""
-        restart_games(self.states, rows, self.seats)
+        ready_next_episodes(self.states, rows)
+        deal_games(self.states, rows, self.seats)
 
     def observe(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
         """New arrays of observations and masks: of the given seats, or else of the seats to move."""

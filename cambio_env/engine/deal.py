@@ -4,7 +4,7 @@ import numpy as np
 
 from cambio_env.engine.chance import below, derive, seed_streams, shuffle
 from cambio_env.engine.clues import withdraw_clues
-from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import show
 from cambio_env.engine.play import settle
 from cambio_env.engine.seats import clockwise
@@ -17,7 +17,7 @@ _NEXT_EPISODE_BRANCH = 4  # 0 to 3 are the streams
 _FIRST_ROUND_BRANCH = 5
 
 
-@kernel
+@compiled
 def deal(state: State, stacked: Array) -> int:
     """Start a round from `state.seed`, with the faces in `stacked` dealt first. Returns the first seat to decide.
 

@@ -70,7 +70,7 @@ class KernelCompiler(compiler.Compiler):
 
 
 class _KernelLibrary(JITCodeLibrary):
-    """Keeps its copies of other functions to itself, so that LLVM is free to inline them and to simplify their calls."""
+    """Keeps its copies of other functions to itself, so that LLVM may inline them and simplify their calls."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:

@@ -1,6 +1,6 @@
 """One move, from the decision that it answers to the next decision."""
 
-from cambio_env.engine.jit import compiled, kernel
+from cambio_env.engine.jit import compiled
 from cambio_env.engine.moves import NUM_PLAIN, Verb
 from cambio_env.engine.powers import apply_blind, apply_king, apply_look, legal_blind, legal_king, legal_look
 from cambio_env.engine.scoring import end_round
@@ -23,7 +23,7 @@ from cambio_env.engine.turns import apply_held, apply_turn, legal_held, legal_tu
 REFUSED = -2
 
 
-@kernel
+@compiled
 def play(state: State, action: int) -> int:
     """Make a move. Returns the next player, NOBODY if the round is over, or REFUSED if the move is illegal."""
     if not state.legal[action]:

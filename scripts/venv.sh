@@ -15,7 +15,7 @@ use_venv() {
     if ! cmp -s pyproject.toml "$stamp"; then
         echo "Installing cambio-env[$extras] into $folder" >&2
         case ",$extras," in
-            *,train,* | *,rllib,* | *,tianshou,* | *,torchrl,*) python -m pip install --quiet -r scripts/torch-pin.txt ;;
+            *,train,* | *,bench,* | *,rllib,* | *,tianshou,* | *,torchrl,*) python -m pip install --quiet -r scripts/torch-pin.txt ;;
         esac
         python -m pip install --quiet --constraint scripts/torch-pin.txt --editable ".[$extras]" "${@:3}"
         cp pyproject.toml "$stamp"

@@ -1,19 +1,20 @@
-"""Measure the environment beside its peers. All the sections take about four minutes."""
+"""Measure the environment beside its peers. All the sections take about ten minutes."""
 
 import argparse
 
 from cambio_env.files import write_atomic
-from scripts.bench import sections
+from scripts.bench import sections, training
 from scripts.bench.chart import chart
 from scripts.bench.timing import pinned
 from scripts.doc_blocks import ROOT, write_block
 
-SECTIONS = ("machine", "threads", "peers", "tables", "sizes", "evaluation", "startup", "memory")
+SECTIONS = ("machine", "threads", "peers", "tables", "sizes", "evaluation", "startup", "memory", "profile", "training")
+ON_TWO_CORES = ("threads", "training")
 
 
 def measure(name: str, write: bool) -> str:
     if name != "peers":
-        return str(getattr(sections, name)())
+        return str(getattr(training if name in ("profile", "training") else sections, name)())
     comparisons = sections.compare_with_peers()
     if write:
         write_atomic(ROOT / "docs/images/speed.png", chart(comparisons))
@@ -26,7 +27,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="put the figures and the chart in docs/speed.md")
     args = parser.parse_args()
     for name in args.only:
-        with pinned(2 if name == "threads" else 1):
+        with pinned(2 if name in ON_TWO_CORES else 1):
             content = measure(name, args.write)
         print(f"## {name}\n\n{content}\n", flush=True)
         if args.write:

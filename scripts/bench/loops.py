@@ -1,6 +1,8 @@
 """Our loops and the peers', all with uniformly random legal moves."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import gymnasium
@@ -11,7 +13,7 @@ import cambio_env
 from cambio_env.batch import Tables
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY
-from scripts.bench.timing import Loop, random_legal, timed, whole
+from scripts.bench.timing import Loop, random_legal, timed, whole, window
 
 GAMES = 1024
 
@@ -69,6 +71,29 @@ def batch(games: int = GAMES, players: int = 2, threads: int = 1) -> Loop:
     ours, rng = cambio_env.Batch(games, players, 0, threads=threads), np.random.default_rng(0)
     name = f"`Batch.step`, {games:,} games" + (f", {threads} threads" if threads > 1 else "")
     return Loop(name, ours.observations.shape[1], lambda: (games, timed(ours.step, random_legal(ours.masks, rng))))
+
+
+def with_thinking(loop: Loop, seconds: float) -> Loop:
+    """As if a network chose the moves: the caller's core is busy for a while between steps."""
+
+    def run() -> tuple[int, float]:
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            pass
+        return loop.run()
+
+    return loop._replace(run=run)
+
+
+def halves(games: int) -> Loop:
+    """Two batches that share nothing, each on its own thread: what the machine's second core has to give."""
+    own, other, pool = batch(games // 2), batch(games // 2), ThreadPoolExecutor(1)
+
+    def run() -> tuple[int, float]:
+        job = pool.submit(window, other)
+        return round(window(own) + job.result()), 1.0
+
+    return Loop("halves", 0, run)
 
 
 def pgx_leduc() -> Loop:

@@ -19,7 +19,7 @@ from scripts.bench.chart import Comparison
 from scripts.bench.timing import rates, timed
 from scripts.doc_blocks import table
 
-LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo", "open-spiel", "pgx", "jax", "onnxruntime")
+LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo", "open-spiel", "pgx", "jax", "onnxruntime", "torch")
 
 
 def machine() -> str:
@@ -78,10 +78,13 @@ def sizes() -> str:
 
 def threads() -> str:
     rows = []
-    for games in (1024, 8192):
-        one, two = rates(loops.batch(games), loops.batch(games, threads=2))
-        rows.append((f"{games:,}", f"{one:,.0f}", f"{two:,.0f}", f"**{two / one:.2f}**"))
-    return table(["Games", "One thread", "Two threads", "Ratio"], rows)
+    for games in (1024, 8192, 65_536):
+        one, two = loops.batch(games), loops.batch(games, threads=2)
+        alone, shared, apart = rates(one, two, loops.halves(games))
+        slow_alone, slow_shared = rates(loops.with_thinking(one, 0.005), loops.with_thinking(two, 0.005))
+        ratios = f"**{shared / alone:.2f}**", f"{slow_shared / slow_alone:.2f}", f"{apart / alone:.2f}"
+        rows.append((f"{games:,}", f"{alone:,.0f}", f"{shared:,.0f}", *ratios))
+    return table(["Games", "One thread", "Two threads", "Ratio", "With 5 ms between steps", "Separate halves"], rows)
 
 
 def memory() -> str:
@@ -95,10 +98,13 @@ def memory() -> str:
 
 
 def startup() -> str:
+    gym_step = "import gymnasium as g; e = g.{}; e.step(e.reset(seed=0)[1]['action_mask'].argmax(-1))"
     first_steps = {
         "`import cambio_env`": "",
         "First step of the AEC env": "e = c.env(); e.reset(seed=0); e.step(e.last()[0]['action_mask'].argmax())",
         "First step of a `Batch`": "b = c.Batch(); b.step(b.masks.argmax(1))",
+        "First step of the Gymnasium env": gym_step.format("make('cambio_env:Cambio-v0')"),
+        "First step of the vector env": gym_step.format("make_vec('cambio_env:Cambio-v0', 64)"),
     }
     rows = []
     for name, code in first_steps.items():

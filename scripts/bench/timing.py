@@ -11,7 +11,7 @@ import numpy as np
 
 from cambio_env.engine.state import Array
 
-WINDOWS, WINDOW_SECONDS = 7, 0.25
+WINDOWS, WINDOW_SECONDS = 41, 0.1
 
 
 class Loop(NamedTuple):
@@ -40,11 +40,11 @@ def whole(play: Callable[[], int]) -> Callable[[], tuple[int, float]]:
 
 def rates(*loops: Loop) -> list[float]:
     """Decisions per second: the median of short windows, taken in turns so that all loops meet the same noise."""
-    windows = [[_window(loop) for loop in loops] for _ in range(1 + WINDOWS)][1:]  # the first warms up
+    windows = [[window(loop) for loop in loops] for _ in range(1 + WINDOWS)][1:]  # the first warms up
     return [statistics.median(column) for column in zip(*windows, strict=True)]
 
 
-def _window(loop: Loop) -> float:
+def window(loop: Loop) -> float:
     decisions, seconds, end = 0, 0.0, time.perf_counter() + WINDOW_SECONDS
     while not decisions or time.perf_counter() < end:
         made, took = loop.run()

@@ -71,8 +71,8 @@ class Batch:
 
     def _refresh(self) -> None:
         tables = self._tables
-        self.rewards[:] = self.dones[:] = self.illegal[:] = 0
-        observe_games(tables.states, tables.rows, tables.seats, self.observations, self.masks)
+        tables.rewards[:] = self._dones[:] = tables.illegal[:] = 0
+        observe_games(tables.states, tables.rows, tables.seats, self._observations, self._masks)
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
@@ -84,8 +84,9 @@ class Batch:
 
     @functools.cached_property
     def _crew(self) -> Crew:
-        written = (self.observations, self.masks, self.seats, self.rewards, self.dones, self.illegal)
-        return Crew((self._tables.states, *written), usable_threads(self._threads))
+        tables = self._tables
+        written = (self._observations, self._masks, tables.seats, tables.rewards, self._dones, tables.illegal)
+        return Crew((tables.states, *written), usable_threads(self._threads))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_crew"}

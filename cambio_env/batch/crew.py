@@ -26,6 +26,7 @@ _CLAIM = 16  # games
 # Waking a thread takes a good part of a step. So while steps come this close together, helpers stay awake between them.
 _CLOSE_SECONDS = 0.001
 _PATIENCE = 50_000  # pauses: about that long on x86
+_SHIFT = 500  # steps, after which a helper leaves, since Python waits for it at exit
 
 
 class _Board(NamedTuple):
@@ -55,7 +56,11 @@ class Crew:
         bounds = games * np.arange(threads + 1, dtype=np.int64) // threads
         self._board = _Board(np.zeros(games, np.int64), bounds, bounds[1:].copy(), np.zeros(1, np.int64))
         self._helpers: dict[tuple[int, int], Future[None]] = {}  # by process and member
+        self._failures: list[Exception] = []
         self._last_step = 0.0
+        if threads > 1:
+            # Load the kernel now. A helper that did so could hold Numba's lock through a fork, and hang the child.
+            _take_part(buffers, self._board, threads - 1, 0)
 
     def step(self, actions: Array) -> None:
         if self._threads == 1:
@@ -65,16 +70,22 @@ class Crew:
         self._call_helpers(_PATIENCE if time.perf_counter() - self._last_step < _CLOSE_SECONDS else 0)
         _take_part(self._buffers, self._board, _LEADER, 0)
         self._last_step = time.perf_counter()
+        if self._failures:
+            raise self._failures.pop()
 
     def _call_helpers(self, patience: int) -> None:
         process = os.getpid()
         for member in range(1, self._threads):
-            if job := self._helpers.get((process, member)):
-                if not job.done():
-                    continue
-                job.result()
-            job = _pool(process).submit(_take_part, self._buffers, self._board, member, patience)
-            self._helpers[process, member] = job
+            job = self._helpers.get((process, member))
+            if job is None or job.done():
+                self._helpers[process, member] = _pool(process).submit(self._help, member, patience)
+
+    def _help(self, member: int, patience: int) -> None:
+        try:
+            _take_part(self._buffers, self._board, member, patience)
+        except Exception as failure:
+            self._failures.append(failure)
+            write(self._board.unfinished, 0, 0)  # or the leader would wait for ever
 
 
 @functools.cache
@@ -88,9 +99,10 @@ def _take_part(buffers: Buffers, board: _Board, member: int, patience: int) -> N
     """One kernel for both roles, so that the step is compiled once."""
     if member == _LEADER:
         _post(board)
-    _work(buffers, board, member)
-    while _more_comes(board, member, patience):
+    for _ in range(_SHIFT):
         _work(buffers, board, member)
+        if not _more_comes(board, member, patience):
+            break
     while member == _LEADER and read(board.unfinished, 0) > 0:
         pause()
 

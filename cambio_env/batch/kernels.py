@@ -48,7 +48,7 @@ def deal_games(states: Array, rows: Array, seats: Array) -> None:
 @kernel
 def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) -> int:
     """The index of the first action that is out of range, or illegal where that raises."""
-    must_be_legal = states[0].options.on_illegal == OnIllegal.RAISE
+    must_be_legal = states[0].options.on_illegal == OnIllegal.RAISE  # the games share one setup
     for index, action in enumerate(actions):
         if not 0 <= action < num_actions or (must_be_legal and not states[rows[index]].legal[action]):
             return index

@@ -43,9 +43,10 @@ def _known_in_hand(state: State, seat: int, holder: int) -> Lanes:
 
 @inlined
 def _if_known(state: State, seat: int, card: int) -> Lanes:
-    """One card of its kind, or none. It has no branch: which cards are known is too erratic to predict."""
-    known = (card != NO_CARD) & knows(state, seat, card)
-    return load(_KINDS) == (kind_of(state, card) | (known - 1))
+    """One card of its kind, or none. It has no branch, because which cards are known is too erratic to predict."""
+    known = (card != NO_CARD) & knows(state, seat, card)  # NO_CARD indexes the last card, to no effect
+    kind = kind_of(state, card) | (known - 1)  # -1, which is no kind, unless known
+    return load(_KINDS) == kind
 
 
 @inlined

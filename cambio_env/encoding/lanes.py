@@ -1,7 +1,7 @@
 """A whole number for each kind of card, which compiled code keeps in one vector register.
 
 Numba would work through so short an array one number at a time. Uncompiled, lanes are NumPy arrays of int16, and that
-defines what each operation means: those in `_OPERATIONS` go lane by lane, with one number standing for all.
+defines what each operation means: those in `_OPERATIONS` go lane by lane. The right-hand side may be one number.
 """
 
 import operator
@@ -21,6 +21,7 @@ Lanes: TypeAlias = Any
 
 
 def load(by_kind: Array) -> Lanes:
+    """From int8 or int16."""
     return by_kind.astype(np.int16)
 
 

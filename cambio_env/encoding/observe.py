@@ -1,4 +1,4 @@
-"""The encoder. It reads a face-down card's face only behind `knows`, which is what keeps it from leaking."""
+"""The encoder. A face-down card's face reaches it only through `knows`, which is what keeps it from leaking."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """Parts of an observation, seen as records that share its memory.
 
-The Python defines what each function means. Compiled, they check nothing: Numba's own slices and views are slow.
+The Python defines what each function means. Compiled, they check no bounds: Numba's own slices and views are slow.
 """
 
 from typing import Any
@@ -26,12 +26,13 @@ def blank(rows: Array, first: int, count: int) -> Array:
 @type_callable(records)
 def _type_records(context: Any) -> Any:
     def typer(vector: Any, start: Any, count: Any, dtype: Any) -> Any:
-        return types.Array(dtype.dtype, 1, "C", readonly=not vector.mutable) if vector.layout == "C" else None
+        fits = (vector.dtype, vector.ndim, vector.layout) == (types.float32, 1, "C")
+        return types.Array(dtype.dtype, 1, "C", readonly=not vector.mutable) if fits else None
 
     return typer
 
 
-type_callable(blank)(lambda _: lambda rows, first, count: rows)
+type_callable(blank)(lambda _: lambda rows, first, count: rows if rows.layout == "C" else None)
 
 
 @lower_builtin(records, types.Array, types.int64, types.int64, types.DType)

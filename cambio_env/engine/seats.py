@@ -18,7 +18,7 @@ def steps_between(state: State, seat: int, other: int) -> int:
 
 @compiled
 def counted_from(state: State, seat: int, seats: int) -> int:
-    """A set of seats, numbered clockwise from `seat`."""
+    """A set of this table's seats, numbered clockwise from `seat`."""
     two_laps = seats << state.rules.num_players | seats
     return two_laps >> seat & everyone(state)
 

@@ -218,6 +218,18 @@ def test_buffers_are_reused_and_reset_deals_as_a_new_batch_does():
     assert contents(batch)[:3] == contents(following)[:3] != dealt[:3]
 
 
+def test_a_subclass_may_hand_out_copies():
+    class Copying(Batch):
+        observations = property(lambda self: super().observations.copy())
+
+    copying, plain = Copying(2, 2, 0), Batch(2, 2, 0)
+    for batch in (copying, plain):
+        batch.reset(1)
+        batch.step([PASS, PASS])
+        batch.step([PASS, PASS])
+    assert contents(copying) == contents(plain)
+
+
 def test_the_tally():
     batch, order = level_batch(3)
     call_at_once(batch)

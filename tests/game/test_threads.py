@@ -1,7 +1,9 @@
 """A batch's step on several threads: the same results, whichever helpers turn up."""
 
+import math
 import multiprocessing
 import pickle
+import threading
 import time
 from concurrent.futures import Future, wait
 
@@ -24,20 +26,20 @@ def twins(games, threads):
     return [Batch(games, 3, 1, illegal="random", forget=0.1, threads=count) for count in (1, threads)]
 
 
-def keep_in_step(one, many, steps, rest=0.0):
+def keep_in_step(one, many, steps):
     rng = np.random.default_rng(0)
     for step in range(steps):
         actions = random_actions(one, rng) * (step % 9 > 0)
         one.step(actions)
         many.step(actions)
         assert contents(one) == contents(many)
-        time.sleep(rest)
 
 
 @pytest.mark.parametrize(("games", "threads"), [(33, 2), (2, 5), (101, 3), (700, 4)])
-@pytest.mark.parametrize("rest", [0.0, 0.003], ids=["helpers awake", "helpers asleep"])
-def test_threads_change_nothing(games, threads, rest):
-    keep_in_step(*twins(games, threads), 60, rest)
+@pytest.mark.parametrize("close_seconds", [math.inf, 0], ids=["helpers linger", "helpers leave"])
+def test_threads_change_nothing(games, threads, close_seconds, monkeypatch):
+    monkeypatch.setattr(crew, "_CLOSE_SECONDS", close_seconds)
+    keep_in_step(*twins(games, threads), 60)
 
 
 def test_thousands_of_steps_back_to_back():
@@ -68,6 +70,34 @@ def test_helpers_stop_when_the_steps_do():
     for _ in range(20):
         batch.step([DRAW] * 64)
     assert len(wait(batch._crew._helpers.values(), timeout=30).done) == 2
+    assert batch._crew._failures == []
+
+
+def test_a_helpers_failure_frees_the_leader_and_is_raised(monkeypatch):
+    batch, posted = Batch(64, 2, 0, threads=2), threading.Event()
+    board, deadline = batch._crew._board, time.monotonic() + 30
+
+    def take_part(buffers, board, member, patience):
+        if member:
+            posted.wait(30)
+            raise IndexError("out of bounds")
+        crew._post(board)
+        posted.set()
+        while board.unfinished[0] and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    monkeypatch.setattr(crew, "_take_part", take_part)
+    with pytest.raises(IndexError, match="out of bounds"):
+        batch.step([PASS] * 64)
+    assert board.unfinished.tolist() == [0]
+
+
+def test_the_callers_thread_loads_the_kernel_before_any_helper_starts(monkeypatch):
+    batch, callers = Batch(64, 2, 0, threads=2), []
+    monkeypatch.setattr(crew, "_take_part", lambda *_: callers.append(threading.current_thread()))
+    monkeypatch.setattr(crew.Crew, "_call_helpers", lambda *_: callers.append("helpers"))
+    batch.step([PASS] * 64)
+    assert callers[:2] == [threading.current_thread(), "helpers"]
 
 
 @pytest.mark.parametrize(("wanted", "used"), [(1, 1), (3, 3), (4, 4), (256, 4)])

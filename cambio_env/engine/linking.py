@@ -17,6 +17,14 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+# Numba's passes for what compiled code here never has. Each costs time in every function, even with nothing to do.
+_IDLE_PASSES = {
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),  # `with`, inner functions
+    *("inline_inlinables", "find_literally", "literal_unroll", "LiteralPropagation"),  # Numba's own directives
+    *("rewrite_semantic_constants", "dead_branch_prune"),  # branches on a type
+    *("nopython_rewrites", "dump_parfor_diagnostics"),  # array expressions, parallel loops
+}
+
 
 def link_into_callers(function: Callable[..., Any], options: dict[str, Any]) -> None:
     """Let compiled code call `function`, with every argument given, by position."""
@@ -49,7 +57,15 @@ def _translate(function: Callable[..., Any], options: dict[str, Any], arguments:
     flags.no_compile = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _SourceLibrary(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library, _LeanCompiler)
+
+
+class _LeanCompiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [(stage, about) for stage, about in pipeline.passes if stage.name() not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _SourceLibrary(JITCodeLibrary):
@@ -62,7 +78,7 @@ class _SourceLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class KernelCompiler(compiler.Compiler):
+class KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

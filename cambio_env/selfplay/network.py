@@ -86,10 +86,11 @@ class _OccupiedSlots:
 
     def __init__(self, slots: Tensor, embed: nn.Linear) -> None:
         self._shape = _, players, max_hand = slots.shape[:3]
-        game, seat, slot = slots[..., _OCCUPIED].nonzero(as_tuple=True)
-        self._hand, self._query = game * players + seat, game * 2 + (seat > 0)
-        self._slot = self._hand * max_hand + slot
-        self._cards = embed(slots[game, seat, slot]).relu()
+        in_a_row = slots.flatten(0, 2)  # a copy, and still quicker than indexing by game, seat and slot
+        self._slot = in_a_row[:, _OCCUPIED].nonzero().squeeze(1)
+        self._hand = self._slot // max_hand
+        self._query = self._hand // players * 2 + (self._hand % players > 0)
+        self._cards = embed(in_a_row.index_select(0, self._slot)).relu_()
 
     def sum_by_hand(self) -> Tensor:
         games, players, _ = self._shape
@@ -124,6 +125,6 @@ class LivePolicy(NetworkPolicy):
         self.network = network
         self.remembered = setup.snap_mask == "remembered"
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def logits(self, observations: Array, masks: Array) -> Array:
         return self.network(torch.from_numpy(observations).to(self.network.card.weight.device)).cpu().numpy()

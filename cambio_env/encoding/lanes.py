@@ -46,7 +46,8 @@ _OPERATIONS: dict[Any, Callable[..., Any]] = {
     operator.le: lambda builder, left, right: builder.icmp_signed("<=", left, right),
 }
 _LANE = ir.IntType(16)
-_VECTOR = ir.VectorType(_LANE, NUM_KINDS)
+_WIDTH = 16  # one lane is spare: for AVX-512, LLVM 22 aborts on a comparison whose width is not a power of two
+_VECTOR = ir.VectorType(_LANE, _WIDTH)
 
 
 class _LanesType(types.Type):
@@ -69,26 +70,31 @@ type_callable(total)(lambda _: lambda lanes: types.int64)
 
 @lower_builtin(load, types.Array)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.sext(builder.load(_pointer(context, builder, signature.args[0], arguments[0]), align=1), _VECTOR)
+    by_kind = builder.load(_pointer(context, builder, signature.args[0], arguments[0]), align=1)
+    return builder.sext(_kinds_only(builder, by_kind, _WIDTH), _VECTOR)
 
 
 @lower_builtin(store, _LanesType, types.float32, types.Array)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     lanes, unit, by_kind = arguments
     units = _broadcast(builder, unit)
-    scaled = builder.fmul(builder.sitofp(lanes, units.type), units)
+    scaled = _kinds_only(builder, builder.fmul(builder.sitofp(lanes, units.type), units), NUM_KINDS)
     builder.store(scaled, _pointer(context, builder, signature.args[2], by_kind), align=1)
     return context.get_dummy_value()
 
 
 @lower_builtin(total, _LanesType)
 def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Padded with a zero, since LLVM adds up a power of two far better."""
-    width = NUM_KINDS + 1
-    padded = builder.shuffle_vector(arguments[0], _VECTOR(None), ir.VectorType(cgutils.int32_t, width)([*range(width)]))
-    adding = ir.FunctionType(_LANE, [padded.type])
-    add_up = cgutils.get_or_insert_function(builder.module, adding, f"llvm.vector.reduce.add.v{width}i16")
-    return builder.sext(builder.call(add_up, [padded]), ir.IntType(64))
+    adding = ir.FunctionType(_LANE, [_VECTOR])
+    add_up = cgutils.get_or_insert_function(builder.module, adding, f"llvm.vector.reduce.add.v{_WIDTH}i16")
+    return builder.sext(builder.call(add_up, [_kinds_only(builder, arguments[0], _WIDTH)]), ir.IntType(64))
+
+
+def _kinds_only(builder: Any, vector: Any, width: int) -> Any:
+    """The kinds' lanes, then zeros up to `width`."""
+    zeros, a_zero = vector.type(None), vector.type.count  # a shuffle numbers its second vector on from its first
+    picks = [lane if lane < NUM_KINDS else a_zero for lane in range(width)]
+    return builder.shuffle_vector(vector, zeros, ir.VectorType(cgutils.int32_t, width)(picks))
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
@@ -97,8 +103,8 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
 
 
 def _broadcast(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(number.type, NUM_KINDS)(None), number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, NUM_KINDS)(None))
+    first = builder.insert_element(ir.VectorType(number.type, _WIDTH)(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, _WIDTH)(None))
 
 
 def _define(operation: Any) -> None:

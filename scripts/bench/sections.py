@@ -12,6 +12,7 @@ import tracemalloc
 from pathlib import Path
 
 import psutil
+from llvmlite.binding import get_host_cpu_name
 
 import cambio_env
 from scripts.bench import loops
@@ -25,7 +26,7 @@ LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo", "open-spiel", "pgx", "
 def machine() -> str:
     found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in LIBRARIES)
-    processor = found[1] if found else platform.machine()
+    processor = f"{found[1] if found else platform.machine()} ({get_host_cpu_name()})"
     return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
 
 

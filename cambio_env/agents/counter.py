@@ -3,10 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from cambio_env.agents.reading import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
+from cambio_env.agents.features import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
+from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.layout import CARDS, LAPS, split
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
-from cambio_env.engine.jit import compiled, kernel
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.state import Array, Phase, State
 

@@ -14,7 +14,7 @@ import onnx
 import torch
 
 from cambio_env.agents.policy_file import INPUTS, METADATA_KEY, OUTPUT, FilePolicy, Metadata, remembered_only
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
@@ -124,12 +124,12 @@ class Exporter:
 
 def _sample_decisions(setup: Setup) -> tuple[Array, Array]:
     """Real observations and masks, from random play."""
-    tables, rng = Tables(setup, 64, seed=0), np.random.default_rng(0)
+    games, rng = Games(setup, 64, seed=0), np.random.default_rng(0)
     for _ in range(6):
-        masks = tables.observe(tables.rows)[1]
-        tables.step(tables.rows, (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
-        tables.restart(tables.rows[tables.seats == NOBODY])
-    observations, masks = tables.observe(tables.rows)
+        masks = games.observe(games.rows)[1]
+        games.step(games.rows, (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
+        games.restart(games.rows[games.seats == NOBODY])
+    observations, masks = games.observe(games.rows)
     return observations, remembered_only(setup, observations, masks) if setup.snap_mask == "remembered" else masks != 0
 
 

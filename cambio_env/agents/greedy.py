@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cambio_env.agents.reading import NEVER, in_phase, named_slot, points
+from cambio_env.agents.features import NEVER, in_phase, named_slot, points
+from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.layout import split
-from cambio_env.engine.jit import compiled, kernel
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.state import Array, Phase, State
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.batch.tables import as_actions
+from cambio_env.batch.games import as_actions
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import Array

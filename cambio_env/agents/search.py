@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cambio_env.agents.imagine import imagine, is_consistent
+from cambio_env.agents.determinize import determinize, is_consistent
 from cambio_env.agents.policy import BuiltIn, Policy, decide, reseed
 from cambio_env.agents.policy_file import remembered_only
 from cambio_env.agents.seating import Seating
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
@@ -23,7 +23,7 @@ class Search(BuiltIn):
             raise CambioError(f"search cannot roll out with {base.name}, which keeps state or is itself a search")
         self.base = base
         self.rollouts = ROLLOUTS
-        self._imagined = Setup.of(setup.rules, setup.num_players, snap_mask="remembered", illegal="raise")
+        self._determinized = Setup.of(setup.rules, setup.num_players, snap_mask="remembered", illegal="raise")
         super().__init__(name, setup, seed)
 
     def reseed(self, seed: int) -> None:
@@ -45,19 +45,19 @@ class Search(BuiltIn):
     def _play_out(self, observation: Array, moves: Array) -> Array:
         """The mover's reward by move and guess. All moves meet the same guesses, so that their luck cancels."""
         guesses = max(2, self.rollouts // len(moves))
-        tables = self.imagine(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
-        tables.step(tables.rows, moves.repeat(guesses))
-        seating = Seating(tables, [self.base])
-        seating.seat(tables.rows, np.zeros_like(seating.lineups))
-        seating.advance(tables.rows)
-        return tables.rewards[:, 0].reshape(len(moves), guesses)
+        games = self.determinize(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
+        games.step(games.rows, moves.repeat(guesses))
+        seating = Seating(games, [self.base])
+        seating.seat(games.rows, np.zeros_like(seating.lineups))
+        seating.advance(games.rows)
+        return games.rewards[:, 0].reshape(len(moves), guesses)
 
-    def imagine(self, observation: Array, seeds: Array, copies: int = 1) -> Tables:
+    def determinize(self, observation: Array, seeds: Array, copies: int = 1) -> Games:
         """A game for each seed, so many times over, that agrees with the observation."""
         if not is_consistent(observation, self.setup):
             raise CambioError(f"{self.name} was given an observation whose cards do not add up under its rules")
-        tables = Tables(self._imagined, len(seeds) * copies, seed=0)
-        imagine(tables.states[: len(seeds)], seeds, observation, tables.seats)
-        as_bytes = tables.states.view(np.uint8).reshape(copies, -1)
-        as_bytes[1:], tables.seats[:] = as_bytes[0], np.tile(tables.seats[: len(seeds)], copies)
-        return tables
+        games = Games(self._determinized, len(seeds) * copies, seed=0)
+        determinize(games.states[: len(seeds)], seeds, observation, games.seats)
+        as_bytes = games.states.view(np.uint8).reshape(copies, -1)
+        as_bytes[1:], games.seats[:] = as_bytes[0], np.tile(games.seats[: len(seeds)], copies)
+        return games

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cambio_env.agents.policy import Policy, PolicyError, decide, reseed, start_episode
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.engine.state import NOBODY, Array
 
 OUTSIDE = -1  # a seat whose moves come from the caller
@@ -61,7 +61,7 @@ def _core(policy: Policy) -> object:
 class Seating:
     """Which of `policies` sits in each seat of each game."""
 
-    def __init__(self, tables: Tables, policies: Sequence[Policy], seed: int = 0) -> None:
+    def __init__(self, tables: Games, policies: Sequence[Policy], seed: int = 0) -> None:
         self.tables = tables
         self.policies = list(policies)
         self.lineups = np.full(tables.rewards.shape, OUTSIDE)

@@ -1,6 +1,6 @@
 """Many games stepped in one compiled call."""
 
 from cambio_env.batch.batch import Batch
-from cambio_env.batch.tables import Tables
+from cambio_env.batch.games import Games
 
-__all__ = ["Batch", "Tables"]
+__all__ = ["Batch", "Games"]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.batch.crew import MAX_THREADS, Crew, usable_threads
+from cambio_env.batch.games import Games
 from cambio_env.batch.kernels import observe_games
-from cambio_env.batch.tables import Tables
+from cambio_env.batch.threads import MAX_THREADS, ThreadedStep, usable_threads
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -45,51 +45,51 @@ class Batch:
         setup = Setup.of(
             rules, num_players, episode=episode, reward=reward, snap_mask=snap_mask, forget=forget, illegal=illegal
         )
-        self._tables = tables = Tables(setup, num_envs, seed)
-        self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(tables.rows)
+        self._games = games = Games(setup, num_envs, seed)
+        self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.snap_mask = setup.snap_mask
-        self._observations, self._masks = tables.observe(tables.rows)
+        self._observations, self._masks = games.observe(games.rows)
         self._dones = np.zeros(self.num_envs, bool)
         self._threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
     observations = property(lambda self: self._observations)
     masks = property(lambda self: self._masks)
-    seats = property(lambda self: self._tables.seats)
-    rewards = property(lambda self: self._tables.rewards)
+    seats = property(lambda self: self._games.seats)
+    rewards = property(lambda self: self._games.rewards)
     dones = property(lambda self: self._dones)
-    illegal = property(lambda self: self._tables.illegal)
+    illegal = property(lambda self: self._games.illegal)
 
     def reset(self, seed: int | Sequence[int] | None = None) -> None:
         """Deal every game anew: from one seed, from one each, or else as each game's next episode."""
-        tables = self._tables
+        games = self._games
         if seed is None:
-            tables.restart(tables.rows)
+            games.restart(games.rows)
         else:
-            tables.start(seed)
+            games.start(seed)
         self._refresh()
 
     def _refresh(self) -> None:
-        tables = self._tables
-        tables.rewards[:] = self._dones[:] = tables.illegal[:] = 0
-        observe_games(tables.states, tables.rows, tables.seats, self._observations, self._masks)
+        games = self._games
+        games.rewards[:] = self._dones[:] = games.illegal[:] = 0
+        observe_games(games.states, games.rows, games.seats, self._observations, self._masks)
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
-        self._crew.step(self._tables.check_actions(self._tables.rows, actions))
+        self._threaded.step(self._games.check_actions(self._games.rows, actions))
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""
-        return self._tables.take_tally()
+        return self._games.take_tally()
 
     @functools.cached_property
-    def _crew(self) -> Crew:
-        tables = self._tables
-        written = (self._observations, self._masks, tables.seats, tables.rewards, self._dones, tables.illegal)
-        return Crew((tables.states, *written), usable_threads(self._threads))
+    def _threaded(self) -> ThreadedStep:
+        games = self._games
+        written = (self._observations, self._masks, games.seats, games.rewards, self._dones, games.illegal)
+        return ThreadedStep((games.states, *written), usable_threads(self._threads))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_crew"}
+        return {name: value for name, value in vars(self).items() if name != "_threaded"}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cambio_env.batch.processor import prefetch
+from cambio_env.compiler.jit import compiled, kernel
+from cambio_env.compiler.processor import prefetch
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
-from cambio_env.engine.jit import compiled, kernel
 from cambio_env.engine.play import play
 from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
 from cambio_env.engine.state import NOBODY, Array, OnIllegal, State

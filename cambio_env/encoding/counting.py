@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.encoding.lanes import Lanes, load, store, total
+from cambio_env.compiler.jit import inlined
+from cambio_env.compiler.simd import LENGTH, Vector, load, store, total
 from cambio_env.encoding.units import CARD, POINT
 from cambio_env.engine.cards import NUM_KINDS
-from cambio_env.engine.jit import inlined
 from cambio_env.engine.memory import knows
 from cambio_env.engine.rules import MAX_HAND
 from cambio_env.engine.seats import clockwise
 from cambio_env.engine.state import NO_CARD, State
-from cambio_env.engine.table import kind_of
+from cambio_env.engine.zones import kind_of
 
+assert LENGTH == NUM_KINDS
 _KINDS = np.arange(NUM_KINDS, dtype=np.int16)
 _KIND_BITS = 1 << _KINDS
 
 
 @inlined
-def count_cards(state: State, seat: int, table: Any) -> Lanes:
+def count_cards(state: State, seat: int, table: Any) -> Vector:
     """Write the table's counts, and return that of the unseen cards."""
     own = _known_in_hand(state, seat, seat)
     others = own * 0
@@ -34,7 +35,7 @@ def count_cards(state: State, seat: int, table: Any) -> Lanes:
 
 
 @inlined
-def _known_in_hand(state: State, seat: int, holder: int) -> Lanes:
+def _known_in_hand(state: State, seat: int, holder: int) -> Vector:
     known = load(_KINDS) * 0
     for slot in range(MAX_HAND):
         known += _if_known(state, seat, state.hands[holder, slot])
@@ -42,7 +43,7 @@ def _known_in_hand(state: State, seat: int, holder: int) -> Lanes:
 
 
 @inlined
-def _if_known(state: State, seat: int, card: int) -> Lanes:
+def _if_known(state: State, seat: int, card: int) -> Vector:
     """One card of its kind, or none. It has no branch, because which cards are known is too erratic to predict."""
     known = (card != NO_CARD) & knows(state, seat, card)  # NO_CARD indexes the last card, to no effect
     kind = kind_of(state, card) | (known - 1)  # -1, which is no kind, unless known
@@ -50,13 +51,13 @@ def _if_known(state: State, seat: int, card: int) -> Lanes:
 
 
 @inlined
-def mean_value(state: State, cards: Lanes, otherwise: np.float32) -> np.float32:
+def mean_value(state: State, cards: Vector, otherwise: np.float32) -> np.float32:
     count = total(cards)
     return np.float32(total(cards * load(state.rules.values)) / count * POINT) if count else otherwise
 
 
 @inlined
-def keepable(state: State, ceiling: int, unsnapped: int) -> Lanes:
+def keepable(state: State, ceiling: int, unsnapped: int) -> Vector:
     """The kinds that a holder who wants a low hand could have kept without snapping."""
     values = load(state.rules.values)
     return (values <= ceiling) & ((values <= 0) | (load(_KIND_BITS) & unsnapped == 0))

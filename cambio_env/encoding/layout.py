@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.encoding.records import records
+from cambio_env.compiler.jit import inlined
+from cambio_env.compiler.records import records
 from cambio_env.engine.cards import MAX_CARDS, MAX_COPIES, NUM_KINDS
-from cambio_env.engine.jit import inlined
 from cambio_env.engine.rules import (
     MAX_HAND,
     MAX_PLAYERS,

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from cambio_env.compiler.jit import inlined, kernel
+from cambio_env.compiler.records import blank
+from cambio_env.compiler.simd import Vector
 from cambio_env.encoding.counting import count_cards, keepable, mean_value
-from cambio_env.encoding.lanes import Lanes
 from cambio_env.encoding.layout import CARDS, DECK, LAPS, MAX_TOTAL, ROUNDS, TOTAL, split
-from cambio_env.encoding.records import blank
 from cambio_env.encoding.units import flag, in_cards, in_points, is_value, write_seats
 from cambio_env.engine.cards import BLACK_KING, RED_KING, rank_of_kind
 from cambio_env.engine.clues import ceiling_of, unsnapped_kinds
-from cambio_env.engine.jit import inlined, kernel
 from cambio_env.engine.memory import knows, was_shown
 from cambio_env.engine.seats import clockwise, counted_from, includes, steps_between
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
-from cambio_env.engine.table import kind_of, top_card
 from cambio_env.engine.turns import next_up
+from cambio_env.engine.zones import kind_of, top_card
 
 
 @kernel
@@ -83,7 +83,7 @@ def _write_seat(state: State, holder: int, summary: Any) -> None:
 
 
 @inlined
-def _write_hand(state: State, seat: int, holder: int, table: Any, unseen: Lanes, summary: Any, hand: Array) -> None:
+def _write_hand(state: State, seat: int, holder: int, table: Any, unseen: Vector, summary: Any, hand: Array) -> None:
     known = shown = 0
     value = estimate = np.float32(0)
     for slot in range(len(hand)):
@@ -131,7 +131,7 @@ def _write_face(state: State, kind: int, is_own: bool, table: Any, row: Any) -> 
 
 
 @inlined
-def _write_guess(state: State, seat: int, holder: int, card: int, table: Any, unseen: Lanes, row: Any) -> None:
+def _write_guess(state: State, seat: int, holder: int, card: int, table: Any, unseen: Vector, row: Any) -> None:
     mean = estimate = table.unseen_mean
     if holder != seat and was_shown(state, holder, card):
         possible = keepable(state, ceiling_of(state, holder, card), unsnapped_kinds(state, holder, card))

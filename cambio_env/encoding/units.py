@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from cambio_env.compiler.jit import inlined
 from cambio_env.encoding.layout import CARDS, POINTS
-from cambio_env.engine.jit import inlined
 from cambio_env.engine.rules import MAX_PLAYERS
 from cambio_env.engine.state import Array
-from cambio_env.engine.table import NO_VALUE
+from cambio_env.engine.zones import NO_VALUE
 
 POINT, CARD = 1 / POINTS, np.float32(1 / CARDS)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.errors import CambioError, WrongType, brief, is_list
 
 KINDS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "red_king", "black_king", "joker")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.state import Array, State
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)

@@ -9,11 +9,11 @@ The last window's clues count from the moment that it opens, and a snap withdraw
 it closed, they would tell a waiting seat whether it was still open.
 """
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.cards import BLACK_KING, RED_KING
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import was_shown
 from cambio_env.engine.state import NO_CARD, NOBODY, State
-from cambio_env.engine.table import NO_VALUE, rank_of, top_card
+from cambio_env.engine.zones import NO_VALUE, rank_of, top_card
 
 
 @compiled

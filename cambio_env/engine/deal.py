@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import below, derive, seed_streams, shuffle
 from cambio_env.engine.clues import withdraw_clues
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import show
 from cambio_env.engine.play import settle
 from cambio_env.engine.seats import clockwise
 from cambio_env.engine.snapping import open_window
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, State
-from cambio_env.engine.table import NO_VALUE, put_in_hand, put_on_pile, stack_face, take_from_deck
+from cambio_env.engine.zones import NO_VALUE, put_in_hand, put_on_pile, stack_face, take_from_deck
 
 UNSTACKED = np.empty(0, np.int8)
 _NEXT_EPISODE_BRANCH = 4  # 0 to 3 are the streams

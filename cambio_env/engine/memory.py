@@ -1,7 +1,7 @@
 """What each seat has been shown, and what it still remembers."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import uniform
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, State
 

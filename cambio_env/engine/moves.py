@@ -10,7 +10,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.state import State
 from cambio_env.errors import IllegalMove, WrongType, brief, unknown
 

@@ -1,6 +1,6 @@
 """One move, from the decision that it answers to the next decision."""
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.moves import NUM_PLAIN, Verb
 from cambio_env.engine.powers import apply_blind, apply_king, apply_look, legal_blind, legal_king, legal_look
 from cambio_env.engine.scoring import end_round

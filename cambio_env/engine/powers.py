@@ -1,7 +1,7 @@
 """The powers of discarded cards. Each ends by setting the phase to SNAP, which opens a window."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.clues import note_trade
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import show
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.state import Phase, State

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.engine.chance import seed_streams, shuffle, uniform
-from cambio_env.engine.jit import compiled, kernel
 from cambio_env.engine.memory import knows, was_shown
 from cambio_env.engine.play import settle
 from cambio_env.engine.seats import includes

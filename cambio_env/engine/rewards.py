@@ -1,8 +1,8 @@
 """What the environments pay, and what they do with an illegal action. All rewards sum to zero."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import below
 from cambio_env.engine.deal import match_is_over
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import Array, State
 

@@ -1,11 +1,11 @@
 """The end of a round: scores and winners."""
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.memory import show
 from cambio_env.engine.rules import MAX_VALUE, MIN_VALUE
 from cambio_env.engine.seats import everyone, includes
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
-from cambio_env.engine.table import value_of
+from cambio_env.engine.zones import value_of
 
 
 @compiled

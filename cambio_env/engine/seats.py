@@ -1,6 +1,6 @@
 """Counting round the table, and sets of seats."""
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.state import State
 
 

@@ -1,15 +1,15 @@
 """The snap window, and the give or shed that can follow a right snap."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import shuffle
 from cambio_env.engine.clues import note_trade, note_window, withdraw_clues
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import knows, show
 from cambio_env.engine.moves import Verb, first_action
 from cambio_env.engine.seats import clockwise, everyone
 from cambio_env.engine.state import NO_CARD, NOBODY, Phase, State
-from cambio_env.engine.table import put_in_hand, put_on_pile, rank_of, take_from_deck, take_from_hand, top_card
 from cambio_env.engine.targets import is_locked, offer, offer_own, pick
 from cambio_env.engine.turns import become_caller
+from cambio_env.engine.zones import put_in_hand, put_on_pile, rank_of, take_from_deck, take_from_hand, top_card
 
 
 @compiled

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cambio_env.compiler.jit import Array as Array
 from cambio_env.engine.cards import MAX_CARDS, NUM_KINDS
 from cambio_env.engine.rules import MAX_FORFEIT, MAX_HAND, MAX_PLAYERS
 
 State: TypeAlias = Any  # one record of dtype STATE
-Array: TypeAlias = np.ndarray[Any, Any]
 
 NO_CARD = -1
 NOBODY = -1

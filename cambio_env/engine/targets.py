@@ -1,6 +1,6 @@
 """The slots that a move may name."""
 
-from cambio_env.engine.jit import compiled
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.moves import Verb, first_action, target_of
 from cambio_env.engine.seats import clockwise, steps_between
 from cambio_env.engine.state import NO_CARD, State

@@ -1,13 +1,13 @@
 """A turn: draw, take or call, then place the card in hand."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.clues import commit_clues
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.memory import forget_some, show, was_shown
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.seats import clockwise, everyone, includes
 from cambio_env.engine.state import NO_CARD, NOBODY, Phase, State
-from cambio_env.engine.table import kind_of, put_on_pile, take_from_deck, take_from_pile, top_card, value_of
 from cambio_env.engine.targets import offer_own
+from cambio_env.engine.zones import kind_of, put_on_pile, take_from_deck, take_from_pile, top_card, value_of
 
 
 @compiled

@@ -11,11 +11,11 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.state import Array
 from cambio_env.envs.options import read_options
-from cambio_env.envs.rendering import RENDER_METADATA, Frame
 from cambio_env.envs.spaces import Actions, masked_observation_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
+from cambio_env.rendering.renderer import RENDER_METADATA, Frame
 
 
 def env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> AECEnv:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cambio_env.engine.setup import Setup
-from cambio_env.envs.rendering import Renderer
 from cambio_env.errors import unknown
+from cambio_env.rendering.renderer import Renderer
 
 GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal")
 RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")

@@ -10,12 +10,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from cambio_env.batch.kernels import spread_seed
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_tables import LearnerTables
+from cambio_env.envs.learner_games import LearnerGames
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import read_options
-from cambio_env.envs.rendering import RENDER_METADATA
 from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError
+from cambio_env.rendering.renderer import RENDER_METADATA
 
 
 class CambioVecEnv(VecEnv):
@@ -26,15 +26,15 @@ class CambioVecEnv(VecEnv):
     ) -> None:
         self.setup, self._renderer = read_options(options, "opponents", "seed")
         self.render_mode = self._renderer.mode
-        self._games = LearnerTables(self.setup, num_envs, opponents)
-        self.num_envs = len(self._games.tables.rows)
+        self._learner = LearnerGames(self.setup, num_envs, opponents)
+        self.num_envs = len(self._learner.games.rows)
         super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(len(self.setup.moves)))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.seed(seed)
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._games.set_opponents(opponents)
+        self._learner.set_opponents(opponents)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""
@@ -47,7 +47,7 @@ class CambioVecEnv(VecEnv):
         if len(self._options) != self.num_envs:
             raise CambioError(f"set_options takes one dict or a list of {self.num_envs}, not {len(self._options)}")
         seeds = [seed for seed in self._seeds if seed is not None]
-        observations = self._games.reset(seeds or None, self._options)
+        observations = self._learner.reset(seeds or None, self._options)
         self._reset_seeds()
         self._reset_options()
         self._show()
@@ -57,7 +57,7 @@ class CambioVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self._games.step(self._actions, restart_at_once=True)
+        outcome = self._learner.step(self._actions, restart_at_once=True)
         infos = [{"illegal": illegal, "TimeLimit.truncated": False} for illegal in outcome.illegal.tolist()]
         for row, observation in zip(np.flatnonzero(outcome.dones), outcome.final_observations, strict=True):
             infos[row]["terminal_observation"] = observation
@@ -70,11 +70,11 @@ class CambioVecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
-        return self._games.masks()
+        return self._learner.masks()
 
     def get_images(self) -> Sequence[Any]:
-        self._games.check_ready()
-        return self._renderer.render_all(self._games.tables.states) or [None] * self.num_envs
+        self._learner.check_ready()
+        return self._renderer.render_all(self._learner.games.states) or [None] * self.num_envs
 
     def close(self) -> None:
         """Nothing is held open."""

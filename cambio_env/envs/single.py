@@ -9,11 +9,11 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike, Rivals
 from cambio_env.envs.options import read_options
-from cambio_env.envs.rendering import RENDER_METADATA
 from cambio_env.envs.spaces import final_mask, observation_box
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
+from cambio_env.rendering.renderer import RENDER_METADATA
 
 
 class CambioEnv(gymnasium.Env[Array, Any]):

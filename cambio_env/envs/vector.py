@@ -10,12 +10,12 @@ from gymnasium.vector.utils import batch_space
 
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_tables import LearnerTables, Outcome, Seeds
+from cambio_env.envs.learner_games import LearnerGames, Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import read_options
-from cambio_env.envs.rendering import RENDER_METADATA
 from cambio_env.envs.spaces import final_mask, observation_box
 from cambio_env.errors import CambioError, unknown
+from cambio_env.rendering.renderer import RENDER_METADATA
 
 AUTORESET_MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
 
@@ -36,8 +36,8 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         self.setup, self._renderer = read_options(options, "opponents", "autoreset_mode")
         self.render_mode = self._renderer.mode
         self.metadata = self.metadata | {"autoreset_mode": _check_autoreset(autoreset_mode)}
-        self._games = LearnerTables(self.setup, num_envs, opponents)
-        self.num_envs = len(self._games.tables.rows)
+        self._learner = LearnerGames(self.setup, num_envs, opponents)
+        self.num_envs = len(self._learner.games.rows)
         self.single_observation_space = observation_box(self.setup)
         self.single_action_space = spaces.Discrete(len(self.setup.moves))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -45,7 +45,7 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._games.set_opponents(opponents)
+        self._learner.set_opponents(opponents)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""
@@ -54,7 +54,7 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         rows = self._rows_to_reset(seed, options)
         if options is not None and rows is not None:  # or each game would check reset_mask as a misspelt option
             options = {key: value for key, value in options.items() if key != "reset_mask"} or None
-        observations = self._games.reset(seed, [options] * self.num_envs, rows)
+        observations = self._learner.reset(seed, [options] * self.num_envs, rows)
         return observations, self._report(np.zeros(self.num_envs, bool))
 
     def _rows_to_reset(self, seed: Seeds, options: Any) -> Array | None:
@@ -65,10 +65,12 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
             raise CambioError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
         if seed is not None:
             raise CambioError("a seed deals every game anew, so it cannot go with reset_mask")
-        return self._games.tables.rows[chosen]
+        return self._learner.games.rows[chosen]
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        outcome = self._games.step(actions, restart_at_once=self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP)
+        outcome = self._learner.step(
+            actions, restart_at_once=self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
+        )
         if len(outcome.final_observations):
             info = self._report(outcome.illegal & ~outcome.dones) | self._final_info(outcome)
         else:
@@ -84,7 +86,7 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
     def _report(self, illegal: Array) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return _present(np.ones(self.num_envs, bool), action_mask=self._games.masks(), illegal=illegal)
+        return _present(np.ones(self.num_envs, bool), action_mask=self._learner.masks(), illegal=illegal)
 
     def _final_info(self, outcome: Outcome) -> dict[str, Any]:
         """The last step of the episodes that have just been replaced, laid out as `SyncVectorEnv` does."""
@@ -97,12 +99,12 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
 
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
-        return self._games.masks()
+        return self._learner.masks()
 
     def render(self) -> Any:
         """A frame for each game."""
-        self._games.check_ready()
-        return self._renderer.render_all(self._games.tables.states)
+        self._learner.check_ready()
+        return self._renderer.render_all(self._learner.games.states)
 
 
 def _present(games: Array, **values: Any) -> dict[str, Any]:

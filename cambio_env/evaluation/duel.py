@@ -10,7 +10,7 @@ import numpy as np
 from cambio_env.agents.loading import PolicyLike, policy_for
 from cambio_env.agents.policy import Policy, reseed
 from cambio_env.agents.seating import Seating
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -152,43 +152,43 @@ def play_block(
 ) -> Score:
     seats, score = setup.num_players, Score()
     deal_seeds = np.array(block, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
-    tables = Tables(setup, len(block) * seats, deal_seeds.repeat(seats))
+    games = Games(setup, len(block) * seats, deal_seeds.repeat(seats))
     lineups = np.tile(1 - np.eye(seats, dtype=np.int64), (len(block), 1))  # 0: the policy; 1: its opponent
     *policy_seeds, copy_seed = np.random.SeedSequence([seed, block.start]).generate_state(3).tolist()
     for player, policy_seed in zip(players, policy_seeds, strict=True):
         reseed(player, policy_seed)
-    seating = Seating(tables, players, copy_seed)
+    seating = Seating(games, players, copy_seed)
     seating.log = [] if keep_losses else None
-    watch = functools.partial(_watch, score, tables)
+    watch = functools.partial(_watch, score, games)
     if any(player.stateful for player in players):
-        for row in tables.rows[:, None]:
+        for row in games.rows[:, None]:
             seating.seat(row, lineups[row])
             seating.advance(row, watch)
             seating.vacate(row)
     else:
-        seating.seat(tables.rows, lineups)
-        seating.advance(tables.rows, watch)
-    margins = _add_up(score, tables, lineups, block)
+        seating.seat(games.rows, lineups)
+        seating.advance(games.rows, watch)
+    margins = _add_up(score, games, lineups, block)
     if seating.log is not None:
         score.losses = worst_losses(margins, deal_seeds.repeat(seats), lineups.argmin(axis=1), seating.log)
     return score
 
 
-def _watch(score: Score, tables: Tables, index: int, rows: Array) -> None:
-    score.styles[index].watch(tables, rows)
+def _watch(score: Score, games: Games, index: int, rows: Array) -> None:
+    score.styles[index].watch(games, rows)
 
 
-def _add_up(score: Score, tables: Tables, lineups: Array, block: range) -> Array:
+def _add_up(score: Score, games: Games, lineups: Array, block: range) -> Array:
     """Fill in the score, and return the policy's margin in each game."""
-    seats, own = tables.setup.num_players, lineups == 0
-    points = (tables.states["totals"] + tables.states["scores"])[:, :seats]
+    seats, own = games.setup.num_players, lineups == 0
+    points = (games.states["totals"] + games.states["scores"])[:, :seats]
     leads = points.sum(axis=1) - seats * points[own]  # whole numbers, so that a tie comes to exactly zero
-    winners = tables.rewards >= 0  # the `win` reward is negative for losers alone
+    winners = games.rewards >= 0  # the `win` reward is negative for losers alone
     shares = winners[own] / winners.sum(axis=1)
     deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (leads, shares))
     score.margins, score.wins = Sums.of(deal_leads / (seats - 1)), Sums.of(deal_wins)
     score.wins_by_group = np.bincount(np.array(block) % GROUPS, deal_wins, GROUPS).tolist()
-    tally = tables.take_tally()
+    tally = games.take_tally()
     for index, style in enumerate(score.styles):
         style.count({name: int(counts[lineups == index].sum()) for name, counts in tally.items()})
     return leads / (seats - 1)

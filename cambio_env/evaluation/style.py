@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.engine.cards import kind_of_face
 from cambio_env.engine.state import NO_CARD, Array, Phase
 
@@ -26,11 +26,11 @@ class Style:
     def count(self, counts: dict[str, int]) -> None:
         self.counts = {name: self.counts.get(name, 0) + counts.get(name, 0) for name in self.counts | counts}
 
-    def watch(self, tables: Tables, rows: Array) -> None:
+    def watch(self, games: Games, rows: Array) -> None:
         """Note the true hand of each mover who is about to start a turn."""
-        states, players = tables.states, tables.setup.num_players
+        states, players = games.states, games.setup.num_players
         rows = rows[states["phase"][rows] == Phase.TURN]
-        cards = states["hands"][rows, tables.seats[rows]]
+        cards = states["hands"][rows, games.seats[rows]]
         values = states["rules"]["values"][0][kind_of_face(states["faces"][rows[:, None], cards])]
         laps = np.minimum(states["turns"][rows] // players, LAPS_KEPT - 1)
         totals = (values * (cards != NO_CARD)).sum(axis=1)

@@ -3,9 +3,9 @@
 Numba takes about 14 microseconds to receive a bare record from Python, and a third of one to receive an array.
 """
 
+from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.deal import deal, match_is_over, prepare_next_episode, prepare_next_round
-from cambio_env.engine.jit import kernel
 from cambio_env.engine.play import ask, play
 from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
 from cambio_env.engine.state import Array

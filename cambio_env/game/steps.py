@@ -6,8 +6,8 @@ from typing import NamedTuple
 from cambio_env.engine.cards import check_card_list, parse_cards
 from cambio_env.engine.moves import Moves, Verb
 from cambio_env.engine.state import NO_CARD, Array, State, copy_states
-from cambio_env.engine.table import rank_of, top_card
 from cambio_env.engine.targets import named_by
+from cambio_env.engine.zones import rank_of, top_card
 from cambio_env.errors import CambioError
 from cambio_env.game.kernels import ask_one, play_one
 from cambio_env.game.view import Cards

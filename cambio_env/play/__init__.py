@@ -1,1 +1,1 @@
-"""Tables at which a person plays."""
+"""Games at which a person plays."""

@@ -7,14 +7,14 @@ from cambio_env.agents.loading import PolicyLike
 from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.envs.opponents import LEARNER, Opponents, Rivals
-from cambio_env.envs.scene import Scene, scene_of
-from cambio_env.envs.text_table import text_table
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.game import Event, Game, Phase
 from cambio_env.game.describe import NOTATION, by_seat, match_leaders, question, result, who_won
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.typed_moves import list_moves, read_move
+from cambio_env.rendering.scene import Scene, scene_of
+from cambio_env.rendering.text import as_text
 
 PERSON = LEARNER  # seat 0, so that absolute seats are also those of the person's moves
 
@@ -103,7 +103,7 @@ class Terminal:
 
     def _show(self, game: Game) -> None:
         scene = replace(scene_of(game._state, PERSON), names=self._names)
-        print(f"\n{text_table(scene if self._memory_aid or game.is_over else _face_down(scene))}\n")
+        print(f"\n{as_text(scene if self._memory_aid or game.is_over else _face_down(scene))}\n")
 
     def _ask(self, game: Game) -> str:
         if game.phase == Phase.TURN:

@@ -9,15 +9,15 @@ from typing import Any
 
 import torch
 
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.team import Team
 
 
 class Budget:
     """Runs a learner until its budget is spent, or until Ctrl-C. Only time spent learning counts."""
 
-    def __init__(self, learner: Learner, team: Team, seconds: float = 0.0) -> None:
-        self.learner, self.team, self.seconds = learner, team, seconds
+    def __init__(self, learner: Learner, group: ProcessGroup, seconds: float = 0.0) -> None:
+        self.learner, self.group, self.seconds = learner, group, seconds
 
     @property
     def progress(self) -> float:
@@ -30,8 +30,8 @@ class Budget:
             while self.progress < 1 and not stopped:
                 start = time.perf_counter()
                 losses = self.learner.improve(self.progress)
-                # The least of the team's times is the true one: the others' include waiting for a checkpoint.
-                least, stopped = self.team.highest(start - time.perf_counter(), stop.is_set())
+                # The least of the group's times is the true one: the others' include waiting for a checkpoint.
+                least, stopped = self.group.highest(start - time.perf_counter(), stop.is_set())
                 self.seconds -= least
                 yield losses
 

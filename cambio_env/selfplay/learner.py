@@ -13,11 +13,11 @@ from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.batch import Batch
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import LivePolicy, Network
 from cambio_env.selfplay.recipe import NETWORK_SIZES, Recipe
 from cambio_env.selfplay.rollout import Collector
-from cambio_env.selfplay.team import Team
 from cambio_env.selfplay.update import Updater
 
 WARM_UP = 3  # updates
@@ -26,15 +26,15 @@ WARM_UP = 3  # updates
 class Learner:
     """Its luck in each update follows from the seed and the update's number, so a checkpoint needs no generator."""
 
-    def __init__(self, recipe: Recipe, team: Team, opponents: Sequence[Policy] = ()) -> None:
-        self.recipe, self.setup, self._team = recipe, recipe.setup(), team
+    def __init__(self, recipe: Recipe, group: ProcessGroup, opponents: Sequence[Policy] = ()) -> None:
+        self.recipe, self.setup, self._group = recipe, recipe.setup(), group
         self.updates = self.steps = 0
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self.network = Network(recipe.num_players, recipe.width, recipe.card_width, recipe.depth).to(team.device)
+            self.network = Network(recipe.num_players, recipe.width, recipe.card_width, recipe.depth).to(group.device)
         fixed = [*opponents, *(policy_for(name, self.setup) for name in recipe.opponents)]
         self._league = League(self.setup, recipe.league_size, fixed)
-        self._updater = Updater(self.network, recipe, team)
+        self._updater = Updater(self.network, recipe, group)
         self.batch = Batch(
             *(recipe.num_envs, recipe.num_players, self._deal_seed()),
             rules=recipe.rules,
@@ -47,7 +47,7 @@ class Learner:
         self._collector = Collector(self.batch, recipe)
 
     def _rng(self, purpose: int = 0) -> np.random.Generator:
-        return np.random.default_rng([self.recipe.seed, self._team.rank, self.updates, purpose])
+        return np.random.default_rng([self.recipe.seed, self._group.rank, self.updates, purpose])
 
     def _deal_seed(self) -> int:
         return int(self._rng(purpose=1).integers(2**63))
@@ -57,7 +57,7 @@ class Learner:
 
     def provenance(self) -> dict[str, Any]:
         """How the network was trained, for its policy file."""
-        return {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._team.size}
+        return {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._group.size}
 
     def improve(self, progress: float) -> dict[str, float]:
         """Play one rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
@@ -67,7 +67,7 @@ class Learner:
         experience = self._collector.collect(self.network, self._league.draw(rng), rng)
         losses = self._updater.learn(experience, progress, min(1, (self.updates + 1) / WARM_UP), rng)
         self.updates += 1
-        self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._team.size
+        self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
         return losses
 
     def start_from(self, policy: FilePolicy) -> None:
@@ -104,7 +104,7 @@ class Learner:
                 if stored is None or stored.shape != tensor.shape:
                     raise CambioError(f"the checkpoint does not fit the run's recipe, at {group}/{name}")
                 tensor.copy_(torch.from_numpy(stored))
-        if self._team.leads:
+        if self._group.leads:
             self._collector.resume_games(*(arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")))
         else:
             self.batch.reset(self._deal_seed())

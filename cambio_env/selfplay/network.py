@@ -8,7 +8,7 @@ from cambio_env.encoding.layout import SEAT_COLUMNS, SEAT_SIZE, SLOT_COLUMNS, SL
 from cambio_env.engine.moves import NUM_OWN_VERBS, NUM_PLAIN, Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.selfplay.hidden import SECRETS_SIZE
+from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
 
 NUM_TABLE_VERBS = len(Verb) - Verb.LOOK
 _OCCUPIED = SLOT_COLUMNS["occupied"].start
@@ -31,7 +31,7 @@ class Network(nn.Module):
         self.entry = nn.Linear(TABLE_SIZE + 3 * card_width, width)
         self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
         self.head = nn.Linear(width, NUM_PLAIN + 3 * card_width)
-        self.critic = nn.Linear(width + SECRETS_SIZE, card_width)
+        self.critic = nn.Linear(width + PRIVILEGED_SIZE, card_width)
         self.value = nn.Linear(card_width, 1)
         with torch.no_grad():
             for layer in (*self.hidden_layers(), self.critic):
@@ -54,10 +54,10 @@ class Network(nn.Module):
         """Unmasked logits. This is all that a policy file holds."""
         return self._read(observations)[0]
 
-    def with_value(self, observations: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits, and the mover's expected return. Only the value sees the secrets."""
+    def with_value(self, observations: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, and the mover's expected return. Only the value sees the privileged."""
         logits, trunk = self._read(observations)
-        return logits, self.value(self.critic(torch.cat([trunk, secrets], 1)).relu()).squeeze(1)
+        return logits, self.value(self.critic(torch.cat([trunk, privileged], 1)).relu()).squeeze(1)
 
     def _read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         slots_start = TABLE_SIZE + self.num_players * SEAT_SIZE

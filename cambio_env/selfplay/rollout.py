@@ -12,8 +12,8 @@ from cambio_env.agents.policy_file import remembered_only
 from cambio_env.batch import Batch
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.selfplay.hidden import SECRETS_SIZE, write_secrets
 from cambio_env.selfplay.network import Network
+from cambio_env.selfplay.privileged import PRIVILEGED_SIZE, write_privileged
 from cambio_env.selfplay.recipe import Recipe
 
 MASKED = -1e9
@@ -24,7 +24,7 @@ class Experience(NamedTuple):
 
     observations: Tensor
     masks: Tensor
-    secrets: Tensor
+    privileged: Tensor
     actions: Tensor
     log_probs: Tensor
     advantages: Tensor
@@ -51,7 +51,7 @@ class Collector:
         size = recipe.rollout_steps * batch.num_envs
         self._observations = np.zeros((size, batch.observations.shape[1]), np.float32)
         self._masks = np.zeros((size, batch.masks.shape[1]), bool)
-        self._secrets = np.zeros((size, SECRETS_SIZE), np.float32)
+        self._privileged = np.zeros((size, PRIVILEGED_SIZE), np.float32)
         self._actions, self._log_probs = np.zeros(size, np.int64), np.zeros(size, np.float32)
         # The moves of the episodes under way, from which a checkpoint plays them again.
         self._log: deque[Array] = deque()
@@ -64,7 +64,7 @@ class Collector:
             used += len(moments[-1].games)
         advantages, usable = advantages_by_seat(moments, recipe.gamma, recipe.gae_lambda, recipe.decision_cost)
         returns = advantages + np.concatenate([moment.values for moment in moments])
-        stored = (self._observations, self._masks, self._secrets, self._actions, self._log_probs)
+        stored = (self._observations, self._masks, self._privileged, self._actions, self._log_probs)
         arrays = (*(array[:used] for array in stored), advantages, returns, np.flatnonzero(usable))
         return Experience(*(torch.from_numpy(array).to(network.card.weight.device) for array in arrays))
 
@@ -79,7 +79,7 @@ class Collector:
         rows, seats = slice(start, start + len(games)), batch.seats[games]
         np.take(batch.observations, games, axis=0, out=self._observations[rows], mode="clip")  # clip: unbuffered
         self._masks[rows] = masks[games]
-        write_secrets(batch._tables.states, games, self._secrets[rows])
+        write_privileged(batch._games.states, games, self._privileged[rows])
         values = self._choose(network, rows, rng)
         actions[games] = self._actions[rows]
         batch.step(actions)
@@ -89,9 +89,9 @@ class Collector:
     @torch.inference_mode()
     def _choose(self, network: Network, rows: slice, rng: np.random.Generator) -> Array:
         """Draw the actions of these rows, and return their values."""
-        arrays = (self._observations[rows], self._secrets[rows], self._masks[rows])
-        observations, secrets, masks = (torch.from_numpy(array).to(network.card.weight.device) for array in arrays)
-        logits, values = network.with_value(observations, secrets)
+        arrays = (self._observations[rows], self._privileged[rows], self._masks[rows])
+        observations, privileged, masks = (torch.from_numpy(array).to(network.card.weight.device) for array in arrays)
+        logits, values = network.with_value(observations, privileged)
         probabilities = torch.where(masks, logits, MASKED).softmax(1)
         running = probabilities.cumsum(1).cpu().numpy()
         actions = (running > rng.random((len(running), 1), np.float32) * 0.99999 * running[:, -1:]).argmax(axis=1)
@@ -108,10 +108,10 @@ class Collector:
     def games_under_way(self) -> dict[str, Array]:
         """Seeds and moves, not raw states: a file's contents then reach compiled code only as checked moves."""
         moves = np.array(self._log, np.uint8).reshape(-1, self.batch.num_envs)
-        return {"seeds": self.batch._tables.states["seed"].copy(), "ages": self._ages, "moves": moves}
+        return {"seeds": self.batch._games.states["seed"].copy(), "ages": self._ages, "moves": moves}
 
     def resume_games(self, seeds: Array, ages: Array, moves: Array) -> None:
-        tables = self.batch._tables
+        tables = self.batch._games
         if ages.shape != tables.rows.shape or moves.shape[1:] != tables.rows.shape:
             raise CambioError("the checkpoint does not fit the run's recipe, at num_envs")
         tables.start(seeds)

@@ -13,11 +13,11 @@ from cambio_env.evaluation.style import rates
 from cambio_env.files import PathLike, write_atomic
 from cambio_env.selfplay.budget import Budget
 from cambio_env.selfplay.curve import learning_curve
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.folder import Checkpoint, RunFolder
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import Metrics, Monitor
 from cambio_env.selfplay.recipe import Recipe, load_recipe, recipe_to_resume
-from cambio_env.selfplay.team import Team
 
 SNAPSHOTS = 10  # policy files in `checkpoints/`, evenly spaced over the budget
 MONITOR_SEED = 2**32 - 1  # the deals that a run watches, apart from those that users evaluate on
@@ -42,26 +42,26 @@ def train(
     **changes: Any,
 ) -> Run:
     """Train a policy by self-play in the folder `out`. `changes` override the recipe's fields."""
-    with Team(device) as team, contextlib.ExitStack() as cleanup:
-        path, resolved = team.on_leader(lambda: _plan(recipe, out, resume, changes))
+    with ProcessGroup(device) as group, contextlib.ExitStack() as cleanup:
+        path, resolved = group.on_leader(lambda: _plan(recipe, out, resume, changes))
         folder = RunFolder(path)
         cleanup.callback(folder.release, remove_if_empty=out is None)
-        learner = Learner(resolved, team)
-        checkpoint = team.on_leader(lambda: _open(folder, learner, resume))
+        learner = Learner(resolved, group)
+        checkpoint = group.on_leader(lambda: _open(folder, learner, resume))
         if checkpoint is not None:
             learner.restore(checkpoint.arrays, checkpoint.updates, checkpoint.steps)
-        team.share_weights(learner.network)
-        budget = Budget(learner, team, checkpoint.seconds if checkpoint else 0.0)
-        scribe = None
-        if team.leads:
+        group.share_weights(learner.network)
+        budget = Budget(learner, group, checkpoint.seconds if checkpoint else 0.0)
+        checkpointer = None
+        if group.leads:
             monitor = cleanup.enter_context(Monitor(folder.tensorboard, learner.steps, quiet))
-            scribe = Scribe(folder, budget, monitor, checkpoint.history if checkpoint else [])
+            checkpointer = Checkpointer(folder, budget, monitor, checkpoint.history if checkpoint else [])
         for losses in budget.spend():
-            if scribe is not None:
-                scribe.note(losses)
-        if scribe is not None:
-            scribe.close()
-        return Run(folder.path, folder.policy, learner.steps, budget.progress >= 1, team.leads)
+            if checkpointer is not None:
+                checkpointer.note(losses)
+        if checkpointer is not None:
+            checkpointer.close()
+        return Run(folder.path, folder.policy, learner.steps, budget.progress >= 1, group.leads)
 
 
 def _plan(
@@ -101,7 +101,7 @@ def _check_budget_is_left(recipe: Recipe, checkpoint: Checkpoint) -> None:
         )
 
 
-class Scribe:
+class Checkpointer:
     """Measures the learner and writes its files."""
 
     def __init__(self, folder: RunFolder, budget: Budget, monitor: Monitor, history: list[Metrics]) -> None:

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.recipe import Recipe
 from cambio_env.selfplay.rollout import MASKED, Experience
-from cambio_env.selfplay.team import Team
 
 VALUE_WEIGHT = 0.5
 MAX_GRADIENT_NORM = 1.0
@@ -16,8 +16,8 @@ FINAL_RATE = 0.03  # of the learning rates
 
 
 class Updater:
-    def __init__(self, network: Network, recipe: Recipe, team: Team) -> None:
-        self._network, self._recipe, self._team = network, recipe, team
+    def __init__(self, network: Network, recipe: Recipe, group: ProcessGroup) -> None:
+        self._network, self._recipe, self._group = network, recipe, group
         self.optimizer = Optimizer(network, recipe.learning_rate, recipe.muon_rate)
 
     def learn(
@@ -30,23 +30,23 @@ class Updater:
         scaled = (experience.advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         experience = experience._replace(advantages=scaled)
         # Every process must take the same number of gradient steps.
-        count = max(1, round(self._team.highest(len(usable) / recipe.minibatch)[0]))
+        count = max(1, round(self._group.highest(len(usable) / recipe.minibatch)[0]))
         losses = []
         for rows in usable[torch.from_numpy(rng.permutation(len(usable)))].tensor_split(count):
             policy_loss, value_loss, entropy = self._losses(experience, rows)
             self._network.zero_grad()
             (policy_loss + VALUE_WEIGHT * value_loss - bonus * entropy).backward()
-            self._team.average_gradients(self._network.parameters())
+            self._group.average_gradients(self._network.parameters())
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRADIENT_NORM, foreach=True)
             self.optimizer.step(warmth * max(1 - progress, FINAL_RATE))
             losses.append(torch.stack([policy_loss, value_loss, entropy]).detach())
         return dict(zip(("policy_loss", "value_loss", "entropy"), torch.stack(losses).mean(0).tolist(), strict=True))
 
     def _losses(self, experience: Experience, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        observations, masks, secrets, actions, old_log_probs, advantages, returns = (
+        observations, masks, privileged, actions, old_log_probs, advantages, returns = (
             column.index_select(0, rows) for column in experience[:-1]
         )
-        logits, values = self._network.with_value(observations, secrets)
+        logits, values = self._network.with_value(observations, privileged)
         logits = torch.where(masks, logits, MASKED)
         log_probs = logits.log_softmax(1)
         ratios = (log_probs.gather(1, actions[:, None]).squeeze(1) - old_log_probs).exp()

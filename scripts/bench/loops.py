@@ -10,7 +10,7 @@ import numpy as np
 import pettingzoo
 
 import cambio_env
-from cambio_env.batch import Tables
+from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY
 from scripts.bench.timing import Loop, random_legal, timed, whole, window
@@ -132,13 +132,13 @@ def vector(name: str, mode: str) -> Loop:
 
 
 def engine(players: int) -> Loop:
-    tables, rng = Tables(Setup.of("standard", players), GAMES, 0), np.random.default_rng(0)
+    games, rng = Games(Setup.of("standard", players), GAMES, 0), np.random.default_rng(0)
 
     def step(actions: Any) -> None:
-        tables.step(tables.rows, actions)
-        tables.restart(tables.rows[tables.seats == NOBODY])
+        games.step(games.rows, actions)
+        games.restart(games.rows[games.seats == NOBODY])
 
-    return Loop("engine", 0, lambda: (GAMES, timed(step, random_legal(tables.states["legal"], rng))))
+    return Loop("engine", 0, lambda: (GAMES, timed(step, random_legal(games.states["legal"], rng))))
 
 
 def fill(players: int) -> Loop:

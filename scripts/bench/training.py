@@ -46,14 +46,14 @@ def _train(launcher: tuple[str, ...], recipe: str) -> tuple[float, str]:
 def profile() -> str:
     import torch
 
+    from cambio_env.selfplay.distributed import ProcessGroup
     from cambio_env.selfplay.learner import Learner
     from cambio_env.selfplay.recipe import Recipe
     from cambio_env.selfplay.rollout import Collector
-    from cambio_env.selfplay.team import Team
     from cambio_env.selfplay.update import Updater
 
     torch.set_num_threads(1)
-    learner, profiler = Learner(Recipe(), Team("cpu")), cProfile.Profile()
+    learner, profiler = Learner(Recipe(), ProcessGroup("cpu")), cProfile.Profile()
     for _ in range(_UPDATES):  # past the first play, which is nearly random
         learner.improve(0)
     for _ in range(_UPDATES):

@@ -1,4 +1,4 @@
-"""The search player: what it imagines, and that the true cards play no part."""
+"""The search player: what it determinizes, and that the true cards play no part."""
 
 import numpy as np
 import pytest
@@ -20,16 +20,16 @@ def searcher(game, rollouts=100):
     return policy
 
 
-def imagined_values(game, seat, slot, count=2000):
+def determinized_values(game, seat, slot, count=2000):
     observation = game.observe(game.current_player)["observation"]
-    states = searcher(game).imagine(observation, np.arange(count, dtype=np.uint64)).states
+    states = searcher(game).determinize(observation, np.arange(count, dtype=np.uint64)).states
     faces = states["faces"][np.arange(count), states["hands"][:, seat, slot]]
     return states["rules"]["values"][0][kind_of_face(faces)]
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
-def test_an_imagined_game_looks_like_the_real_one(seed):
+def test_a_determinized_game_looks_like_the_real_one(seed):
     game, rng = random_game(seed, forget=0.1)
     search = searcher(game)
     for position in positions(game, rng):
@@ -38,11 +38,11 @@ def test_an_imagined_game_looks_like_the_real_one(seed):
         observation, mask = position.observe(position.current_player).values()
         allowed = remembered_only(search.setup, observation[None], mask[None])
         if allowed.sum() > 1:
-            tables = search.imagine(observation, np.array([seed], np.uint64))
-            imagined, imagined_mask = tables.observe(tables.rows)
-            assert np.array_equal(imagined_mask, allowed)
+            games = search.determinize(observation, np.array([seed], np.uint64))
+            determinized, determinized_mask = games.observe(games.rows)
+            assert np.array_equal(determinized_mask, allowed)
             real = named_observation(observation, game.num_players)
-            for name, value in named_observation(imagined[0], game.num_players).items():
+            for name, value in named_observation(determinized[0], game.num_players).items():
                 assert name in NOT_REBUILT or np.allclose(value, real[name], atol=1e-5), name
 
 
@@ -60,8 +60,10 @@ def test_the_true_hidden_cards_change_no_move_and_no_rollout():
 
 def test_guesses_follow_the_public_clues():
     game = play(table("2S 3S 4S 5S | QH JH 3H 9H", "6C AC", first_player=1), "draw, swap 2, close")
-    assert imagined_values(game, 1, 0).mean() == pytest.approx(300 / 50, abs=0.3)  # no clue: as the unseen cards
-    assert imagined_values(game, 1, 2).mean() == pytest.approx(14 / 13, abs=0.3)  # preferred to a 3: as those up to 3
+    assert determinized_values(game, 1, 0).mean() == pytest.approx(300 / 50, abs=0.3)  # no clue: as the unseen cards
+    assert determinized_values(game, 1, 2).mean() == pytest.approx(
+        14 / 13, abs=0.3
+    )  # preferred to a 3: as those up to 3
 
 
 def test_it_improves_on_its_base():

@@ -9,33 +9,33 @@ from pathlib import Path
 
 import pytest
 
-from cambio_env.engine import jit, linking
+from cambio_env.compiler import jit, linking
 
 PACKAGE = Path(jit.__file__).parents[1]
 NOTICE = "cambio-env: compiling for first use, which takes some seconds; "
-HEAD = "from cambio_env.engine.jit import compiled, kernel\n"
+HEAD = "from cambio_env.compiler.jit import compiled, kernel\n"
 SOURCES = {
     "__init__": "",
-    "engine/__init__": "",
-    "engine/leaf": HEAD + "@compiled\ndef leaf(): return 1\n",
-    "engine/middle": HEAD + "from cambio_env.engine.leaf import leaf\n@compiled\ndef middle(): return leaf()\n",
-    "engine/top": HEAD
-    + "from cambio_env.engine.middle import middle\n"
+    "compiler/__init__": "",
+    "compiler/leaf": HEAD + "@compiled\ndef leaf(): return 1\n",
+    "compiler/middle": HEAD + "from cambio_env.compiler.leaf import leaf\n@compiled\ndef middle(): return leaf()\n",
+    "compiler/top": HEAD
+    + "from cambio_env.compiler.middle import middle\n"
     + "@kernel\ndef once(): return middle()\n@kernel\ndef twice(): return 2 * middle()\n",
 }
 
 
 @pytest.fixture
 def project(tmp_path):
-    (tmp_path / "cambio_env" / "engine").mkdir(parents=True)
+    (tmp_path / "cambio_env" / "compiler").mkdir(parents=True)
     for module in (jit, linking):
-        shutil.copy(module.__file__, tmp_path / "cambio_env" / "engine")
+        shutil.copy(module.__file__, tmp_path / "cambio_env" / "compiler")
     for name, source in SOURCES.items():
         (tmp_path / "cambio_env" / f"{name}.py").write_text(source)
     return tmp_path
 
 
-def run(project, code="from cambio_env.engine.top import *; print(once(), twice())", **variables):
+def run(project, code="from cambio_env.compiler.top import *; print(once(), twice())", **variables):
     """What the code prints, and its lines on stderr."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment = inherited | {"XDG_CACHE_HOME": str(project / "cache")} | variables
@@ -47,10 +47,10 @@ def run(project, code="from cambio_env.engine.top import *; print(once(), twice(
 def test_one_notice_when_cold_none_when_warm_and_an_edit_two_imports_away_is_noticed(project):
     cold, cache = [NOTICE + "later starts are quick."], project / "cache" / "cambio-env"
     assert run(project) == ("1 2", cold)
-    (project / "cambio_env" / "engine" / "unrelated.py").write_text("VALUE = 1\n")
+    (project / "cambio_env" / "compiler" / "unrelated.py").write_text("VALUE = 1\n")
     assert run(project) == ("1 2", [])
     assert len(list(cache.iterdir())) == 1
-    (project / "cambio_env" / "engine" / "leaf.py").write_text(SOURCES["engine/leaf"].replace("1", "5"))
+    (project / "cambio_env" / "compiler" / "leaf.py").write_text(SOURCES["compiler/leaf"].replace("1", "5"))
     assert run(project) == ("5 10", cold)
     assert len(list(cache.iterdir())) == 2
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cambio_env.batch.processor import add, pause, prefetch, read, write
-from cambio_env.encoding.lanes import load, store, total
-from cambio_env.encoding.records import blank, records
+from cambio_env.compiler.jit import compiled
+from cambio_env.compiler.processor import add, pause, prefetch, read, write
+from cambio_env.compiler.records import blank, records
+from cambio_env.compiler.simd import load, store, total
 from cambio_env.engine.cards import NUM_KINDS
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.state import record
 
 PAIR = record(("first", "f4"), ("second", "f4"))
@@ -31,7 +31,7 @@ def lane_sums(small, large, number, out):
     arrays(np.int16, NUM_KINDS, elements=st.integers(-(2**13), 2**13)),
     st.integers(-(2**15), 2**15 - 1),
 )
-def test_lanes(small, large, number):
+def test_simd_vectors(small, large, number):
     fast, plain = np.full((2, NUM_KINDS + 2), 9, np.float32)
     assert lane_sums(small, large, number, fast) == lane_sums.py_func(small, large, number, plain)
     assert fast.tolist() == plain.tolist() == [9, *((small - large) / 4), 9]

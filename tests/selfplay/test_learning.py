@@ -7,13 +7,13 @@ import torch
 from cambio_env import Batch, CambioError, Recipe, Rules, evaluate, exploit, load_policy, named_observation, train
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
-from cambio_env.selfplay.hidden import SECRETS, SECRETS_SIZE, write_secrets
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import collapse
 from cambio_env.selfplay.network import LivePolicy, Network
 from cambio_env.selfplay.optimizer import orthogonalised
+from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_privileged
 from cambio_env.selfplay.rollout import Moment, advantages_by_seat
-from cambio_env.selfplay.team import Team
 from tests.helpers import play, random_actions, table
 from tests.players import Caller, Idler
 
@@ -21,7 +21,7 @@ SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
 
 
 def learned(updates, **fields):
-    learner = Learner(Recipe(**SMALL | fields), Team("cpu"))
+    learner = Learner(Recipe(**SMALL | fields), ProcessGroup("cpu"))
     for update in range(updates):
         learner.improve(update / updates)
     return learner
@@ -54,7 +54,9 @@ def test_each_shipped_file_agrees_with_its_network(players):
     )
     for name, rules, episode in files:
         policy = load_policy(name, rules, players)
-        learner = Learner(Recipe(rules=rules, **policy.metadata.training["recipe"] | {"num_envs": 2}), Team("cpu"))
+        learner = Learner(
+            Recipe(rules=rules, **policy.metadata.training["recipe"] | {"num_envs": 2}), ProcessGroup("cpu")
+        )
         learner.start_from(policy)
         batch = decisions(players, rules=rules, episode=episode)
         assert policy.probabilities(*batch) == pytest.approx(learner.policy().probabilities(*batch), abs=1e-3)
@@ -85,15 +87,15 @@ def test_the_network_treats_all_slots_alike():
     assert before[:, 5:].std() > 1e-3
 
 
-def test_secrets_reach_the_value_and_not_the_logits():
-    states, secrets = (
+def test_privileged_reach_the_value_and_not_the_logits():
+    states, privileged = (
         table("AS 2S 3S 9S | KH 5H 6H QH", "7C", snap="off")._states,
-        np.ones((1, SECRETS_SIZE), np.float32),
+        np.ones((1, PRIVILEGED_SIZE), np.float32),
     )
-    write_secrets(states, np.zeros(1, np.int64), secrets)
-    assert secrets.view(SECRETS)[0, 0].tolist() == pytest.approx((1.5, 0.3, 0.9, 2.0, 1.6, 1.0, 2.0, 1.0))
+    write_privileged(states, np.zeros(1, np.int64), privileged)
+    assert privileged.view(PRIVILEGED)[0, 0].tolist() == pytest.approx((1.5, 0.3, 0.9, 2.0, 1.6, 1.0, 2.0, 1.0))
     network, observations = learned(0).network, torch.from_numpy(decisions()[0])
-    blind, told = (network.with_value(observations, torch.full((100, SECRETS_SIZE), x)) for x in (0.0, 1.0))
+    blind, told = (network.with_value(observations, torch.full((100, PRIVILEGED_SIZE), x)) for x in (0.0, 1.0))
     assert torch.equal(blind[0], told[0])
     assert not torch.equal(blind[1], told[1])
 
@@ -113,7 +115,7 @@ def test_advantages_run_along_each_seats_own_decisions():
 
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():
-    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), Team("cpu"), [Idler()])
+    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), [Idler()])
     experience = learner._collector.collect(learner.network, Idler(), np.random.default_rng(0))
     assert learner.batch.snap_mask == "all"
     assert experience.masks.sum(1).min() == 2

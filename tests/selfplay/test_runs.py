@@ -16,10 +16,10 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cambio_env import CambioError, Recipe, load_policy, train
+from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.folder import RunFolder
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
-from cambio_env.selfplay.team import Team
 from tests.command import cambio
 from tests.helpers import DATA
 
@@ -111,9 +111,9 @@ def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, st
 
 
 def test_a_checkpoint_from_any_update_carries_on_exactly(recipe):
-    learner = Learner(Recipe.from_file(recipe), Team("cpu"))
+    learner = Learner(Recipe.from_file(recipe), ProcessGroup("cpu"))
     for _ in range(10):
-        twin = Learner(learner.recipe, Team("cpu"))
+        twin = Learner(learner.recipe, ProcessGroup("cpu"))
         twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
         assert twin.improve(0.5) == learner.improve(0.5)
         assert all(np.array_equal(twin.arrays()[name], array) for name, array in learner.arrays().items())

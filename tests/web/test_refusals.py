@@ -7,7 +7,7 @@ import pytest
 
 from cambio_env.play.web import server
 from cambio_env.play.web.routes import MAX_TABLES, MAX_UPLOAD_BYTES
-from cambio_env.play.web.shelf import ABANDONED_AFTER_S, Full, NotFound, Shelf
+from cambio_env.play.web.store import ABANDONED_AFTER_S, Full, NotFound, Store
 from tests.command import cambio
 from tests.web.helpers import ADDRESS, HANDS, POLICY_FILE, Person, client_of, make_hall
 
@@ -116,17 +116,17 @@ def test_live_tables_are_limited_and_a_finished_one_makes_room():
 
 def test_only_an_abandoned_game_is_pushed_out():
     now, in_play = [0], SimpleNamespace(is_finished=False)
-    shelf = Shelf("table", 2, lambda: now[0])
-    visited, abandoned = shelf.add(in_play), shelf.add(in_play)
+    store = Store("table", 2, lambda: now[0])
+    visited, abandoned = store.add(in_play), store.add(in_play)
     now[0] = ABANDONED_AFTER_S - 1
     with pytest.raises(Full):
-        shelf.add(in_play)
-    assert shelf[visited] is in_play
+        store.add(in_play)
+    assert store[visited] is in_play
     now[0] += 1
-    shelf.add(in_play)
-    assert shelf[visited] is in_play
+    store.add(in_play)
+    assert store[visited] is in_play
     with pytest.raises(NotFound):
-        shelf[abandoned]
+        store[abandoned]
 
 
 def test_serve_listens_on_loopback_and_offers_the_files_given(monkeypatch):

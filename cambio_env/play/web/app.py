@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from cambio_env.errors import CambioError, brief
 from cambio_env.play.web.guard import Guard
 from cambio_env.play.web.routes import MAX_UPLOAD_BYTES, Hall, router
-from cambio_env.play.web.shelf import Full, NotFound
+from cambio_env.play.web.store import Full, NotFound
 from cambio_env.play.web.table import StaleMove
 
 STATIC = Path(__file__).parent / "static"

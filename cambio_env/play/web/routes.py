@@ -11,7 +11,7 @@ from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import MAX_DELAY_MS, MIN_DELAY_MS, Comforts, Move, NewTable, NewWatch
 from cambio_env.play.web.replay import Replay, watched_record
 from cambio_env.play.web.roster import ADVISER, Roster
-from cambio_env.play.web.shelf import Shelf
+from cambio_env.play.web.store import Store
 from cambio_env.play.web.table import Table
 from cambio_env.play.web.words import rule_sections
 
@@ -24,8 +24,8 @@ class Hall:
 
     def __init__(self, roster: Roster, dealer: Dealer) -> None:
         self.roster, self.dealer = roster, dealer
-        self.tables: Shelf[Table] = Shelf("table", MAX_TABLES)
-        self.replays: Shelf[Replay] = Shelf("replay", MAX_REPLAYS)
+        self.tables: Store[Table] = Store("table", MAX_TABLES)
+        self.replays: Store[Replay] = Store("replay", MAX_REPLAYS)
 
 
 router = APIRouter(prefix="/api")

@@ -12,7 +12,7 @@ from cambio_env.errors import CambioError, brief
 Shared = TypeVar("Shared")
 
 
-class Team:
+class ProcessGroup:
     def __init__(self, device: str) -> None:
         self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
         self.leads = self.rank == 0  # the leader alone reads and writes the run's folder
@@ -48,7 +48,7 @@ class Team:
                 dist.broadcast(tensor, src=0)
 
     def highest(self, *values: float) -> list[float]:
-        """The highest of each value over the team: how all come to the same decision."""
+        """The highest of each value over the group: how all come to the same decision."""
         tensor = torch.tensor(values, dtype=torch.float64)
         if self.size > 1:
             dist.all_reduce(tensor, dist.ReduceOp.MAX)

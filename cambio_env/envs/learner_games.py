@@ -1,4 +1,4 @@
-"""Many tables with the learner in one seat of each: the core of the Gymnasium and SB3 vector envs."""
+"""Many games with the learner in one seat of each: the core of the Gymnasium and SB3 vector envs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cambio_env.agents.seating import OUTSIDE, Seating
-from cambio_env.batch import Tables
-from cambio_env.batch.tables import as_actions
+from cambio_env.batch import Games
+from cambio_env.batch.games import as_actions
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
@@ -29,13 +29,13 @@ class Outcome(NamedTuple):
     final_observations: Array  # of the games that ended and restarted in this step, in order
 
 
-class LearnerTables:
+class LearnerGames:
     """Between calls, every game waits for the learner or is over."""
 
     def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike) -> None:
-        self.tables = Tables(setup, num_envs)
+        self.games = Games(setup, num_envs)
         self._opponents = Opponents(setup, opponents)
-        self._seating = Seating(self.tables, self._opponents.policies)
+        self._seating = Seating(self.games, self._opponents.policies)
         self._seeded = False
         self._not_ready: str | None = "no episode has begun"
 
@@ -57,9 +57,9 @@ class LearnerTables:
             self.check_ready()
         deals = [deal_options(entry) for entry in options]
         self._not_ready = "the last reset failed"
-        rows = self.tables.rows if rows is None else rows
+        rows = self.games.rows if rows is None else rows
         if seed is None and self._seeded:
-            self.tables.restart(rows)
+            self.games.restart(rows)
         else:
             self._start(seed)
         for row in rows.tolist():
@@ -68,32 +68,32 @@ class LearnerTables:
         return self._observe_all()
 
     def _start(self, seed: Seeds) -> None:
-        self.tables.start(seed)
-        copy_seed = self._opponents.reseed(self.tables.states["seed"].tolist())
-        self._seating = Seating(self.tables, self._opponents.policies, copy_seed)
+        self.games.start(seed)
+        copy_seed = self._opponents.reseed(self.games.states["seed"].tolist())
+        self._seating = Seating(self.games, self._opponents.policies, copy_seed)
         self._seeded = True
 
     def _stack(self, row: int, deck: Any, first_player: Any) -> None:
         if deck is not None or first_player is not None:
-            in_place = self.tables.states[row : row + 1]
-            self.tables.seats[row] = Game._dealt(self.tables.setup, in_place, deck, first_player)._player
+            in_place = self.games.states[row : row + 1]
+            self.games.seats[row] = Game._dealt(self.games.setup, in_place, deck, first_player)._player
 
     def step(self, actions: Any, *, restart_at_once: bool) -> Outcome:
         """An ended game restarts in this step or else in the next, which then ignores its action."""
         self.check_ready()
-        tables = self.tables
-        playing = tables.seats != NOBODY
-        live, ended = tables.rows[playing], tables.rows[~playing]
-        tables.rewards[:] = 0
-        tables.step(live, as_actions(actions, len(playing))[live])
-        illegal = tables.illegal & playing
-        tables.restart(ended)
-        self._begin(ended, tables.rows)
-        dones, rewards = tables.seats == NOBODY, tables.rewards[:, LEARNER].copy()
-        ended = tables.rows[dones & restart_at_once]
+        games = self.games
+        playing = games.seats != NOBODY
+        live, ended = games.rows[playing], games.rows[~playing]
+        games.rewards[:] = 0
+        games.step(live, as_actions(actions, len(playing))[live])
+        illegal = games.illegal & playing
+        games.restart(ended)
+        self._begin(ended, games.rows)
+        dones, rewards = games.seats == NOBODY, games.rewards[:, LEARNER].copy()
+        ended = games.rows[dones & restart_at_once]
         final_observations = self._observe(ended)[0]
         if len(ended):
-            tables.restart(ended)
+            games.restart(ended)
             self._begin(ended)
         return Outcome(self._observe_all(), rewards, dones, illegal, final_observations)
 
@@ -105,11 +105,11 @@ class LearnerTables:
         self._not_ready = None
 
     def _observe(self, rows: Array) -> tuple[Array, Array]:
-        return self.tables.observe(rows, np.full(len(rows), LEARNER, np.int64))
+        return self.games.observe(rows, np.full(len(rows), LEARNER, np.int64))
 
     def _observe_all(self) -> Array:
-        observations, self._masks = self._observe(self.tables.rows)
-        self._masks[self.tables.seats == NOBODY] = final_mask(self.tables.setup)
+        observations, self._masks = self._observe(self.games.rows)
+        self._masks[self.games.seats == NOBODY] = final_mask(self.games.setup)
         return observations
 
     def masks(self) -> Array:

@@ -1,8 +1,8 @@
-"""Moving cards between the deck, the pile and the hands."""
+"""Moving cards between the zones of the game: the deck, the pile and the hands."""
 
+from cambio_env.compiler.jit import compiled
 from cambio_env.engine.cards import kind_of_face, rank_of_kind
 from cambio_env.engine.chance import shuffle
-from cambio_env.engine.jit import compiled
 from cambio_env.engine.seats import everyone
 from cambio_env.engine.state import NO_CARD, State
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from cambio_env.engine.state import Array
+from cambio_env.compiler.jit import Array
 
 
 def records(vector: Array, start: int, count: int, dtype: np.dtype[Any]) -> Array:

@@ -6,9 +6,9 @@ import gymnasium
 
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array, State
-from cambio_env.envs.scene import scene_of
-from cambio_env.envs.text_table import text_table
 from cambio_env.errors import WrongType, brief, check_choice, check_int
+from cambio_env.rendering.scene import scene_of
+from cambio_env.rendering.text import as_text
 
 Frame: TypeAlias = str | Array | None
 
@@ -39,12 +39,12 @@ class Renderer:
         mover = 0 if state["player"] == NOBODY else int(state["player"])
         scene = scene_of(state, mover if self._seat is None else self._seat, all_up=self._all_up)
         if self.mode == "rgb_array":
-            from cambio_env.envs.picture import picture  # only those who draw pay for importing pillow
+            from cambio_env.rendering.picture import picture  # only those who draw pay for importing pillow
 
             return picture(scene)
         if self.mode == "ansi":
-            return text_table(scene)
-        print(text_table(scene), end="\n\n")
+            return as_text(scene)
+        print(as_text(scene), end="\n\n")
         return None
 
     def render_all(self, states: Array) -> tuple[Frame, ...] | None:

@@ -2,15 +2,15 @@
 
 from itertools import zip_longest
 
-from cambio_env.envs.scene import Scene
 from cambio_env.game.view import UNKNOWN
+from cambio_env.rendering.scene import Scene
 
 HANDS_PER_ROW = 2
 CELL_WIDTH = 8
 HAND_WIDTH = 40
 
 
-def text_table(scene: Scene) -> str:
+def as_text(scene: Scene) -> str:
     """The others' hands, then the deck and the pile, then the viewer's hand."""
     others = [_hand(scene, seat) for seat in range(1, len(scene.names))]
     rows = [_side_by_side(others[first : first + HANDS_PER_ROW]) for first in range(0, len(others), HANDS_PER_ROW)]

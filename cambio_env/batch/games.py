@@ -23,7 +23,7 @@ from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_
 MAX_GAMES = 1_000_000
 
 
-class Tables:
+class Games:
     """Games that wait, once their episode is over, until they are restarted.
 
     Internal: `rows` must be an int64 array of distinct games, and is not checked. Actions are.

@@ -5,27 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.reading import expected_worth, hot_kind, points
+from cambio_env.agents.features import expected_worth, hot_kind, points
+from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.layout import CARDS, LAPS, ROUNDS, TOTAL, named_observation, observation_bounds, split
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.chance import seed_streams, shuffle, uniform
 from cambio_env.engine.clues import note_window
 from cambio_env.engine.deal import clear_table
-from cambio_env.engine.jit import compiled, kernel
 from cambio_env.engine.play import settle
 from cambio_env.engine.resample import redraw_queue
 from cambio_env.engine.seats import clockwise
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase, State
-from cambio_env.engine.table import NO_VALUE, kind_of, put_in_hand, put_on_pile, take_from_deck, value_of
 from cambio_env.engine.targets import pick
+from cambio_env.engine.zones import NO_VALUE, kind_of, put_in_hand, put_on_pile, take_from_deck, value_of
 
 _NEWTON_STEPS = 6
 _KEPT_SHARE = 0.6  # of the unseen cards' mean, for a card that a player chose to have
 
 
 @kernel
-def imagine(states: Array, seeds: Array, observation: Array, seats_to_move: Array) -> None:
+def determinize(states: Array, seeds: Array, observation: Array, seats_to_move: Array) -> None:
     """Set up each game from the observation of a seat that is to move, which becomes seat 0."""
     for row in range(len(states)):
         state = states[row]
@@ -141,7 +141,7 @@ def _tilt(state: State, table: Any, wanted_mean: float) -> float:
 
 
 def is_consistent(observation: Array, setup: Setup) -> bool:
-    """Whether the cards of an observation add up under these rules, which `imagine` takes on trust."""
+    """Whether the cards of an observation add up under these rules, which `determinize` takes on trust."""
     low, high = observation_bounds(setup)
     if not ((low <= observation) & (observation <= high)).all():
         return False

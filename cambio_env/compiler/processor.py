@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from cambio_env.engine.state import Array
+from cambio_env.compiler.jit import Array
 
 _CACHE_LINE = 64
 _UNCOMPILED = threading.Lock()

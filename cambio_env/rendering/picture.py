@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cambio_env.engine.state import Array
-from cambio_env.envs.card_art import CARD_HEIGHT, CARD_WIDTH, SMOOTHING, card_image, font
-from cambio_env.envs.scene import Scene
 from cambio_env.game.view import UNKNOWN
+from cambio_env.rendering.card_art import CARD_HEIGHT, CARD_WIDTH, SMOOTHING, card_image, font
+from cambio_env.rendering.scene import Scene
 
 WIDTH, HEIGHT = 960, 640  # multiples of 16, as video encoders want
 

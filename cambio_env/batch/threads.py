@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cambio_env.batch.kernels import step_and_observe
-from cambio_env.batch.processor import add, pause, read, write
-from cambio_env.engine.jit import compiled, kernel
+from cambio_env.compiler.jit import compiled, kernel
+from cambio_env.compiler.processor import add, pause, read, write
 from cambio_env.engine.state import Array
 
 Buffers: TypeAlias = tuple[Array, ...]  # the arguments of `step_and_observe`, from `states` on
@@ -47,7 +47,7 @@ def usable_threads(wanted: int) -> int:
     return min(wanted, int(joblib.cpu_count()))
 
 
-class Crew:
+class ThreadedStep:
     """Steps the games in `buffers`, on so many threads."""
 
     def __init__(self, buffers: Buffers, threads: int) -> None:

@@ -26,7 +26,7 @@ class Kept(Protocol):
 T = TypeVar("T", bound=Kept)
 
 
-class Shelf(Generic[T]):
+class Store(Generic[T]):
     def __init__(self, noun: str, limit: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._noun, self._limit, self._clock = noun, limit, clock
         self._items: dict[str, tuple[T, float]] = {}  # with the time of last use, the longest unused first

@@ -1,0 +1,1 @@
+"""All that speaks to Numba and LLVM directly, so that the rules and the encoder need not."""

@@ -53,7 +53,8 @@ def peers(comparisons: list[Comparison]) -> str:
         )
         for ours, rate, peer, theirs in comparisons
     ]
-    return table(["Path", "Observation", "Decisions/s", "Peer", "Observation", "Decisions/s", "Ratio"], rows)
+    heads = ["Interface", "Observation", "Decisions/s", "Peer", "Peer's observation", "Peer's decisions/s", "Ratio"]
+    return table(heads, rows)
 
 
 def tables() -> str:
@@ -61,20 +62,22 @@ def tables() -> str:
     for players in (2, 4, 6):
         batch = loops.batch(players=players)
         full, engine, limit = rates(batch, loops.engine(players), loops.fill(players))
-        rows.append(
-            (players, batch.observation_size, *(f"{r:,.0f}" for r in (full, engine, limit)), f"{full / limit:.0%}")
-        )
-    return table(["Players", "Observation", "`Batch.step`", "Engine alone", "Limit", "Share of the limit"], rows)
+        # The two-player rate is given once, beside its peer's: a second measurement would differ by noise alone.
+        rate = "[above](#compared-with-other-environments)" if players == 2 else f"{full:,.0f}"
+        rows.append((players, batch.observation_size, rate, f"{full / engine:.0%}", f"{full / limit:.0%}"))
+    return table(["Players", "Observation", "Decisions/s", "Engine alone", "Zeroing the buffer"], rows)
 
 
 def sizes() -> str:
     counts, rows = (1, 10, 100, 1000, 10_000, 100_000), []
-    for games, rate in zip(counts, rates(*map(loops.batch, counts)), strict=True):
+    measured = dict(zip(counts, rates(*map(loops.batch, counts)), strict=True))
+    for games, rate in measured.items():
         tracemalloc.start()
         batch = cambio_env.Batch(games)
-        rows.append((f"{games:,}", f"{1e9 / rate:,.0f}", f"{tracemalloc.get_traced_memory()[0] / batch.num_envs:,.0f}"))
+        size = tracemalloc.get_traced_memory()[0] / batch.num_envs
+        rows.append((f"{games:,}", f"{measured[1000] / rate:.1f}", f"{size:,.0f}"))
         tracemalloc.stop()
-    return table(["Games", "Nanoseconds per decision", "Bytes per game"], rows)
+    return table(["Games", "Time per decision, relative to 1,000 games", "Bytes per game"], rows)
 
 
 def threads() -> str:
@@ -84,8 +87,8 @@ def threads() -> str:
         alone, shared, apart = rates(one, two, loops.halves(games))
         slow_alone, slow_shared = rates(loops.with_thinking(one, 0.005), loops.with_thinking(two, 0.005))
         ratios = f"**{shared / alone:.2f}**", f"{slow_shared / slow_alone:.2f}", f"{apart / alone:.2f}"
-        rows.append((f"{games:,}", f"{alone:,.0f}", f"{shared:,.0f}", *ratios))
-    return table(["Games", "One thread", "Two threads", "Ratio", "With 5 ms between steps", "Separate halves"], rows)
+        rows.append((f"{games:,}", *ratios))
+    return table(["Games", "Two threads", "Two threads, 5 ms between steps", "Two independent batches"], rows)
 
 
 def memory() -> str:

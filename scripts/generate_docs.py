@@ -1,4 +1,7 @@
-"""Write the docs' tables of observations, actions and recipe fields from the code."""
+"""Write the docs' tables of observations, actions and recipe fields from the code, and the README's figures.
+
+Those figures are copied from docs/results.md and docs/speed.md, where the measurements are stored.
+"""
 
 import itertools
 import json
@@ -7,7 +10,9 @@ from cambio_env.encoding import layout
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
 from cambio_env.selfplay.recipe import Recipe
-from scripts.doc_blocks import table, write_block
+from scripts.doc_blocks import read_rows, table, write_block
+
+RESULTS, SPEED = "docs/results.md", "docs/speed.md"
 
 
 def _span(first: int, last: int) -> str:
@@ -43,6 +48,33 @@ def recipe_fields() -> str:
     return table(["Field", "Default", "Meaning"], rows)
 
 
+def strength() -> str:
+    wanted = {"Policy": "`champion`", "Rules": "standard", "Against": "`counter`"}
+    champions = {row["Players"]: row for row in read_rows(RESULTS, "results") if wanted.items() <= row.items()}
+    named = {f"`champion`, {players} players": champions[players] for players in ("2", "4")}
+    named |= {f"Self-play, {row['Training'].lower()}": row for row in read_rows(RESULTS, "quickstart")}
+    return table(["Policy", "Lead", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
+
+
+def speed() -> str:
+    column = "Ratio over six runs"
+    spread, rows = {row["Interface"]: row[column] for row in read_rows(SPEED, "spread")}, []
+    for row in read_rows(SPEED, "peers"):
+        name, rate = row["Interface"], float(row["Decisions/s"].replace(",", ""))
+        lengths = row["Observation"] + " against " + row["Peer's observation"]
+        rows.append((name, f"{float(f'{rate:.3g}'):,.0f}", row["Peer"], lengths, row["Ratio"], spread[name]))
+    return table(["Interface", "Decisions/s", "Compared with", "Observation length", "Speed ratio", column], rows)
+
+
+def startup() -> str:
+    steps = [row for row in read_rows(SPEED, "startup") if row["In a new process"].startswith("First step")]
+    seconds = [float(row["First-ever use"].removesuffix(" s")) for row in steps]
+    return (
+        f"The first use compiles the engine, once. That takes {min(seconds):.0f} to {max(seconds):.0f} seconds, "
+        "or longer on a busy machine."
+    )
+
+
 def blocks() -> dict[tuple[str, str], str]:
     """By page and name."""
     return {
@@ -52,9 +84,16 @@ def blocks() -> dict[tuple[str, str], str]:
         ("docs/observation.md", "slot"): features(layout.SLOT_FEATURES, layout.SLOT_COLUMNS),
         ("docs/observation.md", "actions"): actions(),
         ("docs/training.md", "recipe"): recipe_fields(),
+        ("README.md", "strength"): strength(),
+        ("README.md", "speed"): speed(),
+        ("README.md", "startup"): startup(),
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     for (page, name), content in blocks().items():
         write_block(page, name, content)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Measure every shipped policy, and write the table in docs/results.md and each policy's card."""
+"""Measure every shipped policy, and write the table in docs/results.md, each policy's card and the README's figures."""
 
 import argparse
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from cambio_env.agents.loading import ALIASES, any_table_policy
 from cambio_env.agents.policy_file import Metadata
 from cambio_env.engine.setup import Setup
 from cambio_env.files import write_atomic
+from scripts import generate_docs
 from scripts.doc_blocks import ROOT, table, write_block
 
 DEALS = {2: 10_000, 3: 4000, 4: 3000, 5: 2000, 6: 1500}  # by table size: larger tables need fewer, and cost more
@@ -75,6 +76,7 @@ def main() -> None:
     write_block("docs/results.md", "results", results)
     for file, duel in {duel.file: duel for duel in planned if duel.file}.items():
         write_atomic(file.with_suffix(".md"), card(duel, file, [row for each, row in measured if each.file == file]))
+    generate_docs.main()
 
 
 if __name__ == "__main__":

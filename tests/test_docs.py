@@ -2,12 +2,14 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 import typer.main
 
 from cambio_env import __version__
 from cambio_env.cli import app
+from scripts import doc_blocks
 from scripts.doc_blocks import ROOT, with_block
 from scripts.generate_docs import blocks
 
@@ -58,6 +60,30 @@ def test_generated_tables_are_current():
     for (page, name), content in blocks().items():
         text = (ROOT / page).read_text(encoding="utf-8")
         assert with_block(text, name, content) == text, "run: python -m scripts.generate_docs"
+
+
+@pytest.mark.parametrize(
+    ("page", "stored", "column", "figure", "block", "shown"),
+    [
+        ("docs/results.md", "results", "Margin", "+9.99 ± 0.01", "strength", "+9.99 ± 0.01"),
+        ("docs/results.md", "quickstart", "Margin", "+9.99 ± 0.01", "strength", "+9.99 ± 0.01"),
+        ("docs/speed.md", "peers", "Decisions/s", "1,234,567", "speed", "1,230,000"),
+        ("docs/speed.md", "spread", "Ratio over six runs", "98 to 99", "speed", "98 to 99"),
+        ("docs/speed.md", "startup", "First-ever use", "99.2 s", "startup", "99 seconds"),
+    ],
+)
+def test_the_readme_follows_the_stored_results(page, stored, column, figure, block, shown, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    monkeypatch.setattr(doc_blocks, "ROOT", tmp_path)
+    rows = [row | {column: figure} for row in doc_blocks.read_rows(page, stored)]
+    doc_blocks.write_block(page, stored, doc_blocks.table(list(rows[0]), [row.values() for row in rows]))
+    assert shown in blocks()["README.md", block]
+
+
+def test_the_readme_has_no_figure_outside_its_generated_blocks():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    prose = re.sub(r"<!-- (\w+) -->.*?<!-- /\1 -->", "", readme, flags=re.DOTALL)
+    assert re.findall(r"±|\d,\d{3}|\d (?:times|seconds)", prose) == []
 
 
 def test_the_citation_is_of_this_version():

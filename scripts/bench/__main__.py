@@ -3,6 +3,7 @@
 import argparse
 
 from cambio_env.files import write_atomic
+from scripts import generate_docs
 from scripts.bench import sections, training
 from scripts.bench.chart import chart
 from scripts.bench.timing import pinned
@@ -24,7 +25,7 @@ def measure(name: str, write: bool) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
-    parser.add_argument("--write", action="store_true", help="put the figures and the chart in docs/speed.md")
+    parser.add_argument("--write", action="store_true", help="update docs/speed.md, its chart and the README")
     args = parser.parse_args()
     for name in args.only:
         with pinned(2 if name in ON_TWO_CORES else 1):
@@ -32,6 +33,8 @@ def main() -> None:
         print(f"## {name}\n\n{content}\n", flush=True)
         if args.write:
             write_block("docs/speed.md", name, content)
+    if args.write:
+        generate_docs.main()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from cambio_env.errors import CambioError, IllegalMove, require_extra, require_t
 if TYPE_CHECKING:
     from cambio_env.agents.export import export_policy as export_policy
     from cambio_env.agents.loading import load_policy
+    from cambio_env.agents.network import CardNetwork as CardNetwork
     from cambio_env.agents.policy import Policy, PolicyError
     from cambio_env.batch import Batch
     from cambio_env.encoding.layout import named_observation, observation_layout
@@ -59,6 +60,7 @@ _HOMES = {
     "agents.policy": ["Policy", "PolicyError"],
     "agents.loading": ["load_policy"],
     "agents.export": ["export_policy"],
+    "agents.network": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
     "evaluation.duel": ["Result", "evaluate"],
     "evaluation.tournament": ["Standings", "tournament"],
@@ -77,6 +79,8 @@ def __getattr__(name: str) -> Any:
                 require_training()
             elif module == "agents.export":  # other libraries' environments lack the rest of the extra
                 require_extra("train", "torch", "onnx", "onnxscript")
+            elif module == "agents.network":
+                require_extra("train", "torch")
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from cambio_env import Game, Phase, Rules, named_observation
 from cambio_env.engine.cards import KINDS
+from cambio_env.game.game import trajectory_of
 from cambio_env.game.view import Cards
 from tests import reference
 
@@ -67,7 +68,7 @@ def moves(verb, places):
 
 def deck_of(game):
     """The true deck, top first."""
-    cards = Cards(game._state)
+    cards = Cards(trajectory_of(game).state)
     return [cards.name(card) for card in reversed(cards.deck)]
 
 

@@ -1,8 +1,6 @@
 """Writing a torch module as a policy file."""
 
 import contextlib
-import copy
-import inspect
 import json
 import logging
 import warnings
@@ -13,14 +11,27 @@ import numpy as np
 import onnx
 import torch
 
-from cambio_env.agents.policy_file import INPUTS, METADATA_KEY, OUTPUT, FilePolicy, Metadata, remembered_only
+from cambio_env.agents.modules import ModulePolicy, private_copy
+from cambio_env.agents.policy_file import (
+    INPUTS,
+    MAX_STATE_SIZE,
+    METADATA_KEY,
+    OUTPUT,
+    POLICY_VERSION,
+    STATE_INPUT,
+    STATE_OUTPUT,
+    FilePolicy,
+    Metadata,
+    NetworkPolicy,
+)
 from cambio_env.batch import Games
-from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, check_int
 from cambio_env.files import PathLike, write_atomic
+
+TOLERANCE = 1e-3
 
 
 def export_policy(
@@ -33,104 +44,109 @@ def export_policy(
     episode: str = "round",
     deterministic: bool = False,
     training: Mapping[str, Any] | None = None,
+    state_size: int = 0,
 ) -> None:
     """Write `module` as a file that `load_policy` opens, after checking that the file agrees with it.
 
     The module maps a batch of observations to a logit per action; if its `forward` requires a second argument,
     that is the boolean mask. It need not mask its logits. Give the options that it was trained with.
+    With a `state_size`, it has a memory: `forward(observations, masks, states)` returns logits and new states.
     `deterministic` makes the policy play its likeliest move, and `training` is any JSON to keep with it.
     """
     setup = Setup.of(rules, num_players, snap_mask=snap_mask, episode=episode)
-    write_atomic(path, Exporter(module, setup).policy_bytes(module, deterministic, training or {}))
-
-
-class _Logits(torch.nn.Module):
-    """The signature of a policy file, around a private copy of any module."""
-
-    standing_scale: torch.Tensor
-
-    def __init__(self, module: torch.nn.Module, setup: Setup) -> None:
-        super().__init__()
-        self.module = copy.deepcopy(module).cpu().eval()
-        parameters = inspect.signature(module.forward).parameters.values()
-        self.takes_mask = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
-        # Weights on the match's standing are untrained after single rounds, and would add noise in a match.
-        ignored = standing_mask(setup) & (setup.episode == "round")
-        self.register_buffer("standing_scale", torch.from_numpy(~ignored).float())
-
-    def forward(self, observation: torch.Tensor, action_mask: torch.Tensor) -> torch.Tensor:
-        observation = observation * self.standing_scale
-        logits = self.module(observation, action_mask) if self.takes_mask else self.module(observation)
-        if not isinstance(logits, torch.Tensor) or logits.shape != action_mask.shape:
-            found = tuple(logits.shape) if isinstance(logits, torch.Tensor) else type(logits).__name__
-            raise CambioError(f"it must return logits of shape {tuple(action_mask.shape)}, not {found}")
-        return torch.where(action_mask, logits.float(), -1e9)
+    exporter = Exporter(module, setup, check_int("state_size", state_size, 0, MAX_STATE_SIZE))
+    write_atomic(path, exporter.policy_bytes(module, deterministic, training or {}))
 
 
 class Exporter:
     """Traces a module once, which takes seconds, and then writes it with any weights at once."""
 
-    def __init__(self, module: torch.nn.Module, setup: Setup) -> None:
-        self._setup = setup
-        self._sample = _sample_decisions(setup)
-        self._wrapped = _Logits(module, setup).eval()
-        inputs = tuple(map(torch.from_numpy, self._sample))
+    def __init__(self, module: torch.nn.Module, setup: Setup, state_size: int = 0) -> None:
+        self._setup, self._state_size = setup, state_size
+        self._sample = sample_decisions(setup)
         try:
-            self._wrapped(*inputs)
-            with _quiet():
-                program = torch.onnx.export(
-                    self._wrapped,
-                    inputs,
-                    input_names=INPUTS,
-                    output_names=[OUTPUT],
-                    dynamic_shapes=[{0: torch.export.Dim("games")}] * 2,
-                    opset_version=18,
-                    optimize=False,  # it would fold weights into constants with other names
-                    verbose=False,
-                )
+            self._live = ModulePolicy("the module", private_copy(module).cpu().eval(), setup, 0, state_size)
+            self._check_games_stay_apart()
+            self._model = self._trace()
         except Exception as error:
             reason = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise CambioError(f"cannot export the module: {reason}") from error
+
+    def _inputs(self, observations: Array, masks: Array) -> list[Array]:
+        return [observations, masks, *[np.zeros((len(masks), self._state_size), np.float32)] * bool(self._state_size)]
+
+    def _check_games_stay_apart(self) -> None:
+        inputs = self._inputs(*self._sample[-1])
+        together, few = (self._live.probabilities(*(array[:count] for array in inputs)) for count in (None, 3))
+        if not np.allclose(together[:3], few, atol=TOLERANCE):
+            raise CambioError(
+                "its move in one game depends on the other games in the batch, on chance or on its earlier calls. "
+                "A batch norm needs track_running_stats=True, and a memory needs a state_size"
+            )
+
+    def _trace(self) -> onnx.ModelProto:
+        inputs, has_state = tuple(map(torch.from_numpy, self._inputs(*self._sample[-1]))), bool(self._state_size)
+        with _quiet():
+            program = torch.onnx.export(
+                private_copy(self._live.network).eval(),  # tracing leaves placeholders in a module that keeps tensors
+                inputs,
+                input_names=[*INPUTS, *[STATE_INPUT] * has_state],
+                output_names=[OUTPUT, *[STATE_OUTPUT] * has_state],
+                dynamic_shapes=[{0: torch.export.Dim("games")}] * len(inputs),
+                opset_version=18,
+                optimize=False,  # it would fold weights into constants with other names
+                verbose=False,
+            )
         assert program is not None
-        self._model = program.model_proto
-        _strip_notes(self._model.graph)
+        model = program.model_proto
+        _strip_notes(model.graph)
+        return model
 
     def policy_bytes(self, module: torch.nn.Module, deterministic: bool, training: Mapping[str, Any]) -> bytes:
         """A policy file with the weights of `module`, which must be built like the one traced."""
-        self._wrapped.module.load_state_dict(module.state_dict())
-        weights = self._wrapped.state_dict()
+        self._live.network.module.load_state_dict(module.state_dict())
+        weights = self._live.network.state_dict()
         for tensor in self._model.graph.initializer:
             if tensor.name in weights:
                 tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
         metadata = Metadata(
+            version=POLICY_VERSION,
             rules=self._setup.rules.model_dump(),
             num_players=self._setup.num_players,
             **{option: getattr(self._setup, option) for option in ("snap_mask", "episode")},
             deterministic=deterministic,
             training=dict(training),
+            state_size=self._state_size,
         )
-        onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.model_dump(), default=str)})
+        onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.stored(), default=str)})
         model = bytes(self._model.SerializeToString())
-        self._check_agreement(FilePolicy("being exported", model, self._setup, 0))
+        file, module_itself = map(self._answers, (FilePolicy("being exported", model, self._setup, 0), self._live))
+        if not np.allclose(file, module_itself, rtol=TOLERANCE, atol=TOLERANCE):
+            raise CambioError("the exported network gives other probabilities or states than the module")
         return model
 
-    @torch.no_grad()
-    def _check_agreement(self, policy: FilePolicy) -> None:
-        observations, masks = (array[1:] for array in self._sample)  # another batch size than the one traced
-        expected = self._wrapped(torch.from_numpy(observations), torch.from_numpy(masks)).softmax(dim=1).numpy()
-        if not np.allclose(policy.probabilities(observations, masks), expected, atol=1e-3):
-            raise CambioError("the exported network gives other probabilities than the module")
+    def _answers(self, policy: NetworkPolicy) -> Array:
+        """Its probabilities and, if it has one, its state: through the whole sample, so that a drift would show."""
+        steps = [(observations[1:], masks[1:]) for observations, masks in self._sample]  # not the batch size traced
+        if not self._state_size:
+            return policy.probabilities(*steps[-1])
+        answers, states = [], self._inputs(*steps[0])[-1]
+        for step in steps:
+            probabilities = policy.probabilities(*step, states)
+            states = policy.act_with_state(*step, states)[1]
+            answers.append(np.hstack([probabilities, states]))
+        return np.array(answers)
 
 
-def _sample_decisions(setup: Setup) -> tuple[Array, Array]:
-    """Real observations and masks, from random play."""
-    games, rng = Games(setup, 64, seed=0), np.random.default_rng(0)
-    for _ in range(6):
-        masks = games.observe(games.rows)[1]
+def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:
+    """Real observations and masks, from some steps of random play."""
+    games, rng, steps = Games(setup, 64, seed=0), np.random.default_rng(0), []
+    for _ in range(12):
+        observations, masks = games.observe(games.rows)
+        steps.append((observations, masks != 0))
         games.step(games.rows, (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
         games.restart(games.rows[games.seats == NOBODY])
-    observations, masks = games.observe(games.rows)
-    return observations, remembered_only(setup, observations, masks) if setup.snap_mask == "remembered" else masks != 0
+    return steps
 
 
 def _strip_notes(graph: onnx.GraphProto) -> None:

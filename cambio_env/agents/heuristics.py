@@ -8,26 +8,41 @@ from cambio_env.agents.policy import BuiltIn
 from cambio_env.engine.state import Array
 
 
-class Random(BuiltIn):
+class Heuristic(BuiltIn):
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        return np.eye(masks.shape[1])[self.act_batch(observations, masks)]
+
+    def fingerprint(self) -> str:
+        return f"{type(self).__name__.lower()} "  # as journals have it
+
+
+class Random(Heuristic):
     """Uniform over the legal moves."""
+
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        legal = self._checked(observations, masks)[1] != 0
+        return legal / legal.sum(axis=1, keepdims=True)
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         return sample(masks != 0, self.rng)
 
 
-class Greedy(BuiltIn):
+class Greedy(Heuristic):
+    guesses_snaps = False
+
     def _choose(self, observations: Array, masks: Array) -> Array:
         actions = np.zeros(len(masks), np.int64)
-        choose_greedy(self.setup.blank_states(1), observations, masks, actions)
+        choose_greedy(self.setup.blank, observations, masks, actions)
         return actions
 
 
-class Counter(BuiltIn):
+class Counter(Heuristic):
+    guesses_snaps = False
     temper = Temper()
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         actions, worths = np.zeros(len(masks), np.int64), np.zeros(self.setup.num_players * self.setup.rules.max_hand)
-        choose_counter(self.setup.blank_states(1), observations, masks, actions, worths, self.temper)
+        choose_counter(self.setup.blank, observations, masks, actions, worths, self.temper)
         return actions
 
 

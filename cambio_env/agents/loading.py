@@ -1,5 +1,6 @@
 """From a name, a file or an object to a Policy."""
 
+import hashlib
 import importlib
 import os
 import re
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cambio_env.agents.heuristics import HEURISTICS
-from cambio_env.agents.policy import BuiltIn, Policy, as_policy
-from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy, differences, trained_setup
+from cambio_env.agents.policy import BuiltIn, Policy, as_policy, state_size_of
+from cambio_env.agents.policy_file import MAX_POLICY_BYTES, MAX_STATE_SIZE, FilePolicy, differences, trained_setup
 from cambio_env.agents.search import Search
+from cambio_env.batch.games import ENCODERS
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError, require_extra, unknown
+from cambio_env.errors import CambioError, check_int, require_extra, unknown
 from cambio_env.files import PathLike, read_bytes, shipped
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
@@ -92,11 +94,16 @@ def _imported(module: str, attribute: str) -> Policy:
         policy = as_policy(found() if isinstance(found, type) else found)
     except Exception as error:
         raise CambioError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
+    file = Path(getattr(sys.modules[module], "__file__", None) or "")
+    vars(policy)["_origin"] = f"{name} {hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ''}"
     policy.name = name
     return policy
 
 
 def _check_fit(policy: Policy, setup: Setup) -> Policy:
+    if not isinstance(policy.obs_type, str) or policy.obs_type not in ENCODERS:
+        raise CambioError(f"policy {policy.name}: {unknown('obs_type', policy.obs_type, ENCODERS)}")
+    check_int(f"the state_size of policy {policy.name}", state_size_of(policy), 0, MAX_STATE_SIZE)
     if isinstance(policy, BuiltIn) and policy.setup.moves.names != setup.moves.names:
         raise CambioError(
             f"policy {policy.name} was loaded for {policy.setup.num_players} players with max_hand "

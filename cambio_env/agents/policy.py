@@ -1,12 +1,14 @@
 """The interface that every player has."""
 
+import inspect
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from cambio_env.batch.games import as_actions
-from cambio_env.encoding.layout import observation_size
+from cambio_env.agents.masks import all_can_move
+from cambio_env.encoding.layout import SUMMARY, observation_size
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
@@ -19,9 +21,14 @@ class PolicyError(CambioError):
 class Policy:
     """A player that sees one seat's observation and mask, and nothing else.
 
-    Subclass it and write `act`, `act_batch` or both. A policy that remembers earlier decisions also writes `reset`:
-    it is then given one game at a time, and is copied when it has to fill several seats.
+    Subclass it and write `act`, `act_batch` or both. For a memory, set `state_size` and write `act_with_state` instead.
+    A policy may also keep its memory in itself and write `reset`: it is then given one game at a time, and is copied
+    when it has to fill several seats.
     """
+
+    obs_type = SUMMARY  # the observation that it reads
+    state_size = 0  # how many numbers `act_with_state` keeps for a seat
+    guesses_snaps = True  # False if `snap_mask="remembered"` would change none of its moves
 
     @property
     def name(self) -> str:
@@ -33,24 +40,51 @@ class Policy:
 
     @property
     def stateful(self) -> bool:
-        return type(self).reset is not Policy.reset
+        """Whether its moves depend on its seat's earlier decisions."""
+        return state_size_of(self) > 0 or type(self).reset is not Policy.reset
 
     def act(self, observed: Mapping[str, Array]) -> int:
         """The action for one `{"observation": ..., "action_mask": ...}`."""
-        return int(self.act_batch(*as_batch(observed))[0])
+        if not state_size_of(self):
+            return int(self.act_batch(*as_batch(observed))[0])
+        states = vars(self).get("_own_state", np.zeros((1, self.state_size), np.float32))
+        actions, self._own_state = self.act_with_state(*as_batch(observed), states)
+        return int(actions[0])
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row."""
+        if state_size_of(self):
+            raise CambioError(f"{self.name} has a memory: use act for one game, or act_with_state for many")
         if type(self).act is Policy.act:
-            raise NotImplementedError("a Policy must define act or act_batch")
+            raise NotImplementedError("a Policy must define act or act_batch, or act_with_state and a state_size")
         pairs = zip(observations, masks, strict=True)
         return np.array([self.act({"observation": observation, "action_mask": mask}) for observation, mask in pairs])
 
+    def act_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        """An action and a new state for each row. A seat's state is zero when an episode starts."""
+        raise NotImplementedError(f"{self.name} keeps no state in an array: use act or act_batch")
+
     def reset(self) -> None:
         """Called before each episode."""
+        vars(self).pop("_own_state", None)
 
     def reseed(self, seed: int) -> None:
         """Called so that a seeded environment or evaluation repeats. A policy that draws at random reseeds here."""
+
+    def fingerprint(self) -> str:
+        """Text that changes when the policy does, so that a resumed tournament reuses no stale result."""
+        import joblib  # only tournaments pay for this import
+
+        player = core_of(self)
+        try:
+            return vars(self).get("_origin") or str(joblib.hash((player, inspect.getsource(type(player)))))
+        except Exception:  # with no pickle or no source it cannot be recognised later, and is played again
+            return os.urandom(16).hex()
+
+
+def state_size_of(policy: Policy) -> int:
+    """The width of the state that is kept for it. An attribute alone is no request: a policy may have its own."""
+    return 0 if type(policy).act_with_state is Policy.act_with_state else policy.state_size
 
 
 class BuiltIn(Policy):
@@ -66,6 +100,8 @@ class BuiltIn(Policy):
         self.rng = np.random.default_rng(seed)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
+        if self.state_size:
+            return super().act_batch(observations, masks)
         return self._choose(*self._checked(observations, masks))
 
     def _choose(self, observations: Array, masks: Array) -> Array:
@@ -86,7 +122,7 @@ class BuiltIn(Policy):
                 f"(games, {self._widths[0]}) and masks of (games, {self._widths[1]}), "
                 f"not {observations.shape} and {masks.shape}"
             )
-        if not masks.any(axis=1).all():
+        if not all_can_move(masks):
             raise CambioError(f"{self.name} was given a mask with no legal move: it is not that seat's decision")
         return observations, masks
 
@@ -95,25 +131,31 @@ class BuiltIn(Policy):
 
 
 class _Borrowed(Policy):
-    """Any object with `act` or `act_batch`, as a Policy."""
+    """Any object with the methods of a Policy, as one."""
 
     def __init__(self, player: Any) -> None:
         self.player = player
         self.name = getattr(player, "name", type(player).__name__)
+        self.obs_type = getattr(player, "obs_type", SUMMARY)
+        self.state_size = getattr(player, "state_size", 0) if hasattr(player, "act_with_state") else 0
 
     @property
     def stateful(self) -> bool:
-        return bool(getattr(self.player, "stateful", hasattr(self.player, "reset")))
+        return self.state_size > 0 or bool(getattr(self.player, "stateful", hasattr(self.player, "reset")))
 
     def act(self, observed: Mapping[str, Array]) -> int:
         if hasattr(self.player, "act"):
             return self.player.act(observed)
-        return self.player.act_batch(*as_batch(observed))[0]
+        return super().act(observed)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         return getattr(self.player, "act_batch", super().act_batch)(observations, masks)
 
+    def act_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        return getattr(self.player, "act_with_state", super().act_with_state)(observations, masks, states)
+
     def reset(self) -> None:
+        super().reset()
         getattr(self.player, "reset", super().reset)()
 
     def reseed(self, seed: int) -> None:
@@ -123,48 +165,17 @@ class _Borrowed(Policy):
 def as_policy(player: object) -> Policy:
     if isinstance(player, Policy):
         return player
-    if isinstance(player, type) or not (hasattr(player, "act") or hasattr(player, "act_batch")):
+    if isinstance(player, type) or not any(hasattr(player, name) for name in ("act", "act_batch", "act_with_state")):
         raise WrongType(f"a policy is a name, a file, or an object with act or act_batch, not {brief(player)}")
     return _Borrowed(player)
+
+
+def core_of(policy: Policy) -> object:
+    """The user's own object."""
+    return policy.player if isinstance(policy, _Borrowed) else policy
 
 
 def as_batch(observed: Mapping[str, Array]) -> tuple[Array, Array]:
     if not isinstance(observed, Mapping) or not {"observation", "action_mask"} <= observed.keys():
         raise WrongType("act takes a dict with the keys observation and action_mask, as game.observe gives")
     return np.asarray(observed["observation"])[None], np.asarray(observed["action_mask"])[None]
-
-
-def decide(policy: Policy, observations: Array, masks: Array) -> Array:
-    """The policy's actions, all legal. A failure is never covered up with some other move."""
-    legal = masks.copy()  # the policy may write on what it is given
-    try:
-        if policy.stateful:
-            chosen: Any = [policy.act({"observation": observations[0], "action_mask": masks[0]})]
-        else:
-            chosen = policy.act_batch(observations, masks)
-        actions = as_actions(chosen, len(masks))
-    except Exception as error:
-        raise PolicyError(f"policy {policy.name} failed: {type(error).__name__}: {error}") from error
-    in_range = actions.view(np.uint64) < legal.shape[1]
-    allowed = in_range & (legal[np.arange(len(actions)), actions * in_range] != 0)
-    if not allowed.all():
-        raise PolicyError(f"policy {policy.name} chose an illegal action: {actions[allowed.argmin()]}")
-    return actions
-
-
-def decide_one(policy: Policy, observed: Mapping[str, Array]) -> int:
-    return int(decide(policy, *as_batch(observed))[0])
-
-
-def start_episode(policy: Policy) -> None:
-    try:
-        policy.reset()
-    except Exception as error:
-        raise PolicyError(f"policy {policy.name} failed in reset: {type(error).__name__}: {error}") from error
-
-
-def reseed(policy: Policy, seed: int) -> None:
-    try:
-        policy.reseed(seed)
-    except Exception as error:
-        raise PolicyError(f"policy {policy.name} failed in reseed: {type(error).__name__}: {error}") from error

@@ -1,5 +1,6 @@
 """Policy files: an ONNX network from observations and masks to logits, with metadata that says what it is for."""
 
+import hashlib
 import os
 import warnings
 from typing import Any, Literal
@@ -8,18 +9,22 @@ import numpy as np
 from pydantic import Field
 
 from cambio_env.agents.heuristics import sample
+from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.policy import BuiltIn
-from cambio_env.encoding.layout import OBSERVATION_VERSION, observation_size, slot_feature
+from cambio_env.batch.games import ENCODERS
+from cambio_env.encoding.layout import OBSERVATION_VERSION, SUMMARY, observation_size
 from cambio_env.engine.rules import Rules
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, brief
 from cambio_env.files import parse_json
 from cambio_env.settings import Settings, check_version
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 METADATA_KEY = "cambio"
 INPUTS, OUTPUT = ("observation", "action_mask"), "logits"
+STATE_INPUT, STATE_OUTPUT = "state", "next_state"
+MAX_STATE_SIZE = 2**16
 MAX_POLICY_BYTES = 512 * 2**20
 
 # onnxruntime starts an uploader as it is imported, which `disable_telemetry_events` comes too late to stop.
@@ -27,7 +32,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Metadata(Settings):
-    version: int = POLICY_VERSION
+    version: int
     observation_version: int = OBSERVATION_VERSION
     rules: dict[str, Any]
     num_players: int
@@ -35,48 +40,86 @@ class Metadata(Settings):
     episode: Literal["round", "match"]
     deterministic: bool  # play the likeliest move, rather than draw one
     training: dict[str, Any] = Field(default={})
+    # From version 2
+    obs_type: str = SUMMARY
+    state_size: int = Field(default=0, ge=0, le=MAX_STATE_SIZE)
+    reads_rules: bool = False  # it has a further input, `rules`
+    gives_value: bool = False  # it has a further output, `value`
+
+    def stored(self) -> dict[str, Any]:
+        """In the lowest version that can hold it, so that earlier releases open all that they can play."""
+        unused = {name for name in _LATER_FIELDS if getattr(self, name) == Metadata.model_fields[name].default}
+        return self.model_dump(exclude=unused) | {"version": 1 if unused == _LATER_FIELDS else POLICY_VERSION}
+
+
+_LATER_FIELDS = {"obs_type", "state_size", "reads_rules", "gives_value"}
 
 
 class NetworkPolicy(BuiltIn):
-    """A policy that plays from logits. Subclasses supply `logits`."""
+    """A policy that plays from logits. Subclasses supply `logits` or, with a `state_size`, `logits_with_state`."""
 
     remembered = False
     deterministic = False
 
+    @property
+    def guesses_snaps(self) -> bool:  # type: ignore[override]
+        return not self.remembered
+
     def logits(self, observations: Array, masks: Array) -> Array:
         raise NotImplementedError
 
-    def probabilities(self, observations: Array, masks: Array) -> Array:
+    def logits_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def probabilities(self, observations: Array, masks: Array, states: Array | None = None) -> Array:
         """The network's probability of each action: zero for those that the policy would never play."""
+        if self.state_size:
+            return self._with_state(observations, masks, states)[0]
         return self._probabilities(*self._checked(observations, masks))
 
-    def _probabilities(self, observations: Array, masks: Array) -> Array:
-        allowed = remembered_only(self.setup, observations, masks) if self.remembered else masks != 0
-        probabilities = allowed.astype(np.float32)
-        open_rows = np.flatnonzero(np.count_nonzero(allowed, axis=1) > 1)
-        if len(open_rows):
-            allowed = allowed[open_rows]
-            logits = self.logits(observations[open_rows], allowed)
-            if logits.shape != allowed.shape:
-                raise CambioError(f"{self.name} gave logits of shape {logits.shape}, not {allowed.shape}")
-            logits = np.where(allowed, logits, -np.inf)
-            highest = logits.max(axis=1, keepdims=True)
-            if not np.isfinite(highest).all():
-                raise CambioError(f"{self.name} gave logits that are not finite")
-            weights = np.exp(logits - highest)
-            probabilities[open_rows] = weights / weights.sum(axis=1, keepdims=True)
-        return probabilities
+    def act_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        if not self.state_size:
+            return self.act_batch(observations, masks), states
+        probabilities, states = self._with_state(observations, masks, states)
+        return self._pick(probabilities), states
 
     def _choose(self, observations: Array, masks: Array) -> Array:
-        probabilities = self._probabilities(observations, masks)
+        return self._pick(self._probabilities(observations, masks))
+
+    def _pick(self, probabilities: Array) -> Array:
         return probabilities.argmax(axis=1) if self.deterministic else sample(probabilities, self.rng)
 
+    def _probabilities(self, observations: Array, masks: Array) -> Array:
+        allowed = self._allowed(observations, masks)
+        probabilities = allowed.astype(np.float32)
+        open_rows = np.flatnonzero(np.count_nonzero(allowed, axis=1) > 1)  # a forced move needs no network
+        if len(open_rows):
+            allowed = allowed[open_rows]
+            probabilities[open_rows] = self._softmax(self.logits(observations[open_rows], allowed), allowed)
+        return probabilities
 
-def remembered_only(setup: Setup, observations: Array, masks: Array) -> Array:
-    """The masks as `snap_mask="remembered"` would give them. Snaps are the last actions, one per slot."""
-    allowed, matches = masks != 0, slot_feature(observations, setup.num_players, "matches_pile")
-    allowed[:, -matches.shape[1] :] &= matches > 0
-    return allowed
+    def _with_state(self, observations: Array, masks: Array, states: Any) -> tuple[Array, Array]:
+        """The network runs on forced moves too: it must remember them."""
+        observations, masks = self._checked(observations, masks)
+        if np.shape(states) != (len(masks), self.state_size):
+            raise CambioError(f"{self.name} has a memory, and needs states of shape {len(masks), self.state_size}")
+        allowed = self._allowed(observations, masks)
+        logits, states = self.logits_with_state(observations, allowed, np.asarray(states, np.float32))
+        return self._softmax(logits, allowed), states
+
+    def _allowed(self, observations: Array, masks: Array) -> Array:
+        """The legal moves that it would ever play."""
+        return remembered_only(self.setup, observations, masks) if self.remembered else masks != 0
+
+    def _softmax(self, logits: Array, allowed: Array) -> Array:
+        if logits.shape != allowed.shape:
+            raise CambioError(f"{self.name} gave logits of shape {logits.shape}, not {allowed.shape}")
+        logits = np.where(allowed, logits, -np.inf)
+        highest = logits.max(axis=1, keepdims=True)
+        if not np.isfinite(highest).all():
+            raise CambioError(f"{self.name} gave logits that are not finite")
+        weights = np.exp(logits - highest)
+        return weights / weights.sum(axis=1, keepdims=True)
 
 
 class FilePolicy(NetworkPolicy):
@@ -93,12 +136,16 @@ class FilePolicy(NetworkPolicy):
             raise CambioError(f"policy {name}: {error}") from None
         self.remembered = self.metadata.snap_mask == "remembered"
         self.deterministic = self.metadata.deterministic
+        self.obs_type, self.state_size = self.metadata.obs_type, self.metadata.state_size
 
     def _check_fit(self) -> None:
         trained, wanted = Rules.from_fields(self.metadata.rules), self.setup.rules
         if self.metadata.observation_version != OBSERVATION_VERSION:
             found = self.metadata.observation_version
             raise CambioError(f"it reads observation version {found}, and this release writes {OBSERVATION_VERSION}")
+        if self.metadata.obs_type not in ENCODERS or self.metadata.reads_rules:
+            needed = "the rules" if self.metadata.reads_rules else f"the observation {brief(self.metadata.obs_type)}"
+            raise CambioError(f"it reads {needed}, which this release cannot give it")
         if self.metadata.num_players != self.setup.num_players:
             raise CambioError(f"it is for {self.metadata.num_players} players, not {self.setup.num_players}")
         if trained.max_hand != wanted.max_hand:
@@ -110,18 +157,26 @@ class FilePolicy(NetworkPolicy):
     def _check_signature(self) -> None:
         ports = [*self._session.get_inputs(), *self._session.get_outputs()]
         found = {port.name: (port.type, port.shape[1:]) for port in ports}
-        actions = [len(self.setup.moves)]
-        shapes = (
-            ("tensor(float)", [observation_size(self.setup)]),
-            ("tensor(bool)", actions),
-            ("tensor(float)", actions),
-        )
+        numbers, actions = "tensor(float)", [len(self.setup.moves)]
+        shapes = (numbers, [observation_size(self.setup)]), ("tensor(bool)", actions), (numbers, actions)
         expected = dict(zip((*INPUTS, OUTPUT), shapes, strict=True))
+        if self.metadata.state_size:
+            expected |= dict.fromkeys((STATE_INPUT, STATE_OUTPUT), (numbers, [self.metadata.state_size]))
+        if self.metadata.gives_value:
+            expected["value"] = numbers, []
         if found != expected:
-            raise CambioError(f"its inputs and output are {found}, not {expected}")
+            raise CambioError(f"its inputs and outputs are {found}, not {expected}")
 
     def logits(self, observations: Array, masks: Array) -> Array:
         return self._session.run([OUTPUT], dict(zip(INPUTS, (observations, masks), strict=True)))[0]
+
+    def logits_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        given = dict(zip((*INPUTS, STATE_INPUT), (observations, masks, states), strict=True))
+        logits, states = self._session.run([OUTPUT, STATE_OUTPUT], given)
+        return logits, states
+
+    def fingerprint(self) -> str:
+        return f"{hashlib.sha256(self.model).hexdigest()} {self.deterministic}"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

@@ -1,5 +1,6 @@
 """A MaskablePPO `.zip` as a Policy. Only its tensors are read: the rest of such a file is pickled code."""
 
+import hashlib
 import io
 import re
 import zipfile
@@ -9,10 +10,10 @@ from typing import Any
 import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from cambio_env.agents.policy_file import MAX_POLICY_BYTES, NetworkPolicy
-from cambio_env.encoding.layout import standing_mask
+from cambio_env.agents.modules import ModulePolicy
+from cambio_env.agents.policy_file import MAX_POLICY_BYTES
+from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, check_choice
 from cambio_env.files import read_bytes
 
@@ -21,12 +22,13 @@ SNAP_MASKS = ("all", "remembered")
 _MLP_WEIGHT = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|action_net|value_net)\.(weight|bias)")
 
 
-class ZipPolicy(NetworkPolicy):
+class ZipPolicy(ModulePolicy):
     """`options` say what the weights cannot: the activation, the snap mask, and `match` or `deterministic` if so."""
 
     def __init__(self, path: str, options: Sequence[str], setup: Setup, seed: int | None) -> None:
-        super().__init__(path, setup, seed)
-        layers = _read_layers(path)
+        content = read_bytes(path, MAX_POLICY_BYTES)
+        self._origin = f"{path}:{','.join(options)} {hashlib.sha256(content).hexdigest()}"
+        layers = _read_layers(path, io.BytesIO(content))
         valid = (*ACTIVATIONS, *SNAP_MASKS, "match", "deterministic")
         chosen = {check_choice("option of a .zip policy", option, valid) for option in options if option}
         activations = chosen & ACTIVATIONS.keys()
@@ -36,21 +38,18 @@ class ZipPolicy(NetworkPolicy):
                 f"(all, remembered) it was trained with: name one of each. For the defaults, write {path}:tanh,all"
             )
         widths = layers[0].in_features, layers[-1].out_features
-        if widths != self._widths:
-            raise CambioError(f"{path} has observations and actions of sizes {widths}; this table's are {self._widths}")
-        if "match" not in chosen:
-            layers[0].weight.data[:, torch.from_numpy(standing_mask(setup))] = 0
+        if widths != (wanted := (observation_size(setup), len(setup.moves))):
+            raise CambioError(f"{path} has observations and actions of sizes {widths}; this table's are {wanted}")
         activation = ACTIVATIONS[activations.pop()]()
-        self.network = torch.nn.Sequential(*(part for layer in layers for part in (activation, layer)))[1:]
-        self.remembered, self.deterministic = "remembered" in chosen, "deterministic" in chosen
+        network = torch.nn.Sequential(*(part for layer in layers for part in (activation, layer)))[1:]
+        snap_mask, episode = chosen.intersection(SNAP_MASKS).pop(), "match" if "match" in chosen else "round"
+        super().__init__(
+            path, network, Setup.of(setup.rules, setup.num_players, snap_mask=snap_mask, episode=episode), seed
+        )
+        self.deterministic = "deterministic" in chosen
 
-    @torch.no_grad()
-    def logits(self, observations: Array, masks: Array) -> Array:
-        return self.network(torch.from_numpy(observations)).numpy()
 
-
-def _read_layers(path: str) -> list[torch.nn.Linear]:
-    content = io.BytesIO(read_bytes(path, MAX_POLICY_BYTES))
+def _read_layers(path: str, content: io.BytesIO) -> list[torch.nn.Linear]:
     try:
         if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_POLICY_BYTES:
             raise CambioError(f"it unpacks to more than {MAX_POLICY_BYTES // 2**20} MiB")

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from cambio_env.agents.asking import decide, reseed
 from cambio_env.agents.determinize import determinize, is_consistent
-from cambio_env.agents.policy import BuiltIn, Policy, decide, reseed
-from cambio_env.agents.policy_file import remembered_only
+from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.policy import BuiltIn, Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
@@ -30,6 +31,9 @@ class Search(BuiltIn):
         super().reseed(seed)
         reseed(self.base, int(self.rng.integers(2**63)))
 
+    def fingerprint(self) -> str:
+        return f"search {self.rollouts} {self.base.fingerprint()}"
+
     def _choose(self, observations: Array, masks: Array) -> Array:
         allowed = remembered_only(self.setup, observations, masks)
         actions = decide(self.base, observations.copy(), allowed.astype(np.int8))
@@ -47,9 +51,9 @@ class Search(BuiltIn):
         guesses = max(2, self.rollouts // len(moves))
         games = self.determinize(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
         games.step(games.rows, moves.repeat(guesses))
-        seating = Seating(games, [self.base])
-        seating.seat(games.rows, np.zeros_like(seating.lineups))
-        seating.advance(games.rows)
+        seating = Seating(len(games.rows), self.setup.num_players, [self.base])
+        seating.seat(games.rows, 0)
+        seating.advance(games, games.rows)
         return games.rewards[:, 0].reshape(len(moves), guesses)
 
     def determinize(self, observation: Array, seeds: Array, copies: int = 1) -> Games:

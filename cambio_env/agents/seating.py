@@ -1,115 +1,110 @@
-"""Policies at many tables: the one loop that moves them, for evaluation, the vector envs and search."""
+"""The one way to seat policies and move them: in evaluation, the envs, search, the league and play."""
 
-import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cambio_env.agents.policy import Policy, PolicyError, decide, reseed, start_episode
+from cambio_env.agents.asking import decide
+from cambio_env.agents.copies import Copies, needs_copies
+from cambio_env.agents.policy import Policy, state_size_of
 from cambio_env.batch import Games
-from cambio_env.engine.state import NOBODY, Array
+from cambio_env.batch.one_game import OneGame
+from cambio_env.engine.state import Array
 
 OUTSIDE = -1  # a seat whose moves come from the caller
 
 
-class Copies:
-    """Keeps a policy with a memory from sitting in two seats at once, where it would know both hands."""
-
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._lent: dict[object, tuple[Policy, Policy]] = {}  # by place: the original, and who sits there
-        self._idle: list[tuple[Policy, Policy]] = []
-
-    def __getitem__(self, place: object) -> Policy:
-        return self._lent[place][1]
-
-    def vacate(self, place: object) -> None:
-        if place in self._lent:
-            self._idle.append(self._lent.pop(place))
-
-    def lend(self, policy: Policy, place: object) -> Policy:
-        """The policy or a copy of it, reset for a new episode."""
-        self.vacate(place)
-        if not policy.stateful:
-            return policy
-        pair = next((pair for pair in reversed(self._idle) if pair[0] is policy), None)
-        if pair is not None:
-            self._idle = [other for other in self._idle if other is not pair]
-        elif any(_core(original) is _core(policy) for original, _ in [*self._lent.values(), *self._idle]):
-            pair = policy, self._copy(policy)
-        else:
-            pair = policy, policy
-        self._lent[place] = pair
-        start_episode(pair[1])
-        return pair[1]
-
-    def _copy(self, policy: Policy) -> Policy:
-        try:
-            twin = copy.deepcopy(policy)
-        except Exception as error:
-            raise PolicyError(
-                f"policy {policy.name} needs a copy for each seat, but deepcopy failed: {error}"
-            ) from error
-        reseed(twin, int(self._rng.integers(2**63)))
-        return twin
-
-
-def _core(policy: Policy) -> object:
-    return getattr(policy, "player", policy)
-
-
 class Seating:
-    """Which of `policies` sits in each seat of each game."""
+    """Which of `policies` sits in each seat of each game, and what each remembers there.
 
-    def __init__(self, tables: Games, policies: Sequence[Policy], seed: int = 0) -> None:
-        self.tables = tables
-        self.policies = list(policies)
-        self.lineups = np.full(tables.rewards.shape, OUTSIDE)
-        self.log: list[tuple[Array, Array]] | None = None  # if a list, it gets each batch of games and their moves
+    A policy is shown every decision of its seat, in the observation that it reads.
+    """
+
+    def __init__(self, num_games: int, num_players: int, policies: Sequence[Policy], seed: int = 0) -> None:
+        # The spare last column is what NOBODY indexes, so that a finished game waits for no policy.
+        self._lineups = np.full((num_games, num_players + 1), OUTSIDE)
+        self._states = np.zeros((num_games, num_players, 0), np.float32)
         self._copies = Copies(seed)
+        self._take_on(policies)
 
-    def seat(self, rows: Array, lineups: Array) -> None:
+    def _take_on(self, policies: Sequence[Policy]) -> None:
+        self.policies = list(policies)
+        self._state_sizes = [state_size_of(policy) for policy in policies]
+        self._copied = [index for index, policy in enumerate(policies) if needs_copies(policy)]
+        if (missing := max(self._state_sizes, default=0) - self._states.shape[2]) > 0:
+            self._states = np.pad(self._states, [(0, 0), (0, 0), (0, missing)])
+
+    def replace(self, policies: Sequence[Policy]) -> None:
+        """Change the policies that `seat` draws on. Those who are seated play on, from the end of the list."""
+        policies, lineups = list(policies), self._lineups.copy()
+        for index in np.unique(lineups[lineups != OUTSIDE]).tolist():
+            seated = self.policies[index]
+            place = next((place for place, policy in enumerate(policies) if policy is seated), len(policies))
+            policies[place : place + 1] = [seated]
+            self._lineups[lineups == index] = place
+        self._take_on(policies)
+
+    def seat(self, rows: Array, lineups: Array | Sequence[int] | int) -> None:
         """Fill these games for a new episode: per game and seat, an index into `policies`, or OUTSIDE."""
         self.vacate(rows)
-        self.lineups[rows] = lineups
-        for place in self._stateful_places(rows):
-            self._copies.lend(self.policies[self.lineups[place]], place)
+        self._lineups[rows, :-1] = lineups
+        if self._states.size:
+            self._states[rows] = 0
+        for place in self._copied_places(rows):
+            self._copies.lend(self.policies[self._lineups[place]], place)
 
     def vacate(self, rows: Array) -> None:
-        """Free these games' stateful policies to sit elsewhere."""
-        for place in self._stateful_places(rows):
+        """Free these games' `reset` policies to sit elsewhere."""
+        for place in self._copied_places(rows):
             self._copies.vacate(place)
 
-    def _stateful_places(self, rows: Array) -> list[tuple[int, int]]:
-        stateful = [index for index, policy in enumerate(self.policies) if policy.stateful]
-        found = np.argwhere(np.isin(self.lineups[rows], stateful)).tolist() if stateful else []
-        return [(int(rows[index]), seat) for index, seat in found]
+    def _copied_places(self, rows: Array) -> list[tuple[int, int]]:
+        if not self._copied:
+            return []
+        found = (self._lineups[rows, :, None] == self._copied).nonzero()
+        return list(zip(rows[found[0]].tolist(), found[1].tolist(), strict=True))
 
-    def advance(self, rows: Array, watch: Callable[[int, Array], None] | None = None) -> None:
+    def occupants(self, row: int) -> dict[int, Policy]:
+        """By seat, for one game."""
+        lineup = self._lineups[row].tolist()
+        return {seat: self.policies[index] for seat, index in enumerate(lineup) if index != OUTSIDE}
+
+    def advance(self, games: Games | OneGame, rows: Array, watch: Callable[[Array, Array], None] | None = None) -> None:
         """Play these games until each is over or waits for an OUTSIDE seat.
 
-        `watch` is told each policy's index and the games that it is about to move in.
+        `watch` is given the games that are about to move, and their actions.
         """
-        while len(rows):
-            seats = self.tables.seats[rows]
-            movers = np.where(seats == NOBODY, OUTSIDE, self.lineups[rows, seats])
-            for index, policy in enumerate(self.policies):
-                due = rows[movers == index]
-                if len(due):
-                    if watch is not None:
-                        watch(index, due)
-                    self._move(policy, due)
-            rows = rows[movers != OUTSIDE]
+        while len((moves := self.choose(games, rows))[0]):
+            rows, actions = moves
+            if watch is not None:
+                watch(rows, actions)
+            games.step(rows, actions)
 
-    def _move(self, policy: Policy, rows: Array) -> None:
-        if not policy.stateful:
-            self._step(policy, rows)
-            return
-        for row in rows[:, None]:
-            self._step(self._copies[int(row[0]), int(self.tables.seats[row[0]])], row)
+    def choose(self, games: Games | OneGame, rows: Array) -> tuple[Array, Array]:
+        """Those of these games that wait for a policy, and its action in each. It remembers having been asked."""
+        seats = games.seats[rows]
+        movers = self._lineups[rows, seats]
+        waiting = (movers != OUTSIDE).nonzero()[0]
+        if len(waiting) < len(rows):
+            rows, seats, movers = rows[waiting], seats[waiting], movers[waiting]
+        actions = np.empty(len(rows), np.int64)
+        for index in range(len(self.policies) if len(rows) else 0):
+            due = (movers == index).nonzero()[0]
+            if len(due) == len(rows):
+                return rows, self._decide(index, games, rows, seats)
+            if len(due):
+                actions[due] = self._decide(index, games, rows[due], seats[due])
+        return rows, actions
 
-    def _step(self, policy: Policy, rows: Array) -> None:
-        actions = decide(policy, *self.tables.observe(rows))
-        self.tables.step(rows, actions)
-        if self.log is not None:
-            self.log.append((rows, actions))
+    def _decide(self, index: int, games: Games | OneGame, rows: Array, seats: Array) -> Array:
+        policy, size = self.policies[index], self._state_sizes[index]
+        observations, masks = games.observe(rows, seats, policy.obs_type)
+        if index in self._copied:
+            copies = [self._copies[place] for place in zip(rows.tolist(), seats.tolist(), strict=True)]
+            return np.concatenate(list(map(decide, copies, observations[:, None], masks[:, None])))
+        if not size:
+            return decide(policy, observations, masks)
+        states = self._states[rows, seats, :size]
+        actions = decide(policy, observations, masks, states)
+        self._states[rows, seats, :size] = states
+        return actions

@@ -90,8 +90,3 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_threaded"}
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored)
-        if "_shares" in stored:  # a pickle may have a slice of the games for each thread, in place of their number
-            self._threads = len(vars(self).pop("_shares"))

@@ -15,12 +15,13 @@ from cambio_env.batch.kernels import (
     spread_seed,
     step_games,
 )
-from cambio_env.encoding.layout import observation_size
+from cambio_env.encoding.layout import SUMMARY, observation_size
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import TALLY, Array, states_from
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
+ENCODERS = {SUMMARY: (observation_size, observe_games)}  # by `obs_type`
 
 
 class Games:
@@ -59,12 +60,9 @@ class Games:
         ready_next_episodes(self.states, rows)
         deal_games(self.states, rows, self.seats)
 
-    def observe(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
+    def observe(self, rows: Array, seats: Array | None = None, obs_type: str = SUMMARY) -> tuple[Array, Array]:
         """New arrays of observations and masks: of the given seats, or else of the seats to move."""
-        observations = np.empty((len(rows), observation_size(self.setup)), np.float32)
-        masks = np.empty((len(rows), len(self.setup.moves)), np.int8)
-        observe_games(self.states, rows, self.seats[rows] if seats is None else seats, observations, masks)
-        return observations, masks
+        return observe_states(self.setup, self.states, rows, self.seats[rows] if seats is None else seats, obs_type)
 
     def step(self, rows: Array, actions: Any) -> None:
         step_games(self.states, rows, self.check_actions(rows, actions), self.seats, self.rewards, self.illegal)
@@ -91,6 +89,14 @@ class Games:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored, states=states_from(stored["states"]))
+
+
+def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
+    size_of, encode = ENCODERS[obs_type]
+    observations = np.empty((len(rows), size_of(setup)), np.float32)
+    masks = np.empty((len(rows), len(setup.moves)), np.int8)
+    encode(states, rows, seats, observations, masks)
+    return observations, masks
 
 
 def as_actions(actions: Any, count: int) -> Array:

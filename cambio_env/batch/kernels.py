@@ -7,8 +7,7 @@ from cambio_env.compiler.processor import prefetch
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
-from cambio_env.engine.play import play
-from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
+from cambio_env.engine.rewards import step
 from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
 
 ALL_FINE = -1
@@ -58,12 +57,9 @@ def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) 
 @compiled
 def step_game(state: State, action: int, rewards: Array) -> int:
     """Play one action, adding to `rewards`. Returns the next seat to decide, or NOBODY if the episode is over."""
-    if not state.legal[action]:
-        if state.options.on_illegal == OnIllegal.TERMINATE:
-            pay_forfeit(state, rewards)
-            return NOBODY
-        action = stand_in_move(state)
-    if play(state, action) == NOBODY and not pay_round(state, rewards):
+    if step(state, action, rewards)[1]:
+        return NOBODY
+    if state.player == NOBODY:
         prepare_next_round(state)
         _deal(state)
     return state.player

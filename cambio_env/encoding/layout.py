@@ -16,13 +16,16 @@ from cambio_env.engine.rules import (
     MAX_ROUNDS,
     MAX_TURNS,
     MAX_VALUE,
+    MIN_PLAYERS,
     MIN_VALUE,
     RulesLike,
 )
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase, record
+from cambio_env.errors import CambioError
 
 OBSERVATION_VERSION = 0
+SUMMARY = "summary"
 
 # Units, chosen so that under the usual rules most features lie between 0 and 1.
 POINTS = 10
@@ -132,6 +135,15 @@ def split(observation: Array, num_players: int) -> tuple[Array, Array, Array]:
 
 def observation_size(setup: Setup) -> int:
     return TABLE_SIZE + setup.num_players * (SEAT_SIZE + setup.rules.max_hand * SLOT_SIZE)
+
+
+def table_shape(size: int) -> tuple[int, int]:
+    """The players and `max_hand` of an observation of this size. No two pairs give the same."""
+    for num_players in range(MIN_PLAYERS, MAX_PLAYERS + 1):
+        max_hand, spare = divmod(size - TABLE_SIZE - num_players * SEAT_SIZE, num_players * SLOT_SIZE)
+        if not spare and 1 <= max_hand <= MAX_HAND:
+            return num_players, max_hand
+    raise CambioError(f"no Cambio observation has {size} numbers")
 
 
 def observation_layout(rules: RulesLike = "standard", num_players: int = 2) -> dict[str, slice]:

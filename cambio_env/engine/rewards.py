@@ -1,23 +1,40 @@
-"""What the environments pay, and what they do with an illegal action. All rewards sum to zero."""
+"""A step of an environment: what it pays, and what it does with an illegal action. All rewards sum to zero."""
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import below
 from cambio_env.engine.deal import match_is_over
+from cambio_env.engine.play import play
+from cambio_env.engine.scoring import match_leaders
 from cambio_env.engine.seats import includes
-from cambio_env.engine.state import Array, State
+from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
 
 POINTS_PER_REWARD = 20
+NO_ACTION = -1
 
 
 @compiled
-def pay_round(state: State, rewards: Array) -> bool:
+def step(state: State, action: int, rewards: Array) -> tuple[int, bool]:
+    """One step of an episode, adding to `rewards`. Returns the action really played, and whether the episode is over.
+
+    If only the round is over, the caller deals the next.
+    """
+    if not state.legal[action]:
+        if state.options.on_illegal != OnIllegal.RANDOM:
+            _pay_forfeit(state, rewards)
+            return NO_ACTION, True
+        action = _stand_in_move(state)
+    return action, play(state, action) == NOBODY and _pay_round(state, rewards)
+
+
+@compiled
+def _pay_round(state: State, rewards: Array) -> bool:
     """Add the rewards of the round just scored. Returns whether the episode is over."""
     done = not state.options.is_match or match_is_over(state)
     if not state.options.pay_wins:
         for seat in range(state.rules.num_players):
             rewards[seat] += margin(state, seat) / POINTS_PER_REWARD
     elif done:
-        _pay_winners(state, episode_winners(state), rewards)
+        _pay_winners(state, match_leaders(state) if state.options.is_match else state.winners, rewards)
     return done
 
 
@@ -31,20 +48,6 @@ def margin(state: State, seat: int) -> float:
 
 
 @compiled
-def episode_winners(state: State) -> int:
-    if not state.options.is_match:
-        return state.winners
-    winners, lowest = 0, state.totals[0] + state.scores[0]
-    for seat in range(state.rules.num_players):
-        total = state.totals[seat] + state.scores[seat]
-        if total < lowest:
-            winners, lowest = 0, total
-        if total == lowest:
-            winners |= 1 << seat
-    return winners
-
-
-@compiled
 def _pay_winners(state: State, winners: int, rewards: Array) -> None:
     players, count = state.rules.num_players, 0
     for seat in range(players):
@@ -54,7 +57,7 @@ def _pay_winners(state: State, winners: int, rewards: Array) -> None:
 
 
 @compiled
-def pay_forfeit(state: State, rewards: Array) -> None:
+def _pay_forfeit(state: State, rewards: Array) -> None:
     """Give the mover the worst that the rest of the episode could bring, so that breaking a rule never pays."""
     others = state.rules.num_players - 1
     rounds_left = state.rules.max_rounds - state.rounds_played if state.options.is_match else 1
@@ -64,7 +67,7 @@ def pay_forfeit(state: State, rewards: Array) -> None:
 
 
 @compiled
-def stand_in_move(state: State) -> int:
+def _stand_in_move(state: State) -> int:
     """A uniformly random legal action, for `illegal="random"`."""
     chosen = count = 0
     for action in range(len(state.legal)):

@@ -50,6 +50,19 @@ def lowest_seats(state: State, points: Array) -> int:
 
 
 @compiled
+def match_leaders(state: State) -> int:
+    """The seats with the lowest match total, this round's scores included."""
+    leaders, lowest = 0, state.totals[0] + state.scores[0]
+    for seat in range(state.rules.num_players):
+        total = state.totals[seat] + state.scores[seat]
+        if total < lowest:
+            leaders, lowest = 0, total
+        if total == lowest:
+            leaders |= 1 << seat
+    return leaders
+
+
+@compiled
 def _break_tie(state: State) -> None:
     if state.caller != NOBODY and state.winners != 1 << state.caller:
         state.winners &= ~(1 << state.caller)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cambio_env.engine.cards import full_deck
 from cambio_env.engine.moves import Moves, moves_for
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike, resolve_rules
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
 from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
@@ -43,19 +43,22 @@ class Setup:
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
     ) -> "Setup":
-        given: tuple[Any, ...] = (rules, num_players, episode, reward, snap_mask, forget, illegal)
-        # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
-        unchanging = _PLAIN_TYPES.issuperset(map(type, given)) and rules in PRESETS
-        return (_remembered if unchanging else cls._check)(*given)
+        by_seat = type(forget) is not float and is_list(forget)
+        rates: tuple[Any, ...] = tuple(forget) if by_seat else (forget,)  # type: ignore[arg-type]
+        options = (num_players, episode, reward, snap_mask, illegal)
+        # Checking costs as much as several moves, so each set of plain options is checked once.
+        check = cls._check if _PLAIN_TYPES.issuperset(map(type, options + rates)) else cls._check.__wrapped__
+        return check(resolve_rules(rules), *options, rates if by_seat else forget)
 
-    @classmethod
+    @staticmethod
+    @functools.lru_cache(maxsize=64, typed=True)
     def _check(
-        cls, rules: RulesLike, num_players: int, episode: str, reward: str, snap_mask: str, forget: Any, illegal: str
+        rules: Rules, num_players: int, episode: str, reward: str, snap_mask: str, illegal: str, forget: Any
     ) -> "Setup":
-        rules = _checked(resolve_rules(rules))
+        rules = rules.replace()  # pydantic's `model_copy` makes rules without checking them
         num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
         rules.check_deck(num_players)
-        return cls(
+        return Setup(
             rules,
             num_players,
             check_choice("episode", episode, ("round", "match")),
@@ -68,20 +71,16 @@ class Setup:
 
     def blank_states(self, count: int) -> Array:
         """Games that are ready for a seed and a deal."""
-        return states_from(self._blank * count)
+        return states_from(self.blank.tobytes() * count)
 
     @functools.cached_property
-    def _blank(self) -> bytes:
-        return _blank_bytes(self)
+    def blank(self) -> Array:
+        """One undealt game, shared by all who need the rules in compiled code. Never write to it."""
+        return _blank_state(self)
 
-
-_remembered = functools.lru_cache(maxsize=64, typed=True)(Setup._check)
-
-
-@functools.lru_cache(maxsize=64)
-def _checked(rules: Rules) -> Rules:
-    """Pydantic's `model_copy` makes rules without checking them, and compiled code trusts them."""
-    return rules.replace()
+    def __getstate__(self) -> dict[str, Any]:
+        """Saved SB3 models hold a setup, and must outlive any change to the engine's record."""
+        return {name: value for name, value in vars(self).items() if name != "blank"}
 
 
 def check_seed(seed: object) -> int:
@@ -101,8 +100,7 @@ def _check_forget(forget: object, num_players: int) -> tuple[float, ...]:
     return tuple(map(float, rates))
 
 
-@functools.lru_cache(maxsize=64)
-def _blank_bytes(setup: Setup) -> bytes:
+def _blank_state(setup: Setup) -> Array:
     states = np.zeros(1, STATE)
     state = states[0]
     _write_rules(state.rules, setup.rules, setup.num_players)
@@ -114,7 +112,7 @@ def _blank_bytes(setup: Setup) -> bytes:
     state.options.on_illegal = OnIllegal[setup.illegal.upper()]
     state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
     state.first_player = NOBODY
-    return states.tobytes()
+    return states
 
 
 def _write_rules(record: State, rules: Rules, num_players: int) -> None:

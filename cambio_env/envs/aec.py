@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
+from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.state import Array
 from cambio_env.envs.options import read_options
@@ -74,20 +75,21 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
             self._retire(action)
             return
         agent = self.agent_selection
-        rewards, self._illegal[agent] = episode.step(action)
+        self._illegal[agent] = episode.play(action)
         self._cumulative_rewards[agent] = 0.0
-        if rewards is None:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
-        else:
-            self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+        rewards = episode.take_rewards()
+        if any(rewards):
+            self.rewards = dict(zip(self.agents, rewards, strict=True))
             self._accumulate_rewards()
+        else:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
         self._hand_on(episode)
 
     def _hand_on(self, episode: Episode) -> None:
         # Only the offender is told: that a seat was asked to snap at all can be private.
         self.infos = {agent: {"illegal": illegal} for agent, illegal in self._illegal.items()}
-        seat = episode.game.current_player
-        if episode.done or seat is None:
+        seat = episode.current_player
+        if seat is None:
             self.terminations = dict.fromkeys(self.agents, True)
         else:
             self.agent_selection = self.possible_agents[seat]
@@ -106,10 +108,10 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
 
     def state(self) -> Array:
         """Everything, hidden cards too, for centralised critics."""
-        return self._begun().full_state()
+        return full_state(self._begun().trajectory.state)
 
     def render(self) -> Frame:
-        return self._renderer.render(self.game._state)
+        return self._renderer.render(self._begun().trajectory.state)
 
     def close(self) -> None:
         """Nothing is held open."""

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch import Games
 from cambio_env.batch.games import as_actions
 from cambio_env.engine.setup import Setup
@@ -13,8 +12,8 @@ from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
 from cambio_env.envs.spaces import final_mask
 from cambio_env.errors import CambioError
-from cambio_env.game import Game
 from cambio_env.game.episode import deal_options
+from cambio_env.game.trajectory import Trajectory
 
 Seeds = int | Sequence[int] | None
 
@@ -34,22 +33,9 @@ class LearnerGames:
 
     def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike) -> None:
         self.games = Games(setup, num_envs)
-        self._opponents = Opponents(setup, opponents)
-        self._seating = Seating(self.games, self._opponents.policies)
+        self.opponents = Opponents(setup, opponents, len(self.games.rows))
         self._seeded = False
         self._not_ready: str | None = "no episode has begun"
-
-    def set_opponents(self, opponents: OpponentsLike) -> None:
-        """Games in progress keep their opponents, who move to the end of the list until those games are over."""
-        self._opponents.replace(opponents)
-        seating, policies = self._seating, self._opponents.policies.copy()
-        lineups = seating.lineups.copy()
-        for index in np.unique(lineups[lineups != OUTSIDE]).tolist():
-            policy = seating.policies[index]
-            place = next((place for place, other in enumerate(policies) if other is policy), len(policies))
-            policies[place : place + 1] = [policy]
-            seating.lineups[lineups == index] = place
-        seating.policies = policies
 
     def reset(self, seed: Seeds, options: Sequence[Mapping[str, Any] | None], rows: Array | None = None) -> Array:
         """Deal all the games anew, or move only `rows` on to their next episodes. `options` has an entry per game."""
@@ -69,14 +55,13 @@ class LearnerGames:
 
     def _start(self, seed: Seeds) -> None:
         self.games.start(seed)
-        copy_seed = self._opponents.reseed(self.games.states["seed"].tolist())
-        self._seating = Seating(self.games, self._opponents.policies, copy_seed)
+        self.opponents.reseed(self.games.states["seed"].tolist())
         self._seeded = True
 
     def _stack(self, row: int, deck: Any, first_player: Any) -> None:
         if deck is not None or first_player is not None:
             in_place = self.games.states[row : row + 1]
-            self.games.seats[row] = Game._dealt(self.games.setup, in_place, deck, first_player)._player
+            self.games.seats[row] = Trajectory.deal(self.games.setup, in_place, deck, first_player).player
 
     def step(self, actions: Any, *, restart_at_once: bool) -> Outcome:
         """An ended game restarts in this step or else in the next, which then ignores its action."""
@@ -100,8 +85,8 @@ class LearnerGames:
     def _begin(self, dealt: Array, moving: Array | None = None) -> None:
         """Seat opponents at the games just dealt, and let them move there or in `moving`."""
         self._not_ready = "an opponent failed"  # and, if one does, the move that is due is not the learner's
-        self._seating.seat(dealt, self._opponents.draw(len(dealt)))
-        self._seating.advance(dealt if moving is None else moving)
+        self.opponents.sit_down(dealt)
+        self.opponents.seating.advance(self.games, dealt if moving is None else moving)
         self._not_ready = None
 
     def _observe(self, rows: Array) -> tuple[Array, Array]:

@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cambio_env.agents.asking import reseed
 from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import Policy, decide_one, reseed
-from cambio_env.agents.seating import OUTSIDE, Copies
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
-from cambio_env.game import Game
 
 OpponentsLike: TypeAlias = PolicyLike | Sequence[PolicyLike] | Mapping[PolicyLike, float]
 
@@ -24,9 +24,10 @@ LEARNER = 0  # the seat. Observations are seat-relative and the lead is random, 
 class Opponents:
     """One policy for all the other seats, a list with one for each, or a dict of policies and their weights."""
 
-    def __init__(self, setup: Setup, opponents: OpponentsLike) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, opponents: OpponentsLike, num_games: int = 1) -> None:
+        self._setup, self._num_games = setup, num_games
         self._rng = np.random.default_rng()
+        self.seating = Seating(num_games, setup.num_players, [])
         self.replace(opponents)
 
     def replace(self, opponents: OpponentsLike) -> None:
@@ -38,53 +39,32 @@ class Opponents:
             entries = _one_per_seat(opponents, others)
         else:
             entries = [opponents] * others
-        self.policies, self._entries = _load(entries, self._setup)
+        self._policies, self._entries = _load(entries, self._setup)
         self._shares = shares
+        self.seating.replace(self._policies)
         self._reseed_policies()
 
-    def reseed(self, seed: int | Sequence[int]) -> int:
-        """Make all later draws and moves repeat. Returns a seed for the copies of stateful policies."""
+    def reseed(self, seed: int | Sequence[int]) -> None:
+        """Empty every seat, and make all later draws and moves repeat."""
         self._rng = np.random.default_rng(seed)
         self._reseed_policies()
-        return int(self._rng.integers(2**63))
+        self.seating = Seating(self._num_games, self._setup.num_players, self._policies, self._draw_seed())
 
     def _reseed_policies(self) -> None:
-        for policy in self.policies:
-            reseed(policy, int(self._rng.integers(2**63)))
+        for policy in self._policies:
+            reseed(policy, self._draw_seed())
 
-    def draw(self, count: int) -> Array:
-        """Lineups for so many episodes: by seat, an index into `policies`, or OUTSIDE for the learner."""
-        lineups = np.full((count, self._setup.num_players), OUTSIDE)
+    def _draw_seed(self) -> int:
+        return int(self._rng.integers(2**63))
+
+    def sit_down(self, rows: Array) -> None:
+        """Draw the players of these games' new episodes."""
+        lineups = np.full((len(rows), self._setup.num_players), OUTSIDE)
         others = lineups[:, LEARNER + 1 :]
         others[:] = (
             self._entries if self._shares is None else self._rng.choice(self._entries, others.shape, p=self._shares)
         )
-        return lineups
-
-
-class Rivals:
-    """The opponents at one table."""
-
-    def __init__(self, opponents: Opponents) -> None:
-        self.opponents = opponents
-        self.seated: dict[int, Policy] = {}
-
-    def sit_down(self, seed: int | None) -> None:
-        """Draw and reset the players of a new episode. The first call must give a seed."""
-        if seed is not None:
-            self._copies = Copies(self.opponents.reseed(seed))
-        for seat in self.seated:
-            self._copies.vacate(seat)
-        self.seated = {
-            seat: self._copies.lend(self.opponents.policies[index], seat)
-            for seat, index in enumerate(self.opponents.draw(1)[0].tolist())
-            if index != OUTSIDE
-        }
-
-    def choose(self, game: Game) -> int | None:
-        """The move of the opponent who must decide, or None if none must."""
-        seat = game.current_player
-        return None if seat is None or seat == LEARNER else decide_one(self.seated[seat], game.observe(seat))
+        self.seating.seat(rows, lineups)
 
 
 def _one_per_seat(opponents: Sequence[PolicyLike], others: int) -> list[PolicyLike]:

@@ -5,9 +5,10 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
+from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike, Rivals
+from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
 from cambio_env.envs.options import read_options
 from cambio_env.envs.spaces import final_mask, observation_box
 from cambio_env.errors import CambioError
@@ -26,7 +27,7 @@ class CambioEnv(gymnasium.Env[Array, Any]):
         self.render_mode = self._renderer.mode
         self.observation_space = observation_box(self.setup)
         self.action_space = spaces.Discrete(len(self.setup.moves))
-        self._rivals = Rivals(Opponents(self.setup, opponents))
+        self._opponents = Opponents(self.setup, opponents)
         self._episode: Episode | None = None
         self._stalled = False  # an opponent failed, so the move that is due is not the learner's
 
@@ -37,7 +38,7 @@ class CambioEnv(gymnasium.Env[Array, Any]):
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from the next episode on."""
-        self._rivals.opponents.replace(opponents)
+        self._opponents.replace(opponents)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         seed = None if seed is None else check_seed(seed)
@@ -48,7 +49,9 @@ class CambioEnv(gymnasium.Env[Array, Any]):
             seed = int(self.np_random.integers(2**63)) if seed is None else seed
             self._episode = Episode(self.setup, seed, options)
         self._stalled = True
-        self._rivals.sit_down(seed)
+        if seed is not None:
+            self._opponents.reseed(seed)
+        self._opponents.sit_down(ONLY)
         self._move_opponents(self._episode)  # no round can end before the learner has had a decision
         return self._report(self._episode, False)
 
@@ -56,17 +59,16 @@ class CambioEnv(gymnasium.Env[Array, Any]):
         episode = self._begun()
         if self._stalled:
             raise CambioError("an opponent failed in this episode: call reset()")
-        rewards, illegal = episode.step(action)
-        reward = _own(rewards) + self._move_opponents(episode)
+        illegal = episode.play(action)
+        self._move_opponents(episode)
         observation, info = self._report(episode, illegal)
-        return observation, reward, episode.done, False, info
+        return observation, episode.take_rewards()[LEARNER], episode.done, False, info
 
-    def _move_opponents(self, episode: Episode) -> float:
-        self._stalled, reward = True, 0.0
-        while not episode.done and (action := self._rivals.choose(episode.game)) is not None:
-            reward += _own(episode.step(action)[0])
+    def _move_opponents(self, episode: Episode) -> None:
+        self._stalled = True
+        if episode.current_player not in (LEARNER, None):
+            self._opponents.seating.advance(OneGame(episode), ONLY)
         self._stalled = False
-        return reward
 
     def _report(self, episode: Episode, illegal: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
@@ -81,13 +83,9 @@ class CambioEnv(gymnasium.Env[Array, Any]):
         return final_mask(self.setup) if episode.done else episode.observe(LEARNER)["action_mask"]
 
     def render(self) -> Any:
-        return self._renderer.render(self.game._state)
+        return self._renderer.render(self._begun().trajectory.state)
 
     def _begun(self) -> Episode:
         if self._episode is None:
             raise CambioError("no episode has begun: call reset()")
         return self._episode
-
-
-def _own(rewards: Array | None) -> float:
-    return 0.0 if rewards is None else float(rewards[LEARNER])

@@ -1,19 +1,20 @@
 """The evaluation loop: one policy against a table of another, every deal played once from every seat."""
 
-import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from cambio_env.agents.asking import reseed
+from cambio_env.agents.copies import needs_copies
 from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import Policy, reseed
+from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
+from cambio_env.engine.state import Array, Phase
 from cambio_env.errors import check_int
 from cambio_env.evaluation.losses import KEPT, Loss, save_losses, worst_losses
 from cambio_env.evaluation.stats import Interval, Sums
@@ -157,25 +158,28 @@ def play_block(
     *policy_seeds, copy_seed = np.random.SeedSequence([seed, block.start]).generate_state(3).tolist()
     for player, policy_seed in zip(players, policy_seeds, strict=True):
         reseed(player, policy_seed)
-    seating = Seating(games, players, copy_seed)
-    seating.log = [] if keep_losses else None
-    watch = functools.partial(_watch, score, games)
-    if any(player.stateful for player in players):
-        for row in games.rows[:, None]:
-            seating.seat(row, lineups[row])
-            seating.advance(row, watch)
-            seating.vacate(row)
-    else:
-        seating.seat(games.rows, lineups)
-        seating.advance(games.rows, watch)
+    one_by_one = any(map(needs_copies, players))  # so that a `reset` policy needs a copy only for each seat
+    seating, log = Seating(len(lineups), seats, players, copy_seed), []
+
+    def watch(rows: Array, actions: Array) -> None:
+        _watch(score, games, lineups, rows)
+        log.append((rows, actions))
+
+    for rows in games.rows[:, None] if one_by_one else [games.rows]:
+        seating.seat(rows, lineups[rows])
+        seating.advance(games, rows, watch)
+        seating.vacate(rows)
     margins = _add_up(score, games, lineups, block)
-    if seating.log is not None:
-        score.losses = worst_losses(margins, deal_seeds.repeat(seats), lineups.argmin(axis=1), seating.log)
+    if keep_losses:
+        score.losses = worst_losses(margins, deal_seeds.repeat(seats), lineups.argmin(axis=1), log)
     return score
 
 
-def _watch(score: Score, games: Games, index: int, rows: Array) -> None:
-    score.styles[index].watch(games, rows)
+def _watch(score: Score, games: Games, lineups: Array, rows: Array) -> None:
+    rows = rows[games.states["phase"][rows] == Phase.TURN]
+    movers = lineups[rows, games.seats[rows]]
+    for index in set(movers.tolist()):
+        score.styles[index].watch(games, rows[movers == index])
 
 
 def _add_up(score: Score, games: Games, lineups: Array, block: range) -> Array:

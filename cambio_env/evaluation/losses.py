@@ -40,7 +40,7 @@ def _worst_round(loss: Loss, setup: Setup) -> Game:
     episode, rounds = Episode(setup, loss.deal_seed), []
     for action in loss.actions:
         game = episode.game
-        episode.step(action)
+        episode.play(action)
         if game.scores is not None:
             rounds.append((sum(game.scores) - setup.num_players * game.scores[loss.seat], game))
     return min(rounds, key=lambda played: played[0])[1]

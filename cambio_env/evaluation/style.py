@@ -6,7 +6,7 @@ import numpy as np
 
 from cambio_env.batch import Games
 from cambio_env.engine.cards import kind_of_face
-from cambio_env.engine.state import NO_CARD, Array, Phase
+from cambio_env.engine.state import NO_CARD, Array
 
 LAPS_KEPT = 20  # later turns count with the last of these
 
@@ -27,9 +27,8 @@ class Style:
         self.counts = {name: self.counts.get(name, 0) + counts.get(name, 0) for name in self.counts | counts}
 
     def watch(self, games: Games, rows: Array) -> None:
-        """Note the true hand of each mover who is about to start a turn."""
+        """Note the true hand of the mover in these games, who is about to start a turn."""
         states, players = games.states, games.setup.num_players
-        rows = rows[states["phase"][rows] == Phase.TURN]
         cards = states["hands"][rows, games.seats[rows]]
         values = states["rules"]["values"][0][kind_of_face(states["faces"][rows[:, None], cards])]
         laps = np.minimum(states["turns"][rows] // players, LAPS_KEPT - 1)

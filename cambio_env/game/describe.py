@@ -1,20 +1,12 @@
 """One seat's situation as text. All of it comes from the seat's view and history, so none of it can leak."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.rules import Rules
-from cambio_env.engine.scoring import lowest_seats
-from cambio_env.engine.seats import includes
 from cambio_env.game.history import Event
 from cambio_env.game.narrate import card_words, narrate, place_words, seat_names
-from cambio_env.game.view import UNKNOWN, Phase, View
-
-if TYPE_CHECKING:
-    from cambio_env.game.game import Game
+from cambio_env.game.view import UNKNOWN, Outcome, Phase, View
 
 NOTATION = "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you)."
 
@@ -26,15 +18,18 @@ _POWERS = {
 }
 
 
-def describe(game: "Game", seat: int, *, memory: bool = True) -> str:
-    view, history, names = game.view(seat), game.history(seat), seat_names(game.num_players)
+def describe(
+    rules: Rules, view: View, history: list[Event], legal: list[str], outcome: Outcome | None, *, memory: bool
+) -> str:
+    """`legal` is empty unless the seat must decide."""
+    names = seat_names(len(view.hands))
     told = history if not memory else _news(history)
     heading = "Since your last move:" if memory else "What has happened:"
     paragraphs = [
-        [_aim(game.rules, game.num_players)],
+        [_aim(rules, len(names))],
         [heading, *(f"- {narrate(event, names)}" for event in told)] if told else [],
-        [*_hands(view, game.rules, names, memory), *_table(view, game.rules, names)],
-        list(_outlook(game, seat, view, names)),
+        [*_hands(view, rules, names, memory), *_table(view, rules, names)],
+        list(_outlook(rules, view, legal, outcome, names)),
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
@@ -82,13 +77,15 @@ def _table(view: View, rules: Rules, names: Sequence[str]) -> Iterator[str]:
         yield f"This is round {view.rounds_played + 1} of a match. Totals before it: {by_seat(view.totals, names)}."
 
 
-def _outlook(game: "Game", seat: int, view: View, names: Sequence[str]) -> Iterator[str]:
-    if game.is_over:
-        yield result(game, seat, names)
-    elif game.current_player == seat:
-        yield question(view, game.rules)
+def _outlook(
+    rules: Rules, view: View, legal: list[str], outcome: Outcome | None, names: Sequence[str]
+) -> Iterator[str]:
+    if outcome is not None:
+        yield result(outcome, names)
+    elif legal:
+        yield question(view, rules)
         yield NOTATION
-        yield f"Legal moves: {', '.join(game.legal_moves())}"
+        yield f"Legal moves: {', '.join(legal)}"
     else:
         yield "You have no decision to make now." + (f" The turn is {names[view.turn]}'s." if view.turn else "")
 
@@ -128,17 +125,8 @@ def _switch_question(view: View, rules: Rules) -> str:
     return steps[len(view.picked)]
 
 
-def result(game: "Game", seat: int, names: Sequence[str]) -> str:
-    """How a finished round came out. `names` go clockwise from `seat`."""
-    scores = game.scores or []
-    winners = sorted((winner - seat) % game.num_players for winner in game.winners or [])
-    return f"The round is over. Scores: {by_seat(scores[seat:] + scores[:seat], names)}. {who_won(winners, names)}."
-
-
-def match_leaders(game: "Game") -> list[int]:
-    """The seats with the lowest match total: the winners, once the match is over."""
-    leaders = lowest_seats(game._state, np.array(game.totals))
-    return [seat for seat in range(game.num_players) if includes(leaders, seat)]
+def result(outcome: Outcome, names: Sequence[str]) -> str:
+    return f"The round is over. Scores: {by_seat(outcome.scores, names)}. {who_won(outcome.winners, names)}."
 
 
 def who_won(winners: Sequence[int], names: Sequence[str]) -> str:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.encoding.full_state import full_state
+from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.setup import Setup, check_seed
-from cambio_env.engine.state import Array, copy_states
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, unknown
-from cambio_env.game.game import Game
-from cambio_env.game.kernels import forfeit_one, pay_one, ready_next_episode, stand_in_one
+from cambio_env.engine.state import NOBODY, Array, copy_states
+from cambio_env.errors import CambioError, WrongType, brief, unknown
+from cambio_env.game.game import game_of, trajectory_of
+from cambio_env.game.kernels import ready_next_episode, step_one
+from cambio_env.game.trajectory import Trajectory
 
 DEAL_OPTIONS = ("deck", "first_player")
 
@@ -29,50 +30,50 @@ def deal_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
 
 
 class Episode:
-    """The rounds of one episode. It pays and restarts exactly as one game of a `Batch` does."""
+    """The rounds of one episode, as `Game`s. It steps with the engine's `step`, as each game of a `Batch` does."""
 
     def __init__(self, setup: Setup, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self.setup = setup
         states = setup.blank_states(1)
         states["seed"] = check_seed(seed)
-        self._begin(setup, states, options)
+        self._begin(states, options)
 
-    def _begin(self, setup: Setup, states: Array, options: Mapping[str, Any] | None) -> None:
-        self.game = Game._dealt(setup, states, *deal_options(options))
-        self.setup = setup
+    def _begin(self, states: Array, options: Mapping[str, Any] | None) -> None:
+        self.trajectory = Trajectory.deal(self.setup, states, *deal_options(options))
+        self.game = game_of(self.trajectory)
         self.done = False
+        self._rewards = np.zeros(self.setup.num_players, np.float32)
 
     def restart(self, options: Mapping[str, Any] | None = None) -> None:
         """Begin the episode that follows from this one's seed."""
-        states = copy_states(self.game._states)
+        states = copy_states(self.trajectory.states)
         ready_next_episode(states)
-        self._begin(self.setup, states, options)
+        self._begin(states, options)
 
-    def step(self, move: str | int) -> tuple[Array | None, bool]:
-        """Returns the seats' rewards, or None if none are paid, and whether the move was illegal."""
+    @property
+    def current_player(self) -> int | None:
+        return None if self.done else self.trajectory.player
+
+    def play(self, move: str | int) -> bool:
+        """Returns whether the move was illegal."""
         if self.done:
             raise CambioError("the episode is over: call reset()")
-        action = self.setup.moves.number(move)
-        try:
-            self.game.play(action)
-        except IllegalMove:
-            if self.setup.illegal == "raise":
-                raise
-            return self._handle_illegal(), True
-        return self._finish_round() if self.game.is_over else None, False
-
-    def _handle_illegal(self) -> Array | None:
-        if self.setup.illegal == "random":
-            return self.step(int(stand_in_one(self.game._states)))[0]
-        rewards = np.zeros(self.setup.num_players, np.float32)
-        forfeit_one(self.game._states, rewards)
-        self.done = True
-        return rewards
-
-    def _finish_round(self) -> Array:
-        rewards = np.zeros(self.setup.num_players, np.float32)
-        self.done = bool(pay_one(self.game._states, rewards))
-        if not self.done:
+        action, trajectory = self.setup.moves.number(move), self.trajectory
+        if self.setup.illegal == "raise" and not trajectory.state["legal"][action]:
+            self.game.play(action)  # which raises, and says why
+        played, self.done, player = step_one(trajectory.states, action, self._rewards)
+        if played != NO_ACTION:
+            trajectory.steps.append((trajectory.player, int(played), None))
+            trajectory.player = int(player)
+        if player == NOBODY and not self.done:
             self.game = self.game.next_round()
+            self.trajectory = trajectory_of(self.game)
+        return bool(played != action)
+
+    def take_rewards(self) -> list[float]:
+        """What each seat has been paid since the last call."""
+        rewards = self._rewards.tolist()
+        self._rewards.fill(0)
         return rewards
 
     def observe(self, seat: int) -> dict[str, Array]:
@@ -81,6 +82,3 @@ class Episode:
         if self.done:
             observed["action_mask"][:] = 0
         return observed
-
-    def full_state(self) -> Array:
-        return full_state(self.game._state)

@@ -6,21 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.cards import full_deck, parse_cards
-from cambio_env.engine.deal import UNSTACKED
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
 from cambio_env.engine.resample import resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
 from cambio_env.engine.setup import Setup, check_seed
-from cambio_env.engine.state import NO_CARD, NOBODY, Array, State, copy_states, states_from
+from cambio_env.engine.state import NO_CARD, NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 from cambio_env.game.describe import describe
-from cambio_env.game.history import Event, Witnessed, has_passed, known_only_to, move_events, opening_events, seen_from
-from cambio_env.game.kernels import ask_one, deal_one, ends_match, observe_one, play_one, ready_next_round
-from cambio_env.game.record import RECORD_VERSION, Record, RecordedMove, parse_record, recorded_move
-from cambio_env.game.steps import Chance, Step, Transition, check_cards, play_with, transitions
-from cambio_env.game.view import PHASES, Cards, Phase, View, view_of
+from cambio_env.game.history import Event, has_passed, known_only_to, seen_from
+from cambio_env.game.kernels import ask_one, ends_match, observe_one, play_one, ready_next_round
+from cambio_env.game.record import RecordedMove, parse_record, record_of
+from cambio_env.game.steps import Chance, check_cards, play_with
+from cambio_env.game.trajectory import Trajectory
+from cambio_env.game.view import PHASES, Cards, Outcome, Phase, View, outcome_of, seats_in, view_of
 
 
 class Game:
@@ -49,33 +48,17 @@ class Game:
         states["rounds_played"] = check_int("rounds_played", rounds_played, 0, setup.rules.max_rounds - 1)
         if totals is not None:
             states["totals"][0, : setup.num_players] = _check_totals(totals, setup.num_players)
-        self._deal(setup, states, deck, first_player)
+        self._adopt(Trajectory.deal(setup, states, deck, first_player))
 
-    @classmethod
-    def _dealt(cls, setup: Setup, states: Array, deck: Any = None, first_player: Any = None) -> Self:
-        game = cls.__new__(cls)
-        game._deal(setup, states, deck, first_player)
-        return game
+    def _adopt(self, trajectory: Trajectory) -> Self:
+        self._trajectory = trajectory
+        self._setup, self._moves = trajectory.setup, trajectory.setup.moves
+        self._states, self._state = trajectory.states, trajectory.state
+        self._observation_size = observation_size(trajectory.setup)
+        return self
 
-    def _deal(self, setup: Setup, states: Array, deck: Sequence[str] | None, first_player: int | None) -> None:
-        if first_player is not None:
-            states["first_player"] = check_int("first_player", first_player, 0, setup.num_players - 1)
-        stacked = UNSTACKED if deck is None else np.array(parse_cards(deck, full_deck(setup.rules.counts)), np.int8)
-        deal_one(states, stacked)
-        self._adopt(setup, states, copy_states(states), [], None)
-
-    def _adopt(
-        self, setup: Setup, states: Array, start: Array, steps: list[Step], past: list[Witnessed] | None
-    ) -> None:
-        self._setup = setup
-        self._moves = setup.moves
-        self._observation_size = observation_size(setup)
-        self._states = states
-        self._state: State = states[0]
-        self._player = int(self._state["player"])
-        # History and records are worked out from the log on demand, which keeps `play` quick.
-        self._start, self._steps = start, steps
-        self._past = past  # what happened before `_start`, in a resampled game
+    def _sibling(self, trajectory: Trajectory) -> Self:
+        return object.__new__(type(self))._adopt(trajectory)
 
     @property
     def rules(self) -> Rules:
@@ -88,11 +71,12 @@ class Game:
     @property
     def current_player(self) -> int | None:
         """The seat that must decide, or None once the round is over."""
-        return None if self._player == NOBODY else self._player
+        player = self._trajectory.player
+        return None if player == NOBODY else player
 
     @property
     def is_over(self) -> bool:
-        return self._player == NOBODY
+        return self._trajectory.player == NOBODY
 
     @property
     def phase(self) -> Phase:
@@ -117,9 +101,7 @@ class Game:
     @property
     def winners(self) -> list[int] | None:
         """The seats that won the round, once it is over."""
-        return (
-            [seat for seat in range(self.num_players) if self._state["winners"] >> seat & 1] if self.is_over else None
-        )
+        return seats_in(self._state["winners"]) if self.is_over else None
 
     @property
     def totals(self) -> list[int]:
@@ -145,24 +127,18 @@ class Game:
         if cards is not None:
             self._play_with(action, cards, None)
             return
-        player = play_one(self._states, action)
+        trajectory, player = self._trajectory, play_one(self._states, action)
         if player == REFUSED:
             raise self._illegal(action)
-        self._steps.append((self._player, action, None))
-        self._player = player
-
-    def _play_witnessed(self, move: str | int) -> list[Witnessed]:
-        """Make a move, and return its events, secrets and all. Unlike `history`, it does not replay the round."""
-        before = copy_states(self._states)
-        self.play(move)
-        return list(move_events(Transition(*self._steps[-1][:2], before[0], self._state), self._moves))
+        trajectory.steps.append((trajectory.player, action, None))
+        trajectory.player = player
 
     def _play_with(self, action: int, cards: Sequence[str] | None, forgot: list[Any] | None) -> None:
         if not self._state["legal"][action]:
             raise self._illegal(action)
         chance = Chance(() if cards is None else check_cards(self._state, self._moves, action, cards), forgot)
-        self._steps.append((self._player, action, chance))
-        self._player = int(play_with(self._states, action, chance))
+        self._trajectory.steps.append((self._trajectory.player, action, chance))
+        self._trajectory.player = int(play_with(self._states, action, chance))
 
     def _illegal(self, action: int) -> IllegalMove:
         if self.is_over:
@@ -174,7 +150,7 @@ class Game:
         """Let `seat` answer the open snap window next, in place of the seat that chance chose."""
         if not ask_one(self._states, self._check_seat(seat)):
             raise IllegalMove(f"seat {seat} cannot be asked to snap now")
-        self._player = int(seat)
+        self._trajectory.player = int(seat)
 
     def askable(self) -> list[int]:
         """The seats that `ask` would accept now."""
@@ -197,62 +173,37 @@ class Game:
 
     def history(self, seat: int) -> list[Event]:
         """All that `seat` has seen happen, in order, whatever it has since forgotten."""
-        return seen_from(self._check_seat(seat), self.num_players, self._witnessed())
+        return seen_from(self._check_seat(seat), self.num_players, self._trajectory.events())
 
     def describe(self, seat: int, memory: bool = True) -> str:
         """The seat's situation and legal moves as text. Without `memory`, what has happened, not what it knows."""
-        return describe(self, self._check_seat(seat), memory=memory)
-
-    def _witnessed_by_move(self) -> list[list[Witnessed]]:
-        """Every event, secrets and all: first those before any move, then each move's."""
-        opening = list(opening_events(self._start[0]) if self._past is None else self._past)
-        return [opening, *(list(move_events(step, self._moves)) for step in transitions(self._start, self._steps))]
-
-    def _witnessed(self) -> list[Witnessed]:
-        return [event for events in self._witnessed_by_move() for event in events]
+        view, history = self.view(seat), self.history(seat)
+        legal = self.legal_moves() if self.current_player == seat else []
+        return describe(self.rules, view, history, legal, outcome(self, seat) if self.is_over else None, memory=memory)
 
     def clone(self) -> Self:
         """An exact copy, with the hidden cards and the luck still to come."""
-        game = type(self).__new__(type(self))
-        game._adopt(self._setup, copy_states(self._states), self._start, self._steps.copy(), self._past)
-        return game
+        return self._sibling(self._trajectory.copy())
 
     def resample(self, seat: int, seed: int | None = None) -> Self:
         """A copy in which all that `seat` cannot know is drawn afresh. The same seat is to move."""
-        past = known_only_to(self._check_seat(seat), self._witnessed())
+        past = known_only_to(self._check_seat(seat), self._trajectory.events())
         states = resampled(self._states, int(seat), check_seed(seed), has_passed(seat, past))
-        game = type(self).__new__(type(self))
-        game._adopt(self._setup, states, copy_states(states), [], past)
-        return game
+        return self._sibling(Trajectory(self._setup, states, past=past))
 
-    def next_round(self) -> Self:
-        """The match's next round, once this one is over."""
+    def next_round(self, seed: int | None = None) -> Self:
+        """The match's next round, once this one is over. Its luck follows from `seed`, or else from this round's."""
         if not self.is_over or self.match_is_over:
             raise CambioError("the match is over" if self.is_over else "the round is not over yet")
         states = copy_states(self._states)
         ready_next_round(states)
-        return self._dealt(self._setup, states)
+        if seed is not None:
+            states["seed"] = check_seed(seed)
+        return self._sibling(Trajectory.deal(self._setup, states))
 
     def record(self) -> str:
         """The round so far as JSON, hidden cards and all, for `Game.replay`."""
-        if self._past is not None:
-            raise CambioError("a resampled game has no record: no deal and moves lead to it")
-        start, cards = self._start[0], Cards(self._start[0])
-        dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
-        return Record(
-            version=RECORD_VERSION,
-            rules=self.rules.model_dump(),
-            num_players=self.num_players,
-            snap_mask=self._setup.snap_mask,
-            forget=list(self._setup.forget),
-            totals=start["totals"][: self.num_players].tolist(),
-            rounds_played=start["rounds_played"],
-            seed=str(start["seed"]),
-            first_player=start["first_player"],
-            deck=[cards.name(card) for card in dealt],
-            moves=[recorded_move(step, self._moves) for step in transitions(self._start, self._steps)],
-            to_move=self.current_player,
-        ).to_json()
+        return record_of(self._trajectory).to_json()
 
     @classmethod
     def replay(cls, record: str | bytes | Mapping[str, Any], moves: int | None = None) -> Self:
@@ -291,18 +242,34 @@ class Game:
         if seat is not None and self.phase == Phase.SNAP:
             self.ask(seat)
         elif seat != self.current_player:
-            due = "the round is over" if self.is_over else f"seat {self._player} is to move"
+            due = "the round is over" if self.is_over else f"seat {self._trajectory.player} is to move"
             raise CambioError(f"{due}, but the record has {'it over' if seat is None else f'seat {seat} to move'}")
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._setup, self._states.tobytes(), self._start.tobytes(), self._steps, self._past
+    def __getstate__(self) -> Trajectory:
+        return self._trajectory
 
-    def __setstate__(self, stored: tuple[Any, ...]) -> None:
-        setup, states, start, steps, past = stored
-        self._adopt(setup, states_from(states), states_from(start), list(steps), past)
+    def __setstate__(self, trajectory: Trajectory) -> None:
+        self._adopt(trajectory)
+
+    def __copy__(self) -> Self:
+        return self.clone()
 
     def __repr__(self) -> str:
         return f"<Game of {self.num_players}: phase {self.phase}, seat {self.current_player} to move>"
+
+
+def trajectory_of(game: Game) -> Trajectory:
+    """The package's door to a game's insides. It is no method, so that users are not offered it."""
+    return game._trajectory
+
+
+def outcome(game: Game, seat: int) -> Outcome:
+    """Of a round that is over, with seats counted from `seat`."""
+    return outcome_of(game._state, seat)
+
+
+def game_of(trajectory: Trajectory) -> Game:
+    return object.__new__(Game)._adopt(trajectory)
 
 
 def _check_totals(totals: Sequence[int], num_players: int) -> list[int]:

@@ -7,7 +7,7 @@ from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.deal import deal, match_is_over, prepare_next_episode, prepare_next_round
 from cambio_env.engine.play import ask, play
-from cambio_env.engine.rewards import pay_forfeit, pay_round, stand_in_move
+from cambio_env.engine.rewards import step
 from cambio_env.engine.state import Array
 
 
@@ -47,15 +47,6 @@ def ready_next_episode(states: Array) -> None:
 
 
 @kernel
-def pay_one(states: Array, rewards: Array) -> bool:
-    return pay_round(states[0], rewards)
-
-
-@kernel
-def forfeit_one(states: Array, rewards: Array) -> None:
-    pay_forfeit(states[0], rewards)
-
-
-@kernel
-def stand_in_one(states: Array) -> int:
-    return stand_in_move(states[0])
+def step_one(states: Array, action: int, rewards: Array) -> tuple[int, bool, int]:
+    played, done = step(states[0], action, rewards)
+    return played, done, states[0].player

@@ -7,9 +7,11 @@ from typing import Annotated, Any, TypeGuard
 from pydantic import Field
 
 from cambio_env.engine.moves import Moves
+from cambio_env.engine.state import NO_CARD, NOBODY
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import parse_json
 from cambio_env.game.steps import Transition, cards_drawn, lapses
+from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
@@ -45,7 +47,28 @@ class Record(Settings):
         return "{\n" + ",\n".join([*lines, f' "moves": [\n{moves}\n ]']) + "\n}\n"
 
 
-def recorded_move(step: Transition, moves: Moves) -> RecordedMove:
+def record_of(trajectory: Trajectory) -> Record:
+    if trajectory.past is not None:
+        raise CambioError("a resampled game has no record: no deal and moves lead to it")
+    setup, start, cards = trajectory.setup, trajectory.start[0], Cards(trajectory.start[0])
+    dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
+    return Record(
+        version=RECORD_VERSION,
+        rules=setup.rules.model_dump(),
+        num_players=setup.num_players,
+        snap_mask=setup.snap_mask,
+        forget=list(setup.forget),
+        totals=start["totals"][: setup.num_players].tolist(),
+        rounds_played=start["rounds_played"],
+        seed=str(start["seed"]),
+        first_player=start["first_player"],
+        deck=[cards.name(card) for card in dealt],
+        moves=[_recorded_move(step, setup.moves) for step in trajectory.transitions()],
+        to_move=None if trajectory.player == NOBODY else trajectory.player,
+    )
+
+
+def _recorded_move(step: Transition, moves: Moves) -> RecordedMove:
     cards, before = cards_drawn(step), Cards(step.before)
     if not step.after["reshuffles"] and cards == [before.name(card) for card in before.deck[::-1][: len(cards)]]:
         cards = []

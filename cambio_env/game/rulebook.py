@@ -1,6 +1,7 @@
 """A rule set in plain words."""
 
 import textwrap
+from typing import NamedTuple
 
 from cambio_env.engine.rules import Rules
 
@@ -37,10 +38,34 @@ _TIES = {
 }
 
 
+class CardRow(NamedTuple):
+    cards: str
+    value: str
+    power: str
+
+
 def rulebook(rules: Rules) -> str:
-    sections = {"Deal": _deal, "Turn": _turn, "Snapping": _snapping, "Calling": _calling, "Match": _match}
-    paragraphs = [f"{title}\n{_wrap(write(rules))}" for title, write in sections.items()]
-    return "\n\n".join([f"Cards ({rules.num_cards})\n{_cards(rules)}", *paragraphs])
+    """For a terminal."""
+    rows = "\n".join(f"  {row.cards:<15}{row.value:<12}{row.power}".rstrip() for row in card_rows(rules))
+    paragraphs = [f"{title}\n{_wrap(text)}" for title, text in sections(rules).items()]
+    return "\n\n".join([f"Cards ({rules.num_cards})\n{rows}", *paragraphs])
+
+
+def card_rows(rules: Rules) -> list[CardRow]:
+    powers = _LOOKS | {"blind": _BLIND[rules.blind_switch], "king": _KING[rules.king_switch]}
+    return [
+        CardRow(
+            f"{count} x {_KIND_NAMES.get(kind, kind)}", _count(rules.values[kind], "point"), powers[rules.powers[kind]]
+        )
+        for kind, count in rules.counts.items()
+        if count
+    ]
+
+
+def sections(rules: Rules) -> dict[str, str]:
+    """Each paragraph, by its title."""
+    writers = {"Deal": _deal, "Turn": _turn, "Snapping": _snapping, "Calling": _calling, "Match": _match}
+    return {title: write(rules).strip() for title, write in writers.items()}
 
 
 def _wrap(text: str) -> str:
@@ -49,17 +74,6 @@ def _wrap(text: str) -> str:
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if abs(number) == 1 else 's'}"
-
-
-def _cards(rules: Rules) -> str:
-    powers = _LOOKS | {"blind": _BLIND[rules.blind_switch], "king": _KING[rules.king_switch]}
-    lines = [
-        f"  {count} x {_KIND_NAMES.get(kind, kind):<11}{_count(rules.values[kind], 'point'):<12}"
-        + powers[rules.powers[kind]]
-        for kind, count in rules.counts.items()
-        if count
-    ]
-    return "\n".join(map(str.rstrip, lines))
 
 
 def _deal(rules: Rules) -> str:

@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import NamedTuple
+
+import numpy as np
 
 from cambio_env.encoding.observe import phase_seen_by, whose_turn
 from cambio_env.engine.cards import FACE_NAMES
+from cambio_env.engine.rules import MAX_PLAYERS
+from cambio_env.engine.scoring import match_leaders
+from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, NOBODY, State
 
 UNKNOWN = "?"
@@ -96,3 +102,22 @@ def view_of(state: State, seat: int, *, all_up: bool = False) -> View:
         totals=state["totals"][order].tolist(),
         rounds_played=int(state["rounds_played"]),
     )
+
+
+class Outcome(NamedTuple):
+    """How a round came out, with seats counted as in a `View`."""
+
+    scores: list[int]
+    winners: list[int]
+    leaders: list[int]  # those with the lowest match total: the match's winners, once it is over
+
+
+def outcome_of(state: State, seat: int) -> Outcome:
+    num_players = int(state["rules"]["num_players"])
+    scores = np.roll(state["scores"][:num_players], -seat).tolist()
+    best = (seats_in(state["winners"]), seats_in(match_leaders(state)))
+    return Outcome(scores, *(sorted((other - seat) % num_players for other in seats) for seats in best))
+
+
+def seats_in(seats: int) -> list[int]:
+    return [seat for seat in range(MAX_PLAYERS) if includes(seats, seat)]

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cambio_env.agents.loading import PolicyLike
+from cambio_env.agents.seating import Seating
+from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
 from cambio_env.engine.setup import Setup, check_seed
-from cambio_env.envs.opponents import LEARNER, Opponents, Rivals
+from cambio_env.envs.opponents import LEARNER, Opponents
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.game import Event, Game, Phase
-from cambio_env.game.describe import NOTATION, by_seat, match_leaders, question, result, who_won
+from cambio_env.game.describe import NOTATION, by_seat, question, result, who_won
+from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.typed_moves import list_moves, read_move
@@ -38,9 +41,10 @@ def play(
 ) -> None:
     """Play a round or a match on standard input and output. `against` has one policy for all, or one per seat."""
     setup, seed = Setup.of(rules, _table_size(len(against), num_players)), check_seed(seed)
-    rivals = Rivals(Opponents(setup, against[0] if len(against) == 1 else list(against)))
-    rivals.sit_down(seed)
-    terminal = Terminal(rivals, setup.num_players, memory_aid)
+    opponents = Opponents(setup, against[0] if len(against) == 1 else list(against))
+    opponents.reseed(seed)
+    opponents.sit_down(ONLY)
+    terminal = Terminal(opponents.seating, setup.num_players, memory_aid)
     try:
         terminal.welcome(seed)
         game = Game(setup.rules, setup.num_players, seed)
@@ -60,13 +64,14 @@ def _table_size(opponents: int, num_players: int | None) -> int:
 class Terminal:
     """Tells the person what their seat sees, and asks for their moves."""
 
-    def __init__(self, rivals: Rivals, num_players: int, memory_aid: bool) -> None:
-        self._rivals = rivals
+    def __init__(self, seating: Seating, num_players: int, memory_aid: bool) -> None:
+        self._seating = seating
         self._names = seat_names(num_players)
         self._memory_aid = memory_aid
 
     def welcome(self, seed: int) -> None:
-        players = ", ".join(f"{self._names[seat]} is {policy.name}" for seat, policy in self._rivals.seated.items())
+        occupants = self._seating.occupants(0)
+        players = ", ".join(f"{self._names[seat]} is {policy.name}" for seat, policy in occupants.items())
         print(f"Cambio, seed {seed}. {players}. The lowest score wins.\nType `help` for how to move.\n")
 
     def play_match(self, game: Game) -> None:
@@ -78,20 +83,18 @@ class Terminal:
             self._read(game, "Press Enter for the next round. ")
             print()
             game = game.next_round()
-        winners = match_leaders(game)
-        print(f"The match is over. {who_won(winners, self._names)}.")
+        print(f"The match is over. {who_won(outcome(game, PERSON).leaders, self._names)}.")
 
     def play_round(self, game: Game) -> None:
         told = 0
-        while not game.is_over:
-            move: int | str | None = self._rivals.choose(game)
-            if move is None:
-                told = self._tell(game, told)
-                move = self._ask(game)
-            game.play(move)
-        self._tell(game, told)
+        while True:
+            self._seating.advance(OneGame(game), ONLY)
+            told = self._tell(game, told)
+            if game.is_over:
+                break
+            game.play(self._ask(game))
         self._show(game)
-        print(result(game, PERSON, self._names))
+        print(result(outcome(game, PERSON), self._names))
 
     def _tell(self, game: Game, told: int) -> int:
         """Tell what is new since the first `told` events. Returns how many there now are."""
@@ -102,7 +105,7 @@ class Terminal:
         return len(history)
 
     def _show(self, game: Game) -> None:
-        scene = replace(scene_of(game._state, PERSON), names=self._names)
+        scene = replace(scene_of(trajectory_of(game).state, PERSON), names=self._names)
         print(f"\n{as_text(scene if self._memory_aid or game.is_over else _face_down(scene))}\n")
 
     def _ask(self, game: Game) -> str:

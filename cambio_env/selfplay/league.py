@@ -1,45 +1,57 @@
 """The learner's opponents other than itself: earlier snapshots, and any fixed policies."""
 
-import copy
 from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
-from cambio_env.agents.heuristics import Counter, Greedy
-from cambio_env.agents.policy import Policy, reseed
-from cambio_env.agents.policy_file import NetworkPolicy
-from cambio_env.engine.setup import Setup
+from cambio_env.agents.asking import reseed
+from cambio_env.agents.modules import ModulePolicy, private_copy
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.seating import OUTSIDE, Seating
+from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.selfplay.network import LivePolicy, Network
+from cambio_env.selfplay.network import Network
+from cambio_env.selfplay.recipe import Recipe
 
 
 class League:
-    def __init__(self, setup: Setup, size: int, fixed: Sequence[Policy]) -> None:
-        for policy in fixed:
-            if policy.stateful:
-                raise CambioError(f"policy {policy.name} keeps state between moves, which a training opponent may not")
-        if not size and not fixed:
+    """Fills all seats but the learner's, seat 0, in the first `league_share` of the games.
+
+    A member with a memory must see whole episodes, so it has its share of those games for good. For the others, one
+    member is drawn for each rollout, which keeps its moves in one batch.
+    """
+
+    def __init__(self, recipe: Recipe, fixed: Sequence[Policy]) -> None:
+        if not recipe.league_size and not fixed:
             raise CambioError("the league is empty: set league_size or opponents")
-        self._setup, self._fixed = setup, list(fixed)
-        self.snapshots: deque[Network] = deque(maxlen=size)
+        self._setup = recipe.setup()
+        self.snapshots: deque[Network] = deque(maxlen=recipe.league_size)
+        self._residents = [policy for policy in fixed if policy.stateful]
+        self._visitors = [policy for policy in fixed if not policy.stateful]
+        # The narrower mask saves many steps. A memory must also be shown the windows that it would skip.
+        self.needs_all_snaps = any(policy.guesses_snaps or policy.stateful for policy in fixed)
+        self.rows = np.arange(round(recipe.league_share * recipe.num_envs))
+        members = np.minimum(self.rows % (len(fixed) + recipe.league_size), len(self._residents))
+        self._lineups = np.where(np.arange(recipe.num_players) == 0, OUTSIDE, members[:, None])
+        self._is_visited = members == len(self._residents)
+        self.seating = Seating(recipe.num_envs, recipe.num_players, self._residents, recipe.seed)
 
     def add(self, network: Network) -> None:
-        snapshot = copy.deepcopy(network).requires_grad_(False)
+        snapshot = private_copy(network).requires_grad_(False).eval()
         snapshot.zero_grad()
         self.snapshots.append(snapshot)
 
-    def draw(self, rng: np.random.Generator) -> Policy:
-        """One opponent for a whole rollout, which keeps its moves in one batch."""
-        members = [*self._fixed, *(LivePolicy("snapshot", network, self._setup) for network in self.snapshots)]
-        opponent = members[rng.integers(len(members))]
-        reseed(opponent, int(rng.integers(2**63)))
-        return opponent
+    def draw(self, rng: np.random.Generator) -> None:
+        """Get ready for a rollout."""
+        visitors = [*self._visitors, *(ModulePolicy("snapshot", network, self._setup) for network in self.snapshots)]
+        members = [*self._residents, visitors[rng.integers(len(visitors))]] if visitors else self._residents
+        for member in members:
+            reseed(member, int(rng.integers(2**63)))
+        self.seating.replace(members)
+        self.seating.seat(self.rows[self._is_visited], self._lineups[self._is_visited])
 
-    @property
-    def may_guess_snaps(self) -> bool:
-        """Whether `snap_mask="remembered"` at the table would change how a fixed member plays."""
-        return not all(
-            isinstance(policy, Counter | Greedy) or (isinstance(policy, NetworkPolicy) and policy.remembered)
-            for policy in self._fixed
-        )
+    def begin_episodes(self, dealt: Array) -> None:
+        """`dealt` is true for each game that has just been dealt."""
+        rows = self.rows[dealt[self.rows] & ~self._is_visited]
+        self.seating.seat(rows, self._lineups[rows])

@@ -8,14 +8,14 @@ import onnx
 import torch
 
 from cambio_env.agents.loading import policy_for
+from cambio_env.agents.modules import ModulePolicy
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.policy_file import FilePolicy
-from cambio_env.batch import Batch
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.network import LivePolicy, Network
+from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.recipe import NETWORK_SIZES, Recipe
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.update import Updater
@@ -31,20 +31,12 @@ class Learner:
         self.updates = self.steps = 0
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self.network = Network(recipe.num_players, recipe.width, recipe.card_width, recipe.depth).to(group.device)
+            self.network = Network(self.setup, recipe.width, recipe.card_width, recipe.depth).to(group.device)
         fixed = [*opponents, *(policy_for(name, self.setup) for name in recipe.opponents)]
-        self._league = League(self.setup, recipe.league_size, fixed)
+        self._league = League(recipe, fixed)
         self._updater = Updater(self.network, recipe, group)
-        self.batch = Batch(
-            *(recipe.num_envs, recipe.num_players, self._deal_seed()),
-            rules=recipe.rules,
-            episode=recipe.episode,
-            reward=recipe.reward,
-            snap_mask="all" if self._league.may_guess_snaps else recipe.snap_mask,
-            forget=recipe.forget,
-            illegal="raise",
-        )
-        self._collector = Collector(self.batch, recipe)
+        self._collector = Collector(recipe, self._league, self._deal_seed())
+        self.games = self._collector.games
 
     def _rng(self, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, self._group.rank, self.updates, purpose])
@@ -52,8 +44,8 @@ class Learner:
     def _deal_seed(self) -> int:
         return int(self._rng(purpose=1).integers(2**63))
 
-    def policy(self, name: str = "learner") -> LivePolicy:
-        return LivePolicy(name, self.network, self.setup)
+    def policy(self, name: str = "learner") -> ModulePolicy:
+        return ModulePolicy(name, self.network, self.setup)
 
     def provenance(self) -> dict[str, Any]:
         """How the network was trained, for its policy file."""
@@ -64,7 +56,7 @@ class Learner:
         if self.updates % self.recipe.league_every == 0:
             self._league.add(self.network)
         rng = self._rng()
-        experience = self._collector.collect(self.network, self._league.draw(rng), rng)
+        experience = self._collector.collect(self.network, rng)
         losses = self._updater.learn(experience, progress, min(1, (self.updates + 1) / WARM_UP), rng)
         self.updates += 1
         self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
@@ -107,7 +99,7 @@ class Learner:
         if self._group.leads:
             self._collector.resume_games(*(arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")))
         else:
-            self.batch.reset(self._deal_seed())
+            self.games.start(self._deal_seed())
 
     def _tensors(self) -> dict[str, dict[str, torch.Tensor]]:
         league = {f"league.{index}": network.state_dict() for index, network in enumerate(self._league.snapshots)}

@@ -18,7 +18,7 @@ ADAM_STEP_SIZE = 0.2  # the typical size of an entry of Adam's step, which Muon'
 class Optimizer:
     def __init__(self, network: Network, adam_rate: float, muon_rate: float) -> None:
         self._adam_rate, self._muon_rate = adam_rate, muon_rate
-        self._matrices = [layer.weight for layer in network.hidden_layers()]
+        self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         rest = [p for p in network.parameters() if not any(p is matrix for matrix in self._matrices)]
         self._adam = torch.optim.Adam(rest, lr=0.0, betas=ADAM_BETAS, fused=True)

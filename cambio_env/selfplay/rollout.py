@@ -7,16 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cambio_env.agents.policy import Policy, decide
-from cambio_env.agents.policy_file import remembered_only
-from cambio_env.batch import Batch
-from cambio_env.engine.state import Array
+from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.modules import MASKED, device_of
+from cambio_env.batch import Games
+from cambio_env.encoding.layout import observation_size
+from cambio_env.engine.rewards import NO_ACTION
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.errors import CambioError
+from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE, write_privileged
 from cambio_env.selfplay.recipe import Recipe
-
-MASKED = -1e9
 
 
 class Experience(NamedTuple):
@@ -43,54 +44,71 @@ class Moment(NamedTuple):
 
 
 class Collector:
-    """Plays a Batch. The learner has every seat, except in games against the league, where it has seat 0."""
+    """Plays the training games. The learner has every seat that the league does not fill."""
 
-    def __init__(self, batch: Batch, recipe: Recipe) -> None:
-        self.batch, self._recipe, self._setup = batch, recipe, recipe.setup()
-        self._in_league = np.arange(batch.num_envs) < round(recipe.league_share * batch.num_envs)
-        size = recipe.rollout_steps * batch.num_envs
-        self._observations = np.zeros((size, batch.observations.shape[1]), np.float32)
-        self._masks = np.zeros((size, batch.masks.shape[1]), bool)
+    def __init__(self, recipe: Recipe, league: League, seed: int) -> None:
+        self._recipe, self._setup, self._league = recipe, recipe.setup(), league
+        table = recipe.replace(snap_mask="all").setup() if league.needs_all_snaps else self._setup
+        self.games = Games(table, recipe.num_envs, seed)
+        size = recipe.rollout_steps * recipe.num_envs
+        self._observations = np.zeros((size, observation_size(table)), np.float32)
+        self._masks = np.zeros((size, len(table.moves)), bool)
         self._privileged = np.zeros((size, PRIVILEGED_SIZE), np.float32)
         self._actions, self._log_probs = np.zeros(size, np.int64), np.zeros(size, np.float32)
         # The moves of the episodes under way, from which a checkpoint plays them again.
         self._log: deque[Array] = deque()
-        self._ages = np.zeros(batch.num_envs, np.int64)
+        self._ages = np.zeros(recipe.num_envs, np.int64)
+        league.begin_episodes(self._ages == 0)
 
-    def collect(self, network: Network, opponent: Policy, rng: np.random.Generator) -> Experience:
+    def collect(self, network: Network, rng: np.random.Generator) -> Experience:
         recipe, moments, used = self._recipe, [], 0
+        self._league.draw(rng)
         for _ in range(recipe.rollout_steps):
-            moments.append(self._step(network, opponent, rng, used))
+            moments.append(self._step(network, rng, used))
             used += len(moments[-1].games)
         advantages, usable = advantages_by_seat(moments, recipe.gamma, recipe.gae_lambda, recipe.decision_cost)
         returns = advantages + np.concatenate([moment.values for moment in moments])
         stored = (self._observations, self._masks, self._privileged, self._actions, self._log_probs)
         arrays = (*(array[:used] for array in stored), advantages, returns, np.flatnonzero(usable))
-        return Experience(*(torch.from_numpy(array).to(network.card.weight.device) for array in arrays))
+        return Experience(*(torch.from_numpy(array).to(device_of(network)) for array in arrays))
 
-    def _step(self, network: Network, opponent: Policy, rng: np.random.Generator, start: int) -> Moment:
-        batch = self.batch
-        restricted = self._setup.snap_mask == "remembered" and batch.snap_mask == "all"
-        masks = remembered_only(self._setup, batch.observations, batch.masks) if restricted else batch.masks != 0
-        actions, theirs = masks.argmax(axis=1), self._in_league & (batch.seats != 0)
-        if theirs.any():
-            actions[theirs] = decide(opponent, batch.observations[theirs], batch.masks[theirs])
-        games = np.flatnonzero(~theirs & (np.count_nonzero(masks, axis=1) > 1))  # a forced move teaches nothing
-        rows, seats = slice(start, start + len(games)), batch.seats[games]
-        np.take(batch.observations, games, axis=0, out=self._observations[rows], mode="clip")  # clip: unbuffered
-        self._masks[rows] = masks[games]
-        write_privileged(batch._games.states, games, self._privileged[rows])
-        values = self._choose(network, rows, rng)
-        actions[games] = self._actions[rows]
-        batch.step(actions)
-        self._remember(actions)
-        return Moment(games, seats, values, batch.rewards.copy(), batch.dones.copy())
+    def _step(self, network: Network, rng: np.random.Generator, start: int) -> Moment:
+        games, actions = self.games, np.full(len(self.games.rows), NO_ACTION)
+        theirs, their_actions = self._league.seating.choose(games, self._league.rows)
+        actions[theirs] = their_actions
+        own = games.rows[actions == NO_ACTION]
+        observations, masks = games.observe(own)
+        restricted = self._setup.snap_mask != games.setup.snap_mask
+        masks = remembered_only(self._setup, observations, masks) if restricted else masks != 0
+        actions[own] = masks.argmax(axis=1)
+        free = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)  # a forced move teaches nothing
+        rows, choosing = slice(start, start + len(free)), own[free]
+        np.take(observations, free, axis=0, out=self._observations[rows], mode="clip")  # clip: unbuffered
+        self._masks[rows] = masks[free]
+        write_privileged(games.states, choosing, self._privileged[rows])
+        seats, values = games.seats[choosing], self._choose(network, rows, rng)
+        actions[choosing] = self._actions[rows]
+        return Moment(choosing, seats, values, *self._play(actions))
+
+    def _play(self, actions: Array) -> tuple[Array, Array]:
+        """Step every game, and restart those that end. Returns the rewards, and which did."""
+        games = self.games
+        games.rewards[:] = 0
+        games.step(games.rows, actions)
+        dones = games.seats == NOBODY
+        games.restart(games.rows[dones])
+        self._league.begin_episodes(dones)
+        self._ages = np.where(dones, 0, self._ages + 1)
+        self._log.append(actions.astype(np.uint8))
+        for _ in range(len(self._log) - int(self._ages.max())):
+            self._log.popleft()
+        return games.rewards.copy(), dones
 
     @torch.inference_mode()
     def _choose(self, network: Network, rows: slice, rng: np.random.Generator) -> Array:
         """Draw the actions of these rows, and return their values."""
         arrays = (self._observations[rows], self._privileged[rows], self._masks[rows])
-        observations, privileged, masks = (torch.from_numpy(array).to(network.card.weight.device) for array in arrays)
+        observations, privileged, masks = (torch.from_numpy(array).to(device_of(network)) for array in arrays)
         logits, values = network.with_value(observations, privileged)
         probabilities = torch.where(masks, logits, MASKED).softmax(1)
         running = probabilities.cumsum(1).cpu().numpy()
@@ -99,27 +117,21 @@ class Collector:
         self._log_probs[rows] = np.log(probabilities.cpu().numpy()[np.arange(len(actions)), actions])
         return values.cpu().numpy()
 
-    def _remember(self, actions: Array) -> None:
-        self._ages = np.where(self.batch.dones, 0, self._ages + 1)
-        self._log.append(actions.astype(np.uint8))
-        for _ in range(len(self._log) - int(self._ages.max())):
-            self._log.popleft()
-
     def games_under_way(self) -> dict[str, Array]:
         """Seeds and moves, not raw states: a file's contents then reach compiled code only as checked moves."""
-        moves = np.array(self._log, np.uint8).reshape(-1, self.batch.num_envs)
-        return {"seeds": self.batch._games.states["seed"].copy(), "ages": self._ages, "moves": moves}
+        moves = np.array(self._log, np.uint8).reshape(-1, len(self._ages))
+        return {"seeds": self.games.states["seed"].copy(), "ages": self._ages, "moves": moves}
 
     def resume_games(self, seeds: Array, ages: Array, moves: Array) -> None:
-        tables = self.batch._games
-        if ages.shape != tables.rows.shape or moves.shape[1:] != tables.rows.shape:
+        games = self.games
+        if ages.shape != games.rows.shape or moves.shape[1:] != games.rows.shape:
             raise CambioError("the checkpoint does not fit the run's recipe, at num_envs")
-        tables.start(seeds)
+        games.start(seeds)
         for step, actions in enumerate(moves):
-            games = np.flatnonzero(ages >= len(moves) - step)
-            tables.step(games, actions[games])
-        self.batch._refresh()
-        self.batch.take_tally()
+            rows = np.flatnonzero(ages >= len(moves) - step)
+            self._league.seating.choose(games, rows)  # only so that members with a memory get it back
+            games.step(rows, actions[rows])
+        games.take_tally()
         self._log, self._ages = deque(moves), ages
 
 

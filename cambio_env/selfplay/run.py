@@ -139,7 +139,7 @@ class Checkpointer:
             learner.policy(), "counter", recipe.num_players, recipe.eval_deals, MONITOR_SEED, rules=recipe.rules
         )
         strength = {"margin": result.margin, "margin_low": result.margin_ci[0], "margin_high": result.margin_ci[1]}
-        tally = {name: int(counts.sum()) for name, counts in learner.batch.take_tally().items()}
+        tally = {name: int(counts.sum()) for name, counts in learner.games.take_tally().items()}
         self._history.append(self._pace() | strength | self._losses | rates(tally, recipe.num_players))
         self._saved = learner.steps, self._budget.seconds
         self._folder.save(Checkpoint(learner.arrays(), learner.updates, *self._saved, self._history))

@@ -4,11 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cambio_env.agents.modules import MASKED
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.recipe import Recipe
-from cambio_env.selfplay.rollout import MASKED, Experience
+from cambio_env.selfplay.rollout import Experience
 
 VALUE_WEIGHT = 0.5
 MAX_GRADIENT_NORM = 1.0

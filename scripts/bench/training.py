@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import cambio_env
-from cambio_env.agents.policy import decide
+from cambio_env.agents.seating import Seating
 from scripts.doc_blocks import table
 
 MINUTES = 0.5
@@ -62,8 +62,8 @@ def profile() -> str:
     functions = {
         "Gradient steps": Updater.learn,
         "The network's moves": inspect.unwrap(Collector._choose),
-        "The league's moves": decide,
-        "`Batch.step`": cambio_env.Batch.step,
+        "The league's moves": Seating.choose,
+        "Stepping the games": Collector._play,
     }
     parts = {part: spent[function.__code__] / spent[Learner.improve.__code__] for part, function in functions.items()}
     parts["The rest"] = 1 - sum(parts.values())

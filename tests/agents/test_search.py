@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cambio_env import CambioError, load_policy, named_observation
-from cambio_env.agents.policy_file import remembered_only
+from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.seating import Seating
+from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.cards import kind_of_face
 from tests.helpers import play, positions, random_game, table
 
@@ -46,16 +48,27 @@ def test_a_determinized_game_looks_like_the_real_one(seed):
                 assert name in NOT_REBUILT or np.allclose(value, real[name], atol=1e-5), name
 
 
+def rollouts_and_move(hands, deck):
+    """Of a search that is seated at the real game, as an opponent is."""
+    game = play(table(hands, deck), "draw")
+    search, rollouts = searcher(game), []
+    play_out = search._play_out
+    search._play_out = lambda *given: rollouts.append(play_out(*given)) or rollouts[-1]
+    seating = Seating(1, 2, [search])
+    seating.seat(ONLY, 0)
+    move = seating.choose(OneGame(game), ONLY)[1].item()
+    return rollouts[0].tolist(), move
+
+
 def test_the_true_hidden_cards_change_no_move_and_no_rollout():
-    deals = [("AS JK 4S 9S | KH KD AH JK", "6C 5C 2H 3H"), ("QS JS 4S 9S | QH JH KC 10H", "6C 5C QD JD")]
-    games = [play(table(*deal), "draw") for deal in deals]
-    observed = [game.observe(0) for game in games]
-    moves = np.flatnonzero(observed[0]["action_mask"])
-    margins = [searcher(game)._play_out(seen["observation"], moves) for game, seen in zip(games, observed, strict=True)]
-    assert games[0].hands != games[1].hands
-    assert np.array_equal(*margins)
-    assert margins[0].std() > 0
-    assert searcher(games[0]).act(observed[0]) == searcher(games[1]).act(observed[1])
+    found = rollouts_and_move("AS JK 4S 9S | KH KD AH JK", "6C 5C 2H 3H")
+    assert rollouts_and_move("QS JS 4S 9S | QH JH KC 10H", "6C 5C QD JD") == found
+    assert rollouts_and_move("AS JK 3S 9S | KH KD AH JK", "6C 5C 2H 3H") != found  # a card that it has seen does
+
+
+def test_the_guesses_are_as_likely_to_be_any_unseen_card_as_the_true_one():
+    game = play(table("JK JK 4S 9S | 2H 3H 4H 5H", "6C 5C"), "draw")
+    assert (determinized_values(game, 0, 0) == 0).mean() == pytest.approx(2 / 50, abs=0.02)
 
 
 def test_guesses_follow_the_public_clues():

@@ -41,8 +41,8 @@ def test_a_batch_plays_and_pays_as_single_episodes_do(episode, reward, illegal):
             names = [lively_move(single.game, rng) if rng.random() > 0.01 else "shed 0" for single in singles]
             batch.step([singles[0].game.action_id(name) for name in names])
             for row, single in enumerate(singles):
-                rewards, offended = single.step(names[row])
-                assert batch.rewards[row].tolist() == ([0] * players if rewards is None else rewards.tolist())
+                offended = single.play(names[row])
+                assert batch.rewards[row].tolist() == single.take_rewards()
                 assert (batch.dones[row], batch.illegal[row]) == (single.done, offended)
                 ended, offences = ended + (single.done and not offended), offences + offended
                 if single.done:

@@ -145,7 +145,7 @@ def test_observations_stay_in_bounds_under_extreme_rules(players, counts, value)
     while not game.is_over:
         legal = game.legal_moves()
         if legal[-1] == "call":
-            legal = ["call"] if game._state["turns"] == 200 * players - 1 else ["draw"]
+            legal = ["call"] if game.view(0).turns == 200 * players - 1 else ["draw"]
         game.play("discard" if "discard" in legal else rng.choice(legal))
         observations.append(game.observe(0)["observation"])
     assert game.view(0).turns == 201 * players - 1

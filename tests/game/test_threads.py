@@ -2,7 +2,6 @@
 
 import math
 import multiprocessing
-import pickle
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -122,12 +121,3 @@ def test_a_batch_plays_on_after_a_fork():
     child.start()
     child.join(60)
     assert child.exitcode == 0
-
-
-def test_a_pickle_that_lists_each_threads_share_of_the_games():
-    one, many = twins(33, 2)
-    del many._threads
-    many._shares = [slice(0, 16), slice(16, 33)]
-    opened = pickle.loads(pickle.dumps(many))
-    assert opened._threads == 2
-    keep_in_step(one, opened, 10)

@@ -5,17 +5,19 @@ import pytest
 import torch
 
 from cambio_env import Batch, CambioError, Recipe, Rules, evaluate, exploit, load_policy, named_observation, train
+from cambio_env.agents.modules import ModulePolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
+from cambio_env.game.game import trajectory_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import collapse
-from cambio_env.selfplay.network import LivePolicy, Network
+from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.optimizer import orthogonalised
 from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_privileged
 from cambio_env.selfplay.rollout import Moment, advantages_by_seat
 from tests.helpers import play, random_actions, table
-from tests.players import Caller, Idler
+from tests.players import Idler
 
 SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
 
@@ -39,10 +41,10 @@ def test_a_short_run_learns_to_beat_greedy_and_its_file_agrees_with_its_network(
     run = train(out=tmp_path, steps=400_000, quiet=True, **SMALL)
     assert before.margin_ci[1] < -10
     assert evaluate(run.policy, "greedy", deals=1000).margin_ci[0] > 3
-    network = Network(2, 32, 16, 2)
+    network = Network(Setup.of(), 32, 16, 2)
     with np.load(tmp_path / "checkpoint.npz") as stored:
         network.load_state_dict({name: torch.from_numpy(stored[f"network/{name}"]) for name in network.state_dict()})
-    expected = LivePolicy("live", network, Setup.of(snap_mask="remembered")).probabilities(*decisions())
+    expected = ModulePolicy("live", network, Setup.of(snap_mask="remembered")).probabilities(*decisions())
     assert load_policy(run.policy).probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
 
 
@@ -64,7 +66,7 @@ def test_each_shipped_file_agrees_with_its_network(players):
 
 def test_training_follows_changed_powers():
     for powers, offered in [({}, True), (dict.fromkeys(Rules().powers, "none"), False)]:
-        assert learned(1, rules={"powers": powers}).batch.take_tally()["powers_offered"].any() == offered
+        assert learned(1, rules={"powers": powers}).games.take_tally()["powers_offered"].any() == offered
 
 
 def test_training_follows_changed_values():
@@ -87,9 +89,9 @@ def test_the_network_treats_all_slots_alike():
     assert before[:, 5:].std() > 1e-3
 
 
-def test_privileged_reach_the_value_and_not_the_logits():
+def test_privileged_inputs_reach_the_value_and_not_the_logits():
     states, privileged = (
-        table("AS 2S 3S 9S | KH 5H 6H QH", "7C", snap="off")._states,
+        trajectory_of(table("AS 2S 3S 9S | KH 5H 6H QH", "7C", snap="off")).states,
         np.ones((1, PRIVILEGED_SIZE), np.float32),
     )
     write_privileged(states, np.zeros(1, np.int64), privileged)
@@ -116,11 +118,11 @@ def test_advantages_run_along_each_seats_own_decisions():
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():
     learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), [Idler()])
-    experience = learner._collector.collect(learner.network, Idler(), np.random.default_rng(0))
-    assert learner.batch.snap_mask == "all"
+    experience = learner._collector.collect(learner.network, np.random.default_rng(0))
+    assert learner.games.setup.snap_mask == "all"
     assert experience.masks.sum(1).min() == 2
     assert len(experience.actions) < 0.4 * 128 * 32
-    tally = learner.batch.take_tally()
+    tally = learner.games.take_tally()
     assert tally["wrong_snaps"].sum() == tally["calls"][:, 1].sum() == 0
 
 
@@ -139,9 +141,11 @@ def test_any_setup_trains(fields):
 
 
 def test_the_league_keeps_the_latest_snapshots():
-    learner = learned(7, league_every=2, league_size=2)
-    assert len(learner._league.snapshots) == 2
-    assert not any(torch.equal(old.head.weight, learner.network.head.weight) for old in learner._league.snapshots)
+    learner, before_update = Learner(Recipe(**SMALL, league_every=2, league_size=2), ProcessGroup("cpu")), []
+    for _ in range(7):
+        before_update.append(learner.network.head.weight.tolist())
+        learner.improve(0)
+    assert [before_update.index(old.head.weight.tolist()) for old in learner._league.snapshots] == [4, 6]
 
 
 def test_muon_brings_singular_values_near_to_one():
@@ -175,13 +179,6 @@ def test_a_best_response_finds_a_weakness(tmp_path):
     )
     with pytest.raises(CambioError, match="exists already"):
         exploit("greedy", out=tmp_path / "response.onnx")
-
-
-def test_an_opponent_with_a_memory_is_refused():
-    opponent = Caller()
-    opponent.reset = lambda: None
-    with pytest.raises(CambioError, match="keeps state"):
-        exploit(opponent)
 
 
 def test_a_response_can_start_from_a_champion_of_another_table_size_but_not_from_another_network():

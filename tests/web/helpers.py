@@ -24,9 +24,8 @@ class StackedDealer(Dealer):
         super().__init__(random.Random(seed))
         self.cards = cards.replace("|", " ").split()
 
-    def deal(self, setup, lead=None, totals=None, played=0):
-        standing = {"forget": setup.forget, "totals": totals, "rounds_played": played}
-        return Game(setup.rules, setup.num_players, self.seed(), self.cards, lead or 0, **standing)
+    def deal(self, setup):
+        return Game(setup.rules, setup.num_players, self.seed(), self.cards, 0, forget=setup.forget)
 
 
 def make_hall(cards=None, seed=0, files=()):

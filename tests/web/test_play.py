@@ -187,7 +187,7 @@ def test_a_failing_policy_stops_the_game_and_is_named():
             raise RuntimeError("no")
 
     person = person_at("QC", "ready")
-    person.table.lineup.policies[1] = Broken()
+    person.table._bots.policies[0] = Broken()
     assert person.play("wait")["prompt"]["text"] == "The game cannot go on: policy Broken failed: RuntimeError: no"
     assert person.offered == []
 

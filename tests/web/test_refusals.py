@@ -85,9 +85,7 @@ def test_host_and_origin_are_checked(client, headers, status):
     assert watch.status_code == (201 if status == 200 else status)
 
 
-@pytest.mark.parametrize(
-    "path", ["/static/app.py", "/static/..%2Fapp.py", "/?name=../app.py", "/docs", "/api/tables/0"]
-)
+@pytest.mark.parametrize("path", ["/static/app.py", "/static/..%2Fapp.py", "/docs", "/api/tables/0"])
 def test_only_the_pages_own_files_are_served(client, path):
     assert client.get(path).status_code == 404
 

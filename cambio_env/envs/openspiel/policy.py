@@ -1,13 +1,10 @@
 """One of our policies as an OpenSpiel policy."""
 
-from collections.abc import Mapping
-
 from open_spiel.python import policy as spiel_policy
 
-from cambio_env.agents.heuristics import Counter, Greedy, Random
+from cambio_env.agents.asking import decide, probabilities
 from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import as_batch, decide_one
-from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.agents.policy import as_batch
 from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame, CambioState
 from cambio_env.errors import CambioError, WrongType, brief
@@ -33,25 +30,15 @@ class OpenSpielPolicy(spiel_policy.Policy):
         seat = state.current_player()
         if seat < 0 or player_id not in (None, seat):
             raise CambioError("a policy has probabilities only for the seat that is to move")
-        observed = state.node.observe(seat)
-        weights = self._weights(observed)
-        if weights is None:
-            chosen = self._answer(observed, state.node.information(seat))
-            return {action: float(action == chosen) for action in state.legal_actions()}
-        legal = {action: float(weights[action]) for action in state.legal_actions()}
-        total = sum(legal.values())  # a network's float32 is further from 1 than OpenSpiel allows
-        return {action: weight / total for action, weight in legal.items()}
+        observed, legal = as_batch(state.node.observe(seat)), state.legal_actions()
+        weights = probabilities(self.policy, [observed])
+        if weights is None or getattr(self.policy, "deterministic", False):
+            chosen = self._answer(*observed, state.node.information(seat)) if weights is None else weights.argmax()
+            return {action: float(action == chosen) for action in legal}
+        total = sum(float(weights[action]) for action in legal)  # float32 is further from 1 than OpenSpiel allows
+        return {action: float(weights[action]) / total for action in legal}
 
-    def _weights(self, observed: Mapping[str, Array]) -> Array | None:
-        if isinstance(self.policy, Random):
-            return observed["action_mask"]
-        if hasattr(self.policy, "probabilities") and not getattr(self.policy, "deterministic", False):
-            return self.policy.probabilities(*as_batch(observed))[0]
-        return None
-
-    def _answer(self, observed: Mapping[str, Array], information: str) -> int:
-        if isinstance(self.policy, Greedy | Counter | NetworkPolicy):  # here they draw nothing, so need no memory
-            return decide_one(self.policy, observed)
+    def _answer(self, observations: Array, masks: Array, information: str) -> int:
         if information not in self._answers:
-            self._answers[information] = decide_one(self.policy, observed)
+            self._answers[information] = decide(self.policy, observations, masks).item()
         return self._answers[information]

@@ -1,7 +1,6 @@
 """All the luck that the server uses."""
 
 import random
-from collections.abc import Sequence
 
 from cambio_env.engine.setup import Setup
 from cambio_env.game import Game
@@ -14,10 +13,9 @@ class Dealer:
     def seed(self) -> int:
         return self.rng.getrandbits(62)
 
-    def deal(self, setup: Setup, lead: int | None = None, totals: Sequence[int] | None = None, played: int = 0) -> Game:
-        """A round with a seed of its own.
+    def deal(self, setup: Setup) -> Game:
+        return Game(setup.rules, setup.num_players, self.seed(), forget=setup.forget)
 
-        `Game.next_round` keeps the match's seed, so a finished round's record would give away every later deal.
-        """
-        rules, seats, forget = setup.rules, setup.num_players, setup.forget
-        return Game(rules, seats, self.seed(), first_player=lead, forget=forget, totals=totals, rounds_played=played)
+    def deal_after(self, game: Game) -> Game:
+        """The next round, with a seed of its own: else a finished round's record would give away every later deal."""
+        return game.next_round(self.seed())

@@ -1,27 +1,14 @@
 """What a request may say."""
 
-from typing import Any, Self
-
 from pydantic import Field
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
-from cambio_env.errors import WrongType, brief
-from cambio_env.files import parse_json
 from cambio_env.settings import Settings
 
 MIN_DELAY_MS, MAX_DELAY_MS = 200, 5000
 
 
-class Form(Settings):
-    @classmethod
-    def read(cls, body: bytes) -> Self:
-        fields: Any = parse_json(body)
-        if not isinstance(fields, dict):
-            raise WrongType(f"a request is a JSON object, not {brief(fields)}")
-        return cls(**fields)
-
-
-class Comforts(Form):
+class Comforts(Settings):
     """What the person may change at any time."""
 
     memory_aid: bool = False
@@ -35,11 +22,11 @@ class NewTable(Comforts):
     match: bool = False
 
 
-class NewWatch(Form):
+class NewWatch(Settings):
     players: list[str] = Field(min_length=MIN_PLAYERS, max_length=MAX_PLAYERS)
     rules: str = "standard"
 
 
-class Move(Form):
+class Move(Settings):
     version: int  # of the message that it answers
     move: str

@@ -24,7 +24,10 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        objection = _objection(Headers(scope=scope)) if scope["type"] == "http" else None
+        objection = None
+        if scope["type"] == "http":
+            objection = _objection(Headers(scope=scope))
+            MutableHeaders(scope=scope)["content-type"] = "application/json"  # so that a client need not say so
         app = self._app if objection is None else JSONResponse({"error": objection}, 403)
         await app(scope, receive, send_with_headers)
 

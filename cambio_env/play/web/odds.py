@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from cambio_env.agents.heuristics import Random
-from cambio_env.agents.policy import Policy, as_batch, decide_one
-from cambio_env.agents.policy_file import NetworkPolicy
-from cambio_env.engine.state import Array
+from cambio_env.agents.asking import probabilities
+from cambio_env.agents.policy import Policy
+from cambio_env.batch.games import observe_states
+from cambio_env.batch.one_game import ONLY
+from cambio_env.engine.state import Array, states_from
 from cambio_env.game import Game
+from cambio_env.game.game import trajectory_of
 from cambio_env.play.web.scene import Message, place
 from cambio_env.play.web.words import move_label, named_slot
 
@@ -22,11 +22,16 @@ def offer(game: Game, move: str, mover: int, names: Sequence[str]) -> Message:
     return {"move": move, "label": label, "place": place(at) if at else _PLACES.get(move)}
 
 
-def odds(game: Game, policy: Policy, viewer: int, names: Sequence[str]) -> list[Message]:
-    """Each legal move with its probability, the likeliest first. The policy sees only the mover's observation."""
+def odds(rounds: Sequence[Game], policy: Policy, viewer: int, names: Sequence[str]) -> list[Message]:
+    """Each legal move of the last round with its probability, the likeliest first.
+
+    The policy sees only the mover's observations: with a memory, all of them since the first of `rounds`.
+    """
+    game = rounds[-1]
     mover = game.current_player
     assert mover is not None
-    chances = _probabilities(policy, game.observe(mover))
+    chances = probabilities(policy, _decisions(rounds, mover, policy))
+    assert chances is not None  # the roster has only heuristics and files
     rows = [
         offer(game, move, (mover - viewer) % game.num_players, names)
         | {"probability": round(float(chances[game.action_id(move)]), 4)}
@@ -35,10 +40,8 @@ def odds(game: Game, policy: Policy, viewer: int, names: Sequence[str]) -> list[
     return sorted(rows, key=lambda row: -row["probability"])
 
 
-def _probabilities(policy: Policy, observed: dict[str, Array]) -> Array:
-    mask = observed["action_mask"]
-    if isinstance(policy, NetworkPolicy):
-        return policy.probabilities(*as_batch(observed))[0]
-    if isinstance(policy, Random):
-        return mask / mask.sum()
-    return np.arange(len(mask)) == decide_one(policy, observed)  # the other heuristics use no chance
+def _decisions(rounds: Sequence[Game], seat: int, policy: Policy) -> list[tuple[Array, Array]]:
+    now = trajectory_of(rounds[-1])
+    steps = [step for game in rounds for step in trajectory_of(game).transitions()] if policy.stateful else []
+    asked = [*(states_from(step.before.tobytes()) for step in steps if step.seat == seat), now.states]
+    return [observe_states(now.setup, states, ONLY, ONLY + seat, policy.obs_type) for states in asked]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cambio_env.game import Game, Phase
-from cambio_env.game.describe import match_leaders, question, who_won
+from cambio_env.game.describe import question, who_won
+from cambio_env.game.game import outcome
 from cambio_env.play.web.forms import Comforts
 from cambio_env.play.web.odds import offer
 from cambio_env.play.web.round import PERSON, READY, WAIT, Round
@@ -49,8 +50,7 @@ def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:
         return Prompt("end", f"The round is over. {text}")
     if not game.match_is_over:
         return Prompt("over", f"The round is over. {text}", [_button(NEXT_ROUND, "Next round")])
-    winners = match_leaders(game)
-    return Prompt("end", f"The match is over. {who_won(winners, names)}.")
+    return Prompt("end", f"The match is over. {who_won(outcome(game, PERSON).leaders, names)}.")
 
 
 def _race(now: Round, delay_ms: int) -> Message:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from cambio_env.agents.policy import Policy, decide_one
+from cambio_env.agents.policy import Policy
+from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
 from cambio_env.game import Event, Game
 from cambio_env.game.describe import result
+from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.history import seen_from
 from cambio_env.game.record import parse_record
 from cambio_env.play.web.dealer import Dealer
@@ -19,23 +21,22 @@ from cambio_env.play.web.words import is_snap_pass, log_lines, rule_sections, se
 def watched_record(lineup: Lineup, dealer: Dealer) -> str:
     """A round among policies, played to its end."""
     game = dealer.deal(lineup.setup)
-    while (seat := game.current_player) is not None:
-        game.play(decide_one(lineup.policies[seat], game.observe(seat)))
+    lineup.sit_down().advance(OneGame(game), ONLY)
     return game.record()
 
 
 class Replay:
-    """A record does not say who played it, so `lineup` is known only for games played on this server."""
+    """A record is one round and names no players: `lineup` and `earlier` rounds are known only if played here."""
 
     is_finished = True
 
-    def __init__(self, record: str | bytes, lineup: Lineup | None = None) -> None:
+    def __init__(self, record: str | bytes, lineup: Lineup | None = None, earlier: Sequence[Game] = ()) -> None:
         game = Game.replay(record)
         self.record = game.record()
         self._moves = parse_record(self.record).moves
-        self._events = game._witnessed_by_move()
+        self._events = trajectory_of(game).events_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
-        self._lineup = lineup
+        self._lineup, self._earlier = lineup, earlier
         self._players = lineup.players if lineup else [None] * game.num_players
         unnamed = [{"name": f"Seat {seat}", "title": ""} for seat in range(game.num_players)]
         self._seats = seat_labels(lineup.players) if lineup else unnamed
@@ -75,7 +76,11 @@ class Replay:
 
     def _outlook(self, game: Game, step: int, viewer: int, names: Sequence[str], judge: Player | None) -> Message:
         if game.current_player is None:
-            return {"text": result(game, viewer, names), "next": None, "verdict": _no_odds("The round is over.")}
+            return {
+                "text": result(outcome(game, viewer), names),
+                "next": None,
+                "verdict": _no_odds("The round is over."),
+            }
         mover = (game.current_player - viewer) % game.num_players
         verdict = self._verdict(game, viewer, names, judge or self._players[game.current_player])
         if step == len(self._moves):
@@ -90,7 +95,9 @@ class Replay:
             if judge not in self._judges:
                 self._judges[judge] = judge.load(self._setup, 0)
             policy, notices = self._judges[judge]
-            return {"by": judge.title, "odds": odds(game, policy, viewer, names), "notices": notices}
+            if policy.stateful and game.view(viewer).rounds_played > len(self._earlier):
+                notices = [*notices, f"{judge.title} has a memory, and this record lacks the match's earlier rounds."]
+            return {"by": judge.title, "odds": odds([*self._earlier, game], policy, viewer, names), "notices": notices}
         except CambioError as error:  # the game can still be stepped through
             return _no_odds(str(error))
 

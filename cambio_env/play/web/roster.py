@@ -9,6 +9,8 @@ from typing import TypeVar
 from cambio_env.agents.loading import any_table_policy, policy_for
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.agents.seating import OUTSIDE, Seating
+from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, unknown
@@ -59,8 +61,14 @@ class Lineup:
 
     setup: Setup
     players: list[Player | None]
-    policies: dict[int, Policy]
+    policies: dict[Player, Policy]
     notices: list[str]
+
+    def sit_down(self) -> Seating:
+        """For one round or match."""
+        seating, distinct = Seating(1, len(self.players), list(self.policies.values())), list(self.policies)
+        seating.seat(ONLY, [OUTSIDE if player is None else distinct.index(player) for player in self.players])
+        return seating
 
 
 class Roster:
@@ -77,10 +85,9 @@ class Roster:
         players = [None if key is None else self.player(key) for key in keys]
         forget = [player.forget if player else 0.0 for player in players]
         setup = Setup.of(_pick("rule set", rule_set, self.rule_sets), len(players), forget=forget)
-        # None of these policies keeps state, so one can fill several seats.
         distinct = dict.fromkeys(filter(None, players))
         loaded = {player: player.load(setup, seed + number) for number, player in enumerate(distinct)}
-        policies = {seat: loaded[player][0] for seat, player in enumerate(players) if player}
+        policies = {player: policy for player, (policy, _) in loaded.items()}
         return Lineup(setup, players, policies, [notice for _, notices in loaded.values() for notice in notices])
 
 

@@ -5,10 +5,12 @@ stop tells nothing. Their page then sends a snap or a pass, which goes first, or
 """
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from cambio_env.agents.policy import Policy, decide_one
+from cambio_env.agents.seating import Seating
+from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.game import Event, Game, Phase
+from cambio_env.game.game import trajectory_of
 from cambio_env.game.history import Position, seen_from
 from cambio_env.play.web.words import is_snap_pass
 
@@ -20,10 +22,9 @@ _IN_WINDOW = (Phase.SNAP, Phase.GIVE, Phase.SHED)
 
 
 class Round:
-    def __init__(self, game: Game, bots: Mapping[int, Policy], rng: random.Random) -> None:
+    def __init__(self, game: Game, bots: Seating, rng: random.Random) -> None:
         self.game = game
         self.events = game.history(PERSON)
-        self.lead = next(event.seat or 0 for event in self.events if event.kind == "lead")
         self.begun = False
         self.bots_reacted = False  # in the latest window
         self._looked_at = [event.at[0] for event in self.events if (event.kind, event.seat) == ("dealt", PERSON)]
@@ -52,8 +53,9 @@ class Round:
             self.bots_reacted = True
         else:
             yield self._make(move)
-        while not (self.game.is_over or self.is_looking) and (seat := self._call_on_next()) != PERSON:
-            yield self._make(decide_one(self._bots[seat], self.game.observe(seat)))
+        while not (self.game.is_over or self.is_looking) and self._call_on_next() != PERSON:
+            _, actions = self._bots.choose(OneGame(self.game), ONLY)
+            yield self._make(actions.item())
 
     def _call_on_next(self) -> int:
         """The seat to decide. In a window, the order of the race replaces the engine's own."""
@@ -68,7 +70,8 @@ class Round:
     def _make(self, move: str | int) -> list[Event]:
         if self.game.phase not in _IN_WINDOW:
             self.bots_reacted = False
-        seen = seen_from(PERSON, self.game.num_players, self.game._play_witnessed(move))
+        self.game.play(move)
+        seen = seen_from(PERSON, self.game.num_players, trajectory_of(self.game).events_by_move()[-1])
         events = [event for event in seen if not is_snap_pass(event)]
         self.events += events
         if self.game.phase not in (Phase.KING, Phase.OVER):

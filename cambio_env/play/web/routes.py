@@ -3,7 +3,9 @@
 Every handler is `async` and awaits nothing once it has its body, so requests run one at a time and need no locks.
 """
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
@@ -31,8 +33,11 @@ class Hall:
 router = APIRouter(prefix="/api")
 
 
-def _hall(request: Request) -> Hall:
+async def _hall(request: Request) -> Hall:
     return request.app.state.hall
+
+
+Held = Annotated[Hall, Depends(_hall)]
 
 
 def _created(key: str) -> Response:
@@ -45,8 +50,8 @@ def _download(record: str, name: str) -> Response:
 
 
 @router.get("/menu")
-async def menu(request: Request) -> Response:
-    roster = _hall(request).roster
+async def menu(hall: Held) -> Response:
+    roster = hall.roster
     players = [{"key": key, "title": player.title, "about": player.about} for key, player in roster.players.items()]
     return JSONResponse(
         {
@@ -62,71 +67,65 @@ async def menu(request: Request) -> Response:
 
 
 @router.post("/tables")
-async def open_table(request: Request) -> Response:
-    form, hall = NewTable.read(await request.body()), _hall(request)
+async def open_table(hall: Held, form: NewTable) -> Response:
     return _created(hall.tables.add(Table(form, hall.roster, hall.dealer)))
 
 
 @router.get("/tables/{key}")
-async def show_table(request: Request, key: str) -> Response:
-    return JSONResponse(_hall(request).tables[key].message())
+async def show_table(hall: Held, key: str) -> Response:
+    return JSONResponse(hall.tables[key].message())
 
 
 @router.post("/tables/{key}/moves")
-async def make_move(request: Request, key: str) -> Response:
-    form = Move.read(await request.body())
-    return JSONResponse(_hall(request).tables[key].play(form.version, form.move))
+async def make_move(hall: Held, key: str, form: Move) -> Response:
+    return JSONResponse(hall.tables[key].play(form.version, form.move))
 
 
 @router.put("/tables/{key}/comforts")
-async def set_comforts(request: Request, key: str) -> Response:
-    comforts, table = Comforts.read(await request.body()), _hall(request).tables[key]
+async def set_comforts(hall: Held, key: str, comforts: Comforts) -> Response:
+    table = hall.tables[key]
     table.comforts = comforts
     return JSONResponse(table.message())
 
 
 @router.get("/tables/{key}/hint")
-async def give_hint(request: Request, key: str, version: int) -> Response:
-    return JSONResponse(_hall(request).tables[key].hint(version))
+async def give_hint(hall: Held, key: str, version: int) -> Response:
+    return JSONResponse(hall.tables[key].hint(version))
 
 
 @router.get("/tables/{key}/rounds/{number}/record")
-async def download_round(request: Request, key: str, number: int) -> Response:
-    return _download(_hall(request).tables[key].record(number), f"cambio-round-{number}")
+async def download_round(hall: Held, key: str, number: int) -> Response:
+    return _download(hall.tables[key].record(number), f"cambio-round-{number}")
 
 
 @router.post("/tables/{key}/rounds/{number}/replay")
-async def replay_round(request: Request, key: str, number: int) -> Response:
-    hall = _hall(request)
-    table = hall.tables[key]
-    return _created(hall.replays.add(Replay(table.record(number), table.lineup)))
+async def replay_round(hall: Held, key: str, number: int) -> Response:
+    return _created(hall.replays.add(hall.tables[key].replay(number)))
 
 
 @router.post("/watch")
-async def watch(request: Request) -> Response:
-    form, hall = NewWatch.read(await request.body()), _hall(request)
+async def watch(hall: Held, form: NewWatch) -> Response:
     lineup = hall.roster.lineup(form.rules, form.players, hall.dealer.seed())
     return _created(hall.replays.add(Replay(watched_record(lineup, hall.dealer), lineup)))
 
 
 @router.post("/replays")
-async def upload_record(request: Request) -> Response:
-    return _created(_hall(request).replays.add(Replay(await request.body())))
+async def upload_record(hall: Held, request: Request) -> Response:
+    return _created(hall.replays.add(Replay(await request.body())))
 
 
 @router.get("/replays/{key}")
-async def show_replay(request: Request, key: str) -> Response:
-    return JSONResponse(_hall(request).replays[key].summary())
+async def show_replay(hall: Held, key: str) -> Response:
+    return JSONResponse(hall.replays[key].summary())
 
 
 @router.get("/replays/{key}/steps/{step}")
 async def show_step(
-    request: Request, key: str, step: int, since: int | None = None, seat: int | None = None, judge: str | None = None
+    hall: Held, key: str, step: int, since: int | None = None, seat: int | None = None, judge: str | None = None
 ) -> Response:
-    hall = _hall(request)
     return JSONResponse(hall.replays[key].step(step, since, seat, None if judge is None else hall.roster.player(judge)))
 
 
 @router.get("/replays/{key}/record")
-async def download_replay(request: Request, key: str) -> Response:
-    return _download(_hall(request).replays[key].record, "cambio-game")
+async def download_replay(hall: Held, key: str) -> Response:
+    return _download(hall.replays[key].record, "cambio-game")

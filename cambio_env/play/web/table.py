@@ -12,6 +12,7 @@ from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
 from cambio_env.play.web.odds import odds
 from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
+from cambio_env.play.web.replay import Replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.round import PERSON, Round
 from cambio_env.play.web.scene import Message, Sight, motion, scene
@@ -32,10 +33,8 @@ class Table:
         self._version = 0  # counts the person's moves: a count of all moves would include the bots' hidden passes
         self._failure: str | None = None
         self._earlier: list[Game] = []
-        self._round = self._sit_down(dealer.deal(self.lineup.setup))
-
-    def _sit_down(self, game: Game) -> Round:
-        return Round(game, self.lineup.policies, self._dealer.rng)
+        self._bots = self.lineup.sit_down()
+        self._round = Round(dealer.deal(self.lineup.setup), self._bots, dealer.rng)
 
     @property
     def is_finished(self) -> bool:
@@ -77,7 +76,7 @@ class Table:
         if not self._can_hint():
             raise CambioError("there is no decision to make now")
         policy, notices = self._adviser
-        return {"odds": odds(self._round.game, policy, PERSON, self._names), "notices": notices}
+        return {"odds": odds([*self._earlier, self._round.game], policy, PERSON, self._names), "notices": notices}
 
     def record(self, number: int) -> str:
         """A record holds the hidden cards, so only a finished round has one. Rounds count from 1."""
@@ -85,6 +84,9 @@ class Table:
         if not 1 <= number <= len(finished):
             raise CambioError(f"round {brief(number)} is not finished, so it has no record")
         return finished[number - 1].record()
+
+    def replay(self, number: int) -> Replay:
+        return Replay(self.record(number), self.lineup, self._earlier[: number - 1])
 
     @functools.cached_property
     def _adviser(self) -> tuple[Policy, list[str]]:
@@ -98,10 +100,8 @@ class Table:
             raise StaleMove("the game has moved on since that was sent")
 
     def _deal_next(self) -> None:
-        game, setup = self._round.game, self.lineup.setup
-        self._earlier.append(game)
-        lead = (self._round.lead + 1) % setup.num_players
-        self._round = self._sit_down(self._dealer.deal(setup, lead, game.totals, len(self._earlier)))
+        self._earlier.append(self._round.game)
+        self._round = Round(self._dealer.deal_after(self._round.game), self._bots, self._dealer.rng)
 
     def _finished(self) -> list[Game]:
         return [*self._earlier, self._round.game] if self._round.game.is_over else self._earlier

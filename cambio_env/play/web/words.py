@@ -1,7 +1,5 @@
 """The names of seats and moves, the log, and the rules, as the page prints them."""
 
-import functools
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -9,7 +7,7 @@ from cambio_env.engine.rules import Rules
 from cambio_env.game import Event, Phase
 from cambio_env.game.history import Position
 from cambio_env.game.narrate import YOU, narrate, place_words
-from cambio_env.game.rulebook import rulebook
+from cambio_env.game.rulebook import card_rows, sections
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.web.roster import Player
 from cambio_env.play.web.scene import Message
@@ -17,7 +15,6 @@ from cambio_env.play.web.scene import Message
 LOG_LINES = 200
 
 _BOT_NAMES = ("Zoe", "Ada", "Ben", "Cleo", "Dev", "Eli")
-_CARD_ROW = re.compile(r"(\d+ x .+?) +(-?\d+ points?) *(.*)")
 _SEEN_ALONE = ("dealt", "draw", "look")
 _LABELS = {
     "draw": "Draw",
@@ -74,11 +71,6 @@ def _worth_logging(event: Event, recall: bool) -> bool:
     return event.kind != "reveal" and not is_snap_pass(event)
 
 
-@functools.lru_cache(maxsize=32)
 def rule_sections(rules: Rules) -> Message:
-    """The rulebook, unwrapped for a page of any width: its table of cards, and its paragraphs."""
-    cards, *paragraphs = [section.splitlines() for section in rulebook(rules).split("\n\n")]
-    return {
-        "cards": [_CARD_ROW.findall(line)[0] for line in cards[1:]],
-        "sections": [{"title": title, "text": " ".join(map(str.strip, lines))} for title, *lines in paragraphs],
-    }
+    paragraphs = [{"title": title, "text": text} for title, text in sections(rules).items()]
+    return {"cards": card_rows(rules), "sections": paragraphs}

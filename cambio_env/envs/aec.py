@@ -11,6 +11,7 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.state import Array
+from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.options import read_options
 from cambio_env.envs.spaces import Actions, masked_observation_space, state_box
 from cambio_env.errors import CambioError, unknown
@@ -38,6 +39,7 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         self.observation_spaces = {agent: masked_observation_space(self.setup) for agent in self._seats}
         self.action_spaces = {agent: Actions(len(self.setup.moves)) for agent in self._seats}
         self._episode: Episode | None = None
+        self._watch = IllegalWatch(self.setup.illegal)
 
     def observation_space(self, agent: str) -> spaces.Space:
         self._seat_of(agent)
@@ -76,6 +78,8 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
             return
         agent = self.agent_selection
         self._illegal[agent] = episode.play(action)
+        if episode.done:
+            self._watch.count(1, self._illegal[agent])
         self._cumulative_rewards[agent] = 0.0
         rewards = episode.take_rewards()
         if any(rewards):

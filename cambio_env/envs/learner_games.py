@@ -9,6 +9,7 @@ from cambio_env.batch import Games
 from cambio_env.batch.games import as_actions
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
+from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
 from cambio_env.envs.spaces import final_mask
 from cambio_env.errors import CambioError
@@ -34,6 +35,7 @@ class LearnerGames:
     def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike) -> None:
         self.games = Games(setup, num_envs)
         self.opponents = Opponents(setup, opponents, len(self.games.rows))
+        self._watch = IllegalWatch(setup.illegal)
         self._seeded = False
         self._not_ready: str | None = "no episode has begun"
 
@@ -75,6 +77,7 @@ class LearnerGames:
         games.restart(ended)
         self._begin(ended, games.rows)
         dones, rewards = games.seats == NOBODY, games.rewards[:, LEARNER].copy()
+        self._watch.count(int(np.count_nonzero(dones)), int(np.count_nonzero(illegal)))
         ended = games.rows[dones & restart_at_once]
         final_observations = self._observe(ended)[0]
         if len(ended):

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
+from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
 from cambio_env.envs.options import read_options
 from cambio_env.envs.spaces import final_mask, observation_box
@@ -29,6 +30,7 @@ class CambioEnv(gymnasium.Env[Array, Any]):
         self.action_space = spaces.Discrete(len(self.setup.moves))
         self._opponents = Opponents(self.setup, opponents)
         self._episode: Episode | None = None
+        self._watch = IllegalWatch(self.setup.illegal)
         self._stalled = False  # an opponent failed, so the move that is due is not the learner's
 
     @property
@@ -61,6 +63,8 @@ class CambioEnv(gymnasium.Env[Array, Any]):
             raise CambioError("an opponent failed in this episode: call reset()")
         illegal = episode.play(action)
         self._move_opponents(episode)
+        if episode.done:
+            self._watch.count(1, illegal)
         observation, info = self._report(episode, illegal)
         return observation, episode.take_rewards()[LEARNER], episode.done, False, info
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from cambio_env.agents.trained_on import note_setup
 from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state
 from cambio_env.encoding.layout import observation_bounds
 from cambio_env.engine.moves import Verb
@@ -13,7 +14,9 @@ from cambio_env.engine.state import Array
 
 
 def observation_box(setup: Setup) -> spaces.Box:
-    return spaces.Box(*observation_bounds(setup), dtype=np.float32)
+    box = spaces.Box(*observation_bounds(setup), dtype=np.float32)
+    note_setup(box, setup)
+    return box
 
 
 def masked_observation_space(setup: Setup) -> spaces.Dict:

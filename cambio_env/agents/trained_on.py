@@ -1,0 +1,38 @@
+"""What a model in memory was trained on."""
+
+import sys
+from typing import Any
+
+from cambio_env.engine.rules import Rules
+from cambio_env.engine.setup import Setup
+
+_NOTE = "cambio_options"
+
+
+def note_setup(space: Any, setup: Setup) -> None:
+    """SB3 keeps the observation space in each policy and saved model, so a note on it outlasts the env."""
+    options = {name: getattr(setup, name) for name in ("num_players", "snap_mask", "episode")}
+    setattr(space, _NOTE, {"rules": setup.rules.model_dump(mode="json"), **options})
+
+
+def trained_on(model: Any) -> dict[str, Any]:
+    """Those options of `Setup.of` that are known: from an SB3 model's env, or from a module's own attributes."""
+    for holder in (getattr(model, "env", None), model):
+        if noted := getattr(getattr(holder, "observation_space", None), _NOTE, None):
+            return noted | {"rules": Rules.from_fields(noted["rules"])}
+    return {name: getattr(model, name) for name in ("snap_mask", "episode") if hasattr(model, name)}
+
+
+def is_model(player: object) -> bool:
+    """Whether it is a torch module or an SB3 model. If so, its library is imported already."""
+    return _is_instance(player, "torch.nn", "Module") or is_sb3(player)
+
+
+def is_sb3(player: object) -> bool:
+    return _is_instance(player, "stable_baselines3.common.base_class", "BaseAlgorithm") or _is_instance(
+        player, "stable_baselines3.common.policies", "BasePolicy"
+    )
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))

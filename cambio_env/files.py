@@ -25,11 +25,20 @@ def shipped(folder: str) -> Path:
     return installed if installed.is_dir() else package.parent / folder
 
 
-def read_bytes(path: PathLike, limit: int) -> bytes:
-    if not isinstance(path, str | os.PathLike):  # `open` would take a number for a file descriptor
+def as_path(path: PathLike) -> Path:
+    """A user's path, with `~` as the home folder: no shell expands it in quotes, in a file or in Python."""
+    if not isinstance(path, str | os.PathLike):
         raise WrongType(f"expected the path of a file, not {brief(path)}")
+    if "\0" in (text := os.fsdecode(path)):
+        raise CambioError(f"{brief(text)} cannot be a path: it contains a null character")
+    found = Path(os.path.expanduser(text))
+    return found.absolute() if str(found).startswith("~") else found  # or a second call would expand `./~`
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    place = as_path(path)
     try:
-        with open(path, "rb") as file:
+        with open(place, "rb") as file:
             data = file.read(limit + 1)
     except (OSError, ValueError) as error:
         raise CambioError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
@@ -90,7 +99,7 @@ def _nested_beyond(value: object, levels: int) -> bool:
 
 def write_atomic(path: PathLike, content: str | bytes) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
-    path = Path(path)
+    path = as_path(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,6 +117,7 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
 
 def check_new_file(path: PathLike) -> None:
     """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
+    path = as_path(path)
     if os.path.lexists(path):
         raise CambioError(f"{path} exists already: choose another name")
     write_atomic(path, b"")
@@ -115,6 +125,7 @@ def check_new_file(path: PathLike) -> None:
 
 
 def check_empty_folder(path: PathLike) -> None:
+    path = as_path(path)
     if os.path.isdir(path) and os.listdir(path):
         raise CambioError(f"{path} is not empty: choose another folder")
-    check_new_file(Path(path, "probe"))
+    check_new_file(path / "probe")

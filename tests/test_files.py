@@ -1,0 +1,38 @@
+"""Paths and fields as users give them."""
+
+import pytest
+
+from cambio_env import CambioError, Game, Rules
+from cambio_env.files import as_path, check_empty_folder, check_new_file, write_atomic
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for name in ("home", "work"):
+        (tmp_path / name).mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path / "work")
+    yield tmp_path / "home"
+    assert list((tmp_path / "work").iterdir()) == []
+
+
+def test_a_tilde_is_the_home_folder(home):
+    write_atomic("~/mine/rules.toml", "hand_size = 3")
+    assert (home / "mine/rules.toml").read_text() == "hand_size = 3"
+    assert Game("~/mine/rules.toml").rules == Rules(hand_size=3)
+    with pytest.raises(CambioError, match="exists already"):
+        check_new_file("~/mine/rules.toml")
+    with pytest.raises(CambioError, match="is not empty"):
+        check_empty_folder("~/mine")
+
+
+@pytest.mark.parametrize("name", ["./~/file", "~nobody-of-this-name"])
+def test_a_tilde_that_names_no_home_stays(home, name):
+    assert as_path(as_path(name)) == home.parent / "work" / name
+
+
+@pytest.mark.parametrize(("path", "message"), [(3, "expected the path of a file"), ("a\0b", "null character")])
+def test_what_is_no_path_is_refused(path, message):
+    with pytest.raises(CambioError, match=message):
+        write_atomic(path, "")

@@ -29,9 +29,7 @@ def as_path(path: PathLike) -> Path:
     """A user's path, with `~` as the home folder: no shell expands it in quotes, in a file or in Python."""
     if not isinstance(path, str | os.PathLike):
         raise WrongType(f"expected the path of a file, not {brief(path)}")
-    if "\0" in (text := os.fsdecode(path)):
-        raise CambioError(f"{brief(text)} cannot be a path: it contains a null character")
-    found = Path(os.path.expanduser(text))
+    found = Path(os.path.expanduser(os.fsdecode(path)))
     return found.absolute() if str(found).startswith("~") else found  # or a second call would expand `./~`
 
 
@@ -111,8 +109,8 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise CambioError(f"cannot write {path}: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise CambioError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def check_new_file(path: PathLike) -> None:

@@ -32,7 +32,7 @@ def test_a_tilde_that_names_no_home_stays(home, name):
     assert as_path(as_path(name)) == home.parent / "work" / name
 
 
-@pytest.mark.parametrize(("path", "message"), [(3, "expected the path of a file"), ("a\0b", "null character")])
+@pytest.mark.parametrize(("path", "message"), [(3, "expected the path of a file"), ("a\0b", "cannot write .*null")])
 def test_what_is_no_path_is_refused(path, message):
     with pytest.raises(CambioError, match=message):
         write_atomic(path, "")

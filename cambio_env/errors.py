@@ -80,4 +80,4 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def require_training() -> None:
-    require_extra("train", "torch", "onnx", "onnxscript", "tensorboard", "matplotlib", "tomli_w")
+    require_extra("train", "torch", "onnx", "onnxscript", "tensorboard", "matplotlib", "tomli_w", "psutil")

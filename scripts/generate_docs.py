@@ -9,7 +9,7 @@ import json
 from cambio_env.encoding import layout
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
-from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.recipe import GENTLE, Recipe
 from scripts.doc_blocks import read_rows, table, write_block
 
 RESULTS, SPEED = "docs/results.md", "docs/speed.md"
@@ -84,6 +84,7 @@ def blocks() -> dict[tuple[str, str], str]:
         ("docs/observation.md", "slot"): features(layout.SLOT_FEATURES, layout.SLOT_COLUMNS),
         ("docs/observation.md", "actions"): actions(),
         ("docs/training.md", "recipe"): recipe_fields(),
+        ("docs/training.md", "gentle"): table([f"`{name}`" for name in GENTLE], [list(GENTLE.values())]),
         ("README.md", "strength"): strength(),
         ("README.md", "speed"): speed(),
         ("README.md", "startup"): startup(),

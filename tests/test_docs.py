@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 import typer.main
+from sb3_contrib import MaskablePPO
 
 from cambio_env import __version__
 from cambio_env.cli import app
@@ -27,6 +28,8 @@ def pages_with(language):
 @pages_with("python")
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    learn = MaskablePPO.learn  # one update shows that an example works: docs/results.md has what the whole run gives
+    monkeypatch.setattr(MaskablePPO, "learn", lambda model, steps, **options: learn(model, 1, **options))
     names = {"__name__": "example"}
     for block in code(page, "python"):
         exec(compile(block, page.name, "exec"), names)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from torch.distributions import Distribution
 
+from cambio_env.agents.loading import model_policy
 from cambio_env.agents.modules import ModulePolicy, private_copy
 from cambio_env.agents.policy_file import (
     INPUTS,
-    MAX_STATE_SIZE,
     METADATA_KEY,
     OUTPUT,
     POLICY_VERSION,
@@ -24,48 +25,54 @@ from cambio_env.agents.policy_file import (
     Metadata,
     NetworkPolicy,
 )
+from cambio_env.agents.trained_on import is_model, trained_on
 from cambio_env.batch import Games
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
-from cambio_env.errors import CambioError, check_int
+from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import PathLike, write_atomic
 
 TOLERANCE = 1e-3
 
 
 def export_policy(
-    module: torch.nn.Module,
+    module: Any,
     path: PathLike,
     *,
-    rules: RulesLike = "standard",
-    num_players: int = 2,
-    snap_mask: str = "all",
-    episode: str = "round",
+    rules: RulesLike | None = None,
+    num_players: int | None = None,
+    snap_mask: str | None = None,
+    episode: str | None = None,
     deterministic: bool = False,
     training: Mapping[str, Any] | None = None,
-    state_size: int = 0,
+    state_size: int | None = None,
 ) -> None:
-    """Write `module` as a file that `load_policy` opens, after checking that the file agrees with it.
+    """Write a torch module or an SB3 model as a file that `load_policy` opens, after checking that the two agree.
 
-    The module maps a batch of observations to a logit per action; if its `forward` requires a second argument,
-    that is the boolean mask. It need not mask its logits. Give the options that it was trained with.
-    With a `state_size`, it has a memory: `forward(observations, masks, states)` returns logits and new states.
+    A module maps a batch of observations to a logit per action; if its `forward` requires a second argument,
+    that is the boolean mask. It need not mask its logits. Give the options that it was trained with: an SB3 model
+    knows its own. With a `state_size`, `forward(observations, masks, states)` returns logits and new states.
     `deterministic` makes the policy play its likeliest move, and `training` is any JSON to keep with it.
     """
-    setup = Setup.of(rules, num_players, snap_mask=snap_mask, episode=episode)
-    exporter = Exporter(module, setup, check_int("state_size", state_size, 0, MAX_STATE_SIZE))
-    write_atomic(path, exporter.policy_bytes(module, deterministic, training or {}))
+    if not is_model(module):
+        raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")
+    given: dict[str, Any] = {"rules": rules, "num_players": num_players, "snap_mask": snap_mask, "episode": episode}
+    setup = Setup.of(**trained_on(module) | {name: value for name, value in given.items() if value is not None})
+    policy = model_policy(module, setup, state_size=state_size)
+    deterministic = deterministic or policy.deterministic
+    write_atomic(path, Exporter(policy).policy_bytes(policy, deterministic, training or {}))
 
 
 class Exporter:
     """Traces a module once, which takes seconds, and then writes it with any weights at once."""
 
-    def __init__(self, module: torch.nn.Module, setup: Setup, state_size: int = 0) -> None:
-        self._setup, self._state_size = setup, state_size
-        self._sample = sample_decisions(setup)
+    def __init__(self, policy: ModulePolicy) -> None:
+        self._setup, self._state_size = policy.setup, policy.state_size
+        self._sample = sample_decisions(self._setup)
         try:
-            self._live = ModulePolicy("the module", private_copy(module).cpu().eval(), setup, 0, state_size)
+            module = private_copy(policy.network.module).cpu().eval()
+            self._live = ModulePolicy("the module", module, self._setup, 0, self._state_size)
             self._check_games_stay_apart()
             self._model = self._trace()
         except Exception as error:
@@ -86,7 +93,7 @@ class Exporter:
 
     def _trace(self) -> onnx.ModelProto:
         inputs, has_state = tuple(map(torch.from_numpy, self._inputs(*self._sample[-1]))), bool(self._state_size)
-        with _quiet():
+        with _quiet(), _unchecked_distributions():
             program = torch.onnx.export(
                 private_copy(self._live.network).eval(),  # tracing leaves placeholders in a module that keeps tensors
                 inputs,
@@ -99,12 +106,16 @@ class Exporter:
             )
         assert program is not None
         model = program.model_proto
+        if model.graph.input[0].type.tensor_type.shape.dim[0].dim_value:
+            raise CambioError(
+                "it fixes the number of games in a batch: write x.shape[0] in place of len(x) or a number"
+            )
         _strip_notes(model.graph)
         return model
 
-    def policy_bytes(self, module: torch.nn.Module, deterministic: bool, training: Mapping[str, Any]) -> bytes:
-        """A policy file with the weights of `module`, which must be built like the one traced."""
-        self._live.network.module.load_state_dict(module.state_dict())
+    def policy_bytes(self, policy: ModulePolicy, deterministic: bool, training: Mapping[str, Any]) -> bytes:
+        """A policy file with the weights of `policy`, which must be built like the one traced."""
+        self._live.network.load_state_dict(policy.network.state_dict())
         weights = self._live.network.state_dict()
         for tensor in self._model.graph.initializer:
             if tensor.name in weights:
@@ -167,3 +178,14 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(disabled)
+
+
+@contextlib.contextmanager
+def _unchecked_distributions() -> Iterator[None]:
+    """A torch distribution checks its values with an `if`, which cannot be traced."""
+    checking = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        Distribution.set_default_validate_args(checking)

@@ -1,23 +1,28 @@
 """From a name, a file or an object to a Policy."""
 
 import hashlib
-import importlib
 import os
+import pkgutil
 import re
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cambio_env.agents.heuristics import HEURISTICS
-from cambio_env.agents.policy import BuiltIn, Policy, as_policy, state_size_of
+from cambio_env.agents.policy import BuiltIn, Policy, as_policy, has_policy_methods, state_size_of
 from cambio_env.agents.policy_file import MAX_POLICY_BYTES, MAX_STATE_SIZE, FilePolicy, differences, trained_setup
 from cambio_env.agents.search import Search
+from cambio_env.agents.trained_on import is_model, is_sb3, trained_on
 from cambio_env.batch.games import ENCODERS
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int, require_extra, unknown
 from cambio_env.files import PathLike, read_bytes, shipped
+
+if TYPE_CHECKING:
+    from cambio_env.agents.modules import ModulePolicy
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
@@ -30,17 +35,41 @@ _ATTRIBUTE = re.compile(r"(?P<module>[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)
 
 
 def load_policy(
-    policy: PolicyLike, rules: RulesLike = "standard", num_players: int = 2, seed: int | None = None
+    policy: PolicyLike, rules: RulesLike | None = None, num_players: int | None = None, seed: int | None = None
 ) -> Policy:
     """A player for these rules and this table size. See docs/policies.md for all that `policy` may be."""
-    return policy_for(policy, Setup.of(rules, num_players), seed)
+    return policy_for(policy, Setup.of(*table_for([policy], rules, num_players)), seed)
+
+
+def table_for(
+    policies: Sequence[PolicyLike], rules: RulesLike | None, num_players: int | None, *, files_too: bool = False
+) -> tuple[RulesLike, int]:
+    """The rules and table size as given, else those of the first model in memory, else `standard` for two."""
+    own: dict[str, Any] = {"rules": "standard", "num_players": 2}
+    for policy in reversed(policies if rules is None or num_players is None else []):
+        if is_model(policy):
+            own |= trained_on(policy)
+        elif files_too and (path := _users_file(str(policy))):
+            setup = trained_setup(str(policy), read_bytes(path, MAX_POLICY_BYTES))
+            own |= {"rules": setup.rules, "num_players": setup.num_players}
+    return own["rules"] if rules is None else rules, own["num_players"] if num_players is None else num_players
+
+
+def _users_file(text: str) -> Path | None:
+    """The policy file that a command's argument names, alone or as a base for search."""
+    text = text.partition(":")[2] if text.lower().startswith("search:") else text
+    text = os.path.expanduser(text)
+    path = Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
+    return path if path.is_file() and text.strip().lower() not in NAMES and not _SB3_ZIP.fullmatch(text) else None
 
 
 def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Policy:
     if not isinstance(policy, str | os.PathLike):
-        return _check_fit(as_policy(policy), setup)
-    text = os.fspath(policy)
+        return _check_fit(_from_object(policy, setup, seed), setup)
+    text = os.path.expanduser(policy)
     name = text.strip().lower() if isinstance(policy, str) else ""
+    if name in NAMES and os.path.exists(text):
+        warnings.warn(f"{name} is taken as the built-in policy. For your own, write ./{text}", stacklevel=2)
     if name in HEURISTICS:
         return HEURISTICS[name](name, setup, seed)
     if name.partition(":")[0] == "search":
@@ -51,14 +80,21 @@ def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Pol
 
         return ZipPolicy(found["path"], (found["options"] or "").split(","), setup, seed)
     if (found := _ATTRIBUTE.fullmatch(text)) and not os.path.exists(text):
-        return _check_fit(_imported(found["module"], found["attribute"]), setup)
+        return _check_fit(_imported(found["module"], found["attribute"], setup, seed), setup)
     return FilePolicy(text, read_bytes(_policy_path(text, name, setup), MAX_POLICY_BYTES), setup, seed)
 
 
 def any_table_policy(policy: str, setup: Setup) -> FilePolicy:
     """A policy file under the rules that it was made for. `setup` only chooses among a shipped policy's files."""
-    model = read_bytes(_policy_path(policy, policy.lower(), setup), MAX_POLICY_BYTES)
+    model = read_bytes(_policy_path(os.path.expanduser(policy), policy.lower(), setup), MAX_POLICY_BYTES)
     return FilePolicy(policy, model, trained_setup(policy, model), 0)
+
+
+def names_a_file(text: str) -> bool:
+    """Whether `policy_for` would take this for a policy file, a run's folder or a shipped policy."""
+    name = text.strip().lower()
+    is_object = _ATTRIBUTE.fullmatch(text) and not os.path.exists(text)
+    return not (name in HEURISTICS or name.partition(":")[0] == "search" or _SB3_ZIP.fullmatch(text) or is_object)
 
 
 def _policy_path(text: str, name: str, setup: Setup) -> Path:
@@ -82,16 +118,45 @@ def _shipped_file(name: str, setup: Setup) -> Path:
     return files[min(presets, key=lambda preset: len(differences(Rules.preset(preset), setup.rules)))]
 
 
-def _imported(module: str, attribute: str) -> Policy:
-    """A user's own object, or an instance of their class. The working folder is searched, after all else."""
-    name = f"{module}:{attribute}"
+def import_object(name: str) -> Any:
+    """What `module:attribute` names. The working folder is searched, after all else."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    return pkgutil.resolve_name(name)
+
+
+def _from_object(player: Any, setup: Setup, seed: int | None) -> Policy:
+    if not is_model(player) or (has_policy_methods(player) and not _act_is_a_layer(player)):
+        return as_policy(player)
+    table: dict[str, Any] = {"rules": setup.rules, "num_players": setup.num_players, "episode": setup.episode}
+    return model_policy(player, Setup.of(**table | trained_on(player)), seed)
+
+
+def _act_is_a_layer(module: Any) -> bool:
+    """As in `self.act = nn.ReLU()`, which does not make a module choose its own moves."""
+    return is_model(getattr(module, "act", None))
+
+
+def model_policy(model: Any, setup: Setup, seed: int | None = 0, state_size: int | None = None) -> "ModulePolicy":
+    """A torch module or an SB3 model, which was trained on `setup`."""
+    if is_sb3(model):
+        from cambio_env.agents.sb3_model import SB3Policy
+
+        return SB3Policy(model, setup, seed)
+    from cambio_env.agents.modules import ModulePolicy
+
+    state_size = check_int(
+        "state_size", getattr(model, "state_size", 0) if state_size is None else state_size, 0, MAX_STATE_SIZE
+    )
+    return ModulePolicy(type(model).__name__, model, setup, seed, state_size)
+
+
+def _imported(module: str, attribute: str, setup: Setup, seed: int | None) -> Policy:
+    """A user's own object, or an instance of their class."""
+    name = f"{module}:{attribute}"
     try:
-        found: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            found = getattr(found, part)
-        policy = as_policy(found() if isinstance(found, type) else found)
+        found = import_object(name)
+        policy = _from_object(found() if isinstance(found, type) else found, setup, seed)
     except Exception as error:
         raise CambioError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
     file = Path(getattr(sys.modules[module], "__file__", None) or "")

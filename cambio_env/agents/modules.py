@@ -31,7 +31,9 @@ class Logits(nn.Module):
         parameters = inspect.signature(module.forward).parameters.values()
         required = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
         if required > 2 and not state_size:
-            raise CambioError("its forward takes a third argument: if that is its state, give a state_size")
+            raise CambioError(
+                f"{type(module).__name__} takes a third argument: if that is its state, give a state_size"
+            )
         self.takes_mask = required > 1
         # Weights on the match's standing are untrained after single rounds, and would add noise in a match.
         ignored = standing_mask(setup) & (setup.episode == "round")
@@ -78,7 +80,7 @@ class ModulePolicy(NetworkPolicy):
     @torch.no_grad()
     def _run(self, *inputs: Array) -> list[Array]:
         device = device_of(self.network)
-        with _evaluating(self.network):
+        with evaluating(self.network):
             outputs = self.network(*(torch.from_numpy(array).to(device) for array in inputs))
         return [output.cpu().numpy() for output in outputs]
 
@@ -91,7 +93,7 @@ def device_of(module: nn.Module) -> torch.device:
 
 
 @contextlib.contextmanager
-def _evaluating(module: nn.Module) -> Iterator[None]:
+def evaluating(module: nn.Module) -> Iterator[None]:
     """Without dropout and the like, and afterwards as it was: the module may be in the middle of training."""
     training = [part for part in module.modules() if part.training]
     for part in training:

@@ -1,11 +1,14 @@
 """The per-card network. Every slot goes through the same weights, and so does every seat: one set fits any table."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from cambio_env.encoding.layout import SEAT_SIZE, SLOT_COLUMNS, SLOT_SIZE, TABLE_SIZE, table_shape
 from cambio_env.engine.moves import NUM_PLAIN, Verb, moves_for
-from cambio_env.errors import CambioError, check_int
+from cambio_env.errors import CambioError, WrongType, check_int
 
 _NUM_TABLE_VERBS = len(Verb) - Verb.LOOK
 _OCCUPIED = SLOT_COLUMNS["occupied"].start
@@ -121,3 +124,19 @@ class _AllSlots:
     def score(self, queries: Tensor) -> Tensor:
         own, theirs = self._cards[:, :1] @ queries[:, :1, :, None], self._cards[:, 1:] @ queries[:, 1:, :, None]
         return torch.cat([own, theirs], 1).squeeze(3)
+
+
+def check_factory(factory: Any) -> Callable[[int, int], nn.Module]:
+    """A user's network is given as what makes it, so that a seed decides its weights and a saved run can remake it."""
+    if isinstance(factory, nn.Module) or not callable(factory):
+        wanted = "a class or function that makes a module from (observation_size, num_actions)"
+        raise WrongType(f"network must be {wanted}, not an instance of {type(factory).__name__}")
+    return factory
+
+
+def logits_and_values(network: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
+    """What a user's network gives for a batch. Its values may be a column."""
+    output, count = network(observations), observations.shape[0]
+    if not isinstance(output, tuple | list) or len(output) != 2 or output[1].numel() != count:
+        raise CambioError(f"{type(network).__name__} must return (logits, values), with one value for each observation")
+    return output[0], output[1].reshape(count)

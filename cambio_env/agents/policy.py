@@ -165,9 +165,14 @@ class _Borrowed(Policy):
 def as_policy(player: object) -> Policy:
     if isinstance(player, Policy):
         return player
-    if isinstance(player, type) or not any(hasattr(player, name) for name in ("act", "act_batch", "act_with_state")):
-        raise WrongType(f"a policy is a name, a file, or an object with act or act_batch, not {brief(player)}")
+    if isinstance(player, type) or not has_policy_methods(player):
+        kinds = "a name, a file, a torch module, an SB3 model, or an object with act or act_batch"
+        raise WrongType(f"a policy is {kinds}, not {brief(player)}")
     return _Borrowed(player)
+
+
+def has_policy_methods(player: object) -> bool:
+    return any(hasattr(player, name) for name in ("act", "act_batch", "act_with_state"))
 
 
 def core_of(policy: Policy) -> object:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import warnings
 from typing import Any, Literal
 
@@ -205,11 +206,20 @@ def _open_session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # callers spread work by process
     options.log_severity_level = 4
+    # Or weights that a model keeps in other files would be read from the working folder.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
-        reason = str(error).rsplit(" : ", 1)[-1].strip().splitlines()[0][:200]
-        raise CambioError(f"not a policy file, or a truncated one ({reason})") from None
+        raise CambioError(_why_unreadable(str(error), onnxruntime.__version__)) from None
+
+
+def _why_unreadable(complaint: str, version: str) -> str:
+    if re.search("external data|" + re.escape(os.devnull), complaint, re.IGNORECASE):
+        return "it keeps its weights in another file, but a policy is one file: write it with export_policy"
+    if found := re.search(r"IR version: \d+|Opset \d+", complaint):
+        return f"it uses a later ONNX ({found[0]}) than onnxruntime {version} reads: upgrade onnxruntime"
+    return f"not a policy file, or a truncated one ({complaint.rsplit(' : ', 1)[-1].strip().splitlines()[0][:200]})"
 
 
 def _read_metadata(session: Any) -> Metadata:

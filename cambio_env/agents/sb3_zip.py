@@ -55,7 +55,7 @@ def _read_layers(path: str, content: io.BytesIO) -> list[torch.nn.Linear]:
             raise CambioError(f"it unpacks to more than {MAX_POLICY_BYTES // 2**20} MiB")
         weights: Any = load_from_zip_file(content, load_data=False, device="cpu")[1]["policy"]
         if not all(map(_MLP_WEIGHT.fullmatch, weights)):
-            raise CambioError("it is not a plain MlpPolicy: load it yourself, and pass its actor to export_policy")
+            raise CambioError("it is not a plain MlpPolicy: load it yourself, and pass the model to export_policy")
         names = [name.removesuffix(".weight") for name in weights if re.search(r"policy_net.*weight", name)]
         return [_linear(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in [*names, "action_net"]]
     except Exception as error:  # a damaged archive can fail in zipfile, in zlib or in torch

@@ -10,10 +10,10 @@ from cambio_env.cli.options import (
     Deals,
     Json,
     Match,
-    Players,
+    OwnPlayers,
+    OwnRuleSet,
     PolicyArgument,
     Report,
-    RuleSet,
     Seed,
     episode,
     progress_bar,
@@ -23,8 +23,8 @@ from cambio_env.cli.options import (
 def eval_command(
     policy: PolicyArgument,
     against: Annotated[str, typer.Option(help="The policy in all the other seats.")] = "counter",
-    players: Players = 2,
-    rules: RuleSet = "standard",
+    players: OwnPlayers = None,
+    rules: OwnRuleSet = None,
     deals: Deals = 10_000,
     seed: Seed = 0,
     match: Match = False,
@@ -33,12 +33,14 @@ def eval_command(
     as_json: Json = False,
 ) -> None:
     """Measure a policy's margin and win rate, with 95% intervals."""
+    from cambio_env.agents.loading import table_for
     from cambio_env.evaluation.duel import evaluate
 
+    own_rules, players = table_for([policy, against], rules, players, files_too=True)
     with progress_bar("Playing") as show:
         result = evaluate(
             *(policy, against, players, deals, seed),
-            rules=rules,
+            rules=own_rules,
             episode=episode(match),
             save_games=save_games,
             progress=show,

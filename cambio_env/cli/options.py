@@ -28,6 +28,12 @@ def _writable(path: Path | None) -> Path | None:
 PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
 Players = Annotated[int, typer.Option(help="Players at the table, 2 to 6.")]
 RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick, tiny) or a TOML file of rules.")]
+OwnPlayers = Annotated[
+    int | None, typer.Option(help="Players at the table, 2 to 6 (default: the policy file's, or 2).")
+]
+OwnRuleSet = Annotated[
+    str | None, typer.Option(help="A preset or a TOML file of rules (default: the policy file's, or standard).")
+]
 Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
 Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]

@@ -1,12 +1,13 @@
 """`cambio train`."""
 
 import shlex
-from typing import Annotated
+import tomllib
+from typing import Annotated, Any
 
 import typer
 
 from cambio_env.cli.options import Device
-from cambio_env.errors import require_training
+from cambio_env.errors import CambioError, brief, require_training
 
 
 def train_command(
@@ -20,18 +21,37 @@ def train_command(
     start_from: Annotated[str | None, typer.Option(help="Go on from this policy, such as champion.")] = None,
     out: Annotated[str | None, typer.Option(help="The run's folder (default: a new one in runs/).")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")] = False,
+    fields: Annotated[
+        list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Set any recipe field. May be repeated.")
+    ] = None,
     device: Device = "cpu",
 ) -> None:
     """Train a policy by self-play. Options override the recipe."""
     require_training()
-    from cambio_env.selfplay.run import train
+    from cambio_env.selfplay.run import train_until_stopped
 
     options = {"num_players": players, "rules": rules, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"episode": "match" if match else None, "start_from": start_from}
     changes = {name: value for name, value in options.items() if value is not None}
-    run = train(recipe, out=out, resume=resume, device=device, quiet=False, **changes)
+    for field in fields or []:
+        _set(changes, field)
+    run, _ = train_until_stopped(recipe, out, resume, device, changes)
     if run.leader and run.finished:
         print(f"Trained for {run.steps:,} decisions. The policy is {run.policy}")
     elif run.leader:
         print(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}")
     raise typer.Exit(0 if run.finished else 130)
+
+
+def _set(changes: dict[str, Any], setting: str) -> None:
+    """The value is read as in a recipe file, except that words need no quotes, and a list of them no brackets."""
+    name, equals, text = map(str.strip, setting.partition("="))
+    name = name.replace("-", "_")
+    if not equals:
+        raise CambioError(f"--set takes FIELD=VALUE, not {brief(setting)}")
+    if name in changes:
+        raise CambioError(f"{name} is given twice")
+    try:
+        changes[name] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        changes[name] = [word.strip() for word in text.strip("[]").split(",")] if name == "opponents" else text

@@ -1,30 +1,31 @@
 """The evaluation loop: one policy against a table of another, every deal played once from every seat."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cambio_env.agents.asking import reseed
 from cambio_env.agents.copies import needs_copies
-from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.loading import PolicyLike, policy_for, table_for
 from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy_file import differences
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
-from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
-from cambio_env.errors import check_int
+from cambio_env.errors import check_int, is_list
 from cambio_env.evaluation.losses import KEPT, Loss, save_losses, worst_losses
 from cambio_env.evaluation.stats import Interval, Sums
-from cambio_env.evaluation.style import Style
+from cambio_env.evaluation.style import Style, symptoms
 from cambio_env.files import PathLike, check_empty_folder
 
 RESULT_VERSION = 1
 DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
-
+MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from those that users evaluate on
 GROUPS = 40  # deals fall into so many groups in turn, for the intervals of ratings
 
 
@@ -81,7 +82,8 @@ class Result:
         margins, wins = self.score.margins, self.score.wins
         lost = Sums(wins.size, wins.size - wins.total, wins.size - 2 * wins.total + wins.squares)
         score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
-        return Result(self.against, self.policy, self.setup, self.seed, score)
+        setup = replace(self.setup, forget=self.setup.forget[::-1])
+        return Result(self.against, self.policy, setup, self.seed, score)
 
     def figures(self) -> dict[str, Any]:
         names = ("policy", "against", "deals", "margin", "margin_ci", "win_rate", "win_rate_ci")
@@ -93,35 +95,52 @@ class Result:
 
     def __str__(self) -> str:
         return (
-            f"{self.policy} against {self.against}, {self.setup.num_players} players, {self.deals:,} deals\n"
+            f"{self.policy} against {self.against}, {self.setup.num_players} players, {self.deals:,} deals, "
+            f"{describe_conditions(self.setup)}\n"
             f"margin    {self.margin:+.2f} points per {self.setup.episode} "
             f"(95% interval {self.margin_ci[0]:+.2f} to {self.margin_ci[1]:+.2f})\n"
             f"win rate  {self.win_rate:.1%} (95% interval {self.win_rate_ci[0]:.1%} to {self.win_rate_ci[1]:.1%})"
-        )
+        ) + "".join(f"\nnote: {note}" for note in symptoms(self.score.styles[0], self.setup))
+
+
+def describe_conditions(setup: Setup) -> str:
+    preset = min(PRESETS, key=lambda name: len(differences(Rules.preset(name), setup.rules)))
+    changed = differences(Rules.preset(preset), setup.rules)
+    rules = f"{preset} rules" + (f" with other {', '.join(changed)}" if changed else "")
+    return rules + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
 
 
 def conditions(setup: Setup, seed: int) -> dict[str, Any]:
-    return {"num_players": setup.num_players, "episode": setup.episode, "seed": seed, "rules": setup.rules.model_dump()}
+    table = {
+        "num_players": setup.num_players,
+        "episode": setup.episode,
+        "seed": seed,
+        "rules": setup.rules.model_dump(),
+    }
+    return table | ({"forget": list(setup.forget)} if any(setup.forget) else {})
 
 
 def evaluate(
     policy: PolicyLike,
     against: PolicyLike = "counter",
-    num_players: int = 2,
+    num_players: int | None = None,
     deals: int = 10_000,
     seed: int = 0,
     *,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     episode: str = "round",
+    forget: float | Sequence[float] = 0.0,
     save_games: PathLike | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Play `policy` once from every seat of each deal, with `against` in all the other seats.
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
+    `forget` is one rate for all, or the policy's and then its opponents'. The rules and the table size default to
+    those of an SB3 model's env, or else to `standard` for two.
     `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
     """
-    setup = duel_setup(rules, num_players, episode)
+    setup = duel_setup(*table_for([policy, against], rules, num_players), episode, forget)
     deals, seed = check_deals(deals, seed)
     players, score = (policy_for(policy, setup), policy_for(against, setup)), Score()
     if save_games is not None:
@@ -135,8 +154,19 @@ def evaluate(
     return Result(players[0].name, players[1].name, setup, seed, score)
 
 
-def duel_setup(rules: RulesLike, num_players: int, episode: str) -> Setup:
-    return Setup.of(rules, num_players, episode=episode, reward="win", illegal="raise")
+def evaluate_under(
+    setup: Setup, policy: PolicyLike, against: PolicyLike, deals: int, seed: int = MONITOR_SEED
+) -> Result:
+    """Measure a learner under the options that it trains with."""
+    options: dict[str, Any] = {"rules": setup.rules, "episode": setup.episode, "forget": setup.forget}
+    return evaluate(policy, against, setup.num_players, deals, seed, **options)
+
+
+def duel_setup(rules: RulesLike, num_players: int, episode: str, forget: float | Sequence[float] = 0.0) -> Setup:
+    """Its `forget` goes clockwise from the policy, wherever that sits."""
+    if is_list(forget) and len(forget) == 2:
+        forget = [forget[0], *[forget[1]] * (check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS) - 1)]
+    return Setup.of(rules, num_players, episode=episode, reward="win", forget=forget, illegal="raise")
 
 
 def check_deals(deals: int, seed: int) -> tuple[int, int]:
@@ -155,6 +185,8 @@ def play_block(
     deal_seeds = np.array(block, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
     games = Games(setup, len(block) * seats, deal_seeds.repeat(seats))
     lineups = np.tile(1 - np.eye(seats, dtype=np.int64), (len(block), 1))  # 0: the policy; 1: its opponent
+    rates = [np.roll(setup.forget, seat) for seat in range(seats)]
+    games.states["options"]["forget"][:, :seats] = np.tile(rates, (len(block), 1))
     *policy_seeds, copy_seed = np.random.SeedSequence([seed, block.start]).generate_state(3).tolist()
     for player, policy_seed in zip(players, policy_seeds, strict=True):
         reseed(player, policy_seed)

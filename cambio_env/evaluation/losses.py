@@ -1,5 +1,6 @@
 """Keeping a policy's worst games, to be replayed."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,8 @@ def save_losses(losses: list[Loss], setup: Setup, folder: PathLike) -> list[Path
 
 
 def _worst_round(loss: Loss, setup: Setup) -> Game:
-    episode, rounds = Episode(setup, loss.deal_seed), []
+    seated = replace(setup, forget=tuple(np.roll(setup.forget, loss.seat).tolist()))
+    episode, rounds = Episode(seated, loss.deal_seed), []
     for action in loss.actions:
         game = episode.game
         episode.play(action)

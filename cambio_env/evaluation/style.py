@@ -6,9 +6,16 @@ import numpy as np
 
 from cambio_env.batch import Games
 from cambio_env.engine.cards import kind_of_face
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NO_CARD, Array
 
 LAPS_KEPT = 20  # later turns count with the last of these
+FIRST_TURN = 1.2  # a mean `call_turn` below this means that calls come at the first chance
+
+_ENOUGH_ROUNDS = 30
+_CALLS_AT_ONCE = "it nearly always calls on its first turn. Train with more entropy, and with the per-card network."
+_NEVER_CALLS = "it hardly ever calls. Train it for longer, or make each decision cost a little."
+_SNAPS_WRONGLY = 'most of its snaps are wrong. Train it, and export it, with snap_mask="remembered".'
 
 
 @dataclass
@@ -56,3 +63,16 @@ def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:
         "wrong_snaps": ratio("wrong_snaps", "rounds"),
         "power_use": ratio("powers_used", "powers_offered"),
     }
+
+
+def symptoms(style: Style, setup: Setup) -> list[str]:
+    """The usual signs that learning has gone wrong, each with its remedy."""
+    if style.counts.get("rounds", 0) < _ENOUGH_ROUNDS:
+        return []
+    rate = {name: value or 0.0 for name, value in rates(style.counts, setup.num_players).items()}
+    found = {
+        _CALLS_AT_ONCE: rate["call_rate"] > 0.5 and rate["call_turn"] < FIRST_TURN,
+        _NEVER_CALLS: rate["call_rate"] < 0.01,
+        _SNAPS_WRONGLY: rate["wrong_snaps"] > max(rate["right_snaps"], 0.25),
+    }
+    return [f"{text} See docs/troubleshooting.md" for text, applies in found.items() if applies]

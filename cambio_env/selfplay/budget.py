@@ -4,7 +4,7 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import torch
@@ -14,43 +14,51 @@ from cambio_env.selfplay.learner import Learner
 
 
 class Budget:
-    """Runs a learner until its budget is spent, or until Ctrl-C. Only time spent learning counts."""
+    """Runs a learner until its budget is spent, or until it is stopped. Only time spent learning counts."""
 
     def __init__(self, learner: Learner, group: ProcessGroup, seconds: float = 0.0) -> None:
         self.learner, self.group, self.seconds = learner, group, seconds
+        self.stopped = False  # set it, in any one process, to end the run after the update just yielded
+        self.signal = 0  # the one that stopped it, if any
 
     @property
     def progress(self) -> float:
         return self.learner.recipe.share_spent(self.learner.steps, self.seconds)
 
-    def spend(self) -> Iterator[dict[str, float]]:
+    def spend(self) -> Generator[dict[str, float], None, None]:
         """Yields each update's losses."""
-        stopped = 0.0
-        with _stop_request() as stop, _torch_threads(self.learner.recipe.threads):
-            while self.progress < 1 and not stopped:
+        with _noting_signals(self), _torch_threads(self.learner.recipe.threads):
+            while self.progress < 1:
                 start = time.perf_counter()
                 losses = self.learner.improve(self.progress)
-                # The least of the group's times is the true one: the others' include waiting for a checkpoint.
-                least, stopped = self.group.highest(start - time.perf_counter(), stop.is_set())
-                self.seconds -= least
+                self.seconds += self.group.highest(time.perf_counter() - start)[0]
                 yield losses
+                stopped, received = self.group.highest(self.stopped, self.signal)
+                if stopped or received:
+                    self.signal = int(received) or self.signal
+                    return
+
+
+def raise_for(number: int) -> None:
+    """Pass on the signal that stopped a run, once all is saved, so that its caller stops too."""
+    if number:
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
 @contextlib.contextmanager
-def _stop_request() -> Iterator[threading.Event]:
+def _noting_signals(budget: Budget) -> Iterator[None]:
     """Turns Ctrl-C, or a scheduler's SIGTERM, into a request to stop once the update under way is done."""
-    stop = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
 
     def request_stop(number: int, _: object) -> None:
-        stop.set()
+        budget.signal = number
         signal.signal(number, handlers[number])  # so that a second one cuts short an update that hangs
 
     handlers: dict[Any, Any] = {number: signal.getsignal(number) for number in signals}
     for number in signals:
         signal.signal(number, request_stop)
     try:
-        yield stop
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

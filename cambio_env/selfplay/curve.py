@@ -13,7 +13,7 @@ _SMALL_PANELS = ("entropy", "turns_per_round", "call_success", "decisions_per_se
 
 def learning_curve(history: list[Metrics]) -> bytes:
     """A PNG of the margin against `counter`, with its interval, over a few signs of how play is changing."""
-    series = {name: np.array([row[name] for row in history], float) for name in history[0]}
+    series = {name: np.array([row.get(name) for row in history], float) for name in history[0]}
     minutes = series["seconds"] / 60
     figure = Figure(figsize=(9, 6), layout="constrained")
     panels = figure.subplot_mosaic([["margin"] * len(_SMALL_PANELS), list(_SMALL_PANELS)], height_ratios=[2, 1])

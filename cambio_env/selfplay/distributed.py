@@ -14,7 +14,7 @@ Shared = TypeVar("Shared")
 
 class ProcessGroup:
     def __init__(self, device: str) -> None:
-        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.size, self.rank = _place_in_group()
         self.leads = self.rank == 0  # the leader alone reads and writes the run's folder
         self.device = _check_device(device)
         self._joined = self.size > 1 and not dist.is_initialized()
@@ -61,6 +61,28 @@ class ProcessGroup:
             dist.all_reduce(flat)
             for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
                 gradient.copy_(mean.view_as(gradient))
+
+
+def _place_in_group() -> tuple[int, int]:
+    """The group's size and this process's rank. Other launchers leave a `RANK` behind, which alone means nothing."""
+    size = _number_in("WORLD_SIZE") if os.environ.get("WORLD_SIZE") else 1
+    if size <= 1:
+        return 1, 0
+    missing = [name for name in ("RANK", "MASTER_ADDR", "MASTER_PORT") if name not in os.environ]
+    if missing and not dist.is_initialized():
+        raise CambioError(
+            f"WORLD_SIZE is {size}, but {missing[0]} is not set: start with torchrun, or unset WORLD_SIZE"
+        )
+    if (rank := _number_in("RANK")) >= size:
+        raise CambioError(f"RANK is {rank}, which must be below WORLD_SIZE, {size}")
+    return size, rank
+
+
+def _number_in(variable: str) -> int:
+    text = os.environ.get(variable, "")
+    if not text.isdecimal():
+        raise CambioError(f"the environment variable {variable} must be a whole number, not {brief(text)}")
+    return int(text)
 
 
 def _check_device(name: str) -> torch.device:

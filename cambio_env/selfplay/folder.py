@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.files import PathLike, write_atomic
+from cambio_env.files import PathLike, as_path, write_atomic
 from cambio_env.selfplay.monitor import Metrics
 from cambio_env.selfplay.recipe import Recipe
 from cambio_env.settings import check_version
@@ -35,7 +35,7 @@ class Checkpoint(NamedTuple):
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = as_path(path)
         self.recipe, self.policy = self.path / "recipe.toml", self.path / RUN_POLICY
         self.checkpoint, self.snapshots = self.path / "checkpoint.npz", self.path / RUN_SNAPSHOTS
         self.metrics, self.curve = self.path / "metrics.csv", self.path / "curve.png"
@@ -70,8 +70,6 @@ class RunFolder:
             raise CambioError(f"another process is training in {self.path}") from None
         except OSError as error:
             raise CambioError(f"cannot use {self.path} for a run: {error.strerror}") from None
-        for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
-            partial.unlink()  # left by a run killed as it wrote
 
     def release(self, *, remove_if_empty: bool = False) -> None:
         self._lock.release()
@@ -82,8 +80,10 @@ class RunFolder:
     def snapshot(self, steps: int) -> Path:
         return self.snapshots / f"step-{steps:012}.onnx"
 
-    def drop_snapshots_after(self, steps: int) -> None:
-        """A killed run may have written some beyond its last checkpoint. That training is about to be done again."""
+    def drop_unsaved_work(self, steps: int) -> None:
+        """A killed run may leave half a file, or snapshots of training that is about to be done again."""
+        for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
+            partial.unlink()
         for path in self.snapshots.glob("step-" + "[0-9]" * 12 + ".onnx"):
             if path > self.snapshot(steps):
                 path.unlink()
@@ -112,15 +112,23 @@ class RunFolder:
     def load(self) -> Checkpoint | None:
         """The last checkpoint, or None if the run did not get as far as one."""
         if not self.checkpoint.exists():
+            if self.policy.exists() or self.metrics.exists() or any(self.snapshots.glob("*.onnx")):
+                raise CambioError(
+                    f"cannot resume: {self.checkpoint} is missing. To go on from the run's policy, "
+                    "start a new run with --start-from"
+                )
             return None
         try:
             with open(self.checkpoint, "rb") as file, np.load(file, allow_pickle=False) as stored:
+                if stored.zip.testzip() is not None:  # NumPy stops reading before the checksum if a shape is changed
+                    raise zipfile.BadZipFile
                 arrays = dict(stored)
             facts = json.loads(arrays.pop("facts").tobytes())
             check_version("checkpoint", facts.pop("version"), CHECKPOINT_VERSION)
             return Checkpoint(arrays, **facts)
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise CambioError(f"cannot resume from {self.checkpoint}: {error}") from None
+        except Exception as error:  # a damaged archive can fail in zipfile, in NumPy or in any parser that they call
+            reason = error if isinstance(error, CambioError | OSError) else f"it is damaged ({type(error).__name__})"
+            raise CambioError(f"cannot resume from {self.checkpoint}: {reason}") from None
 
 
 def _is_leftover(name: str) -> bool:

@@ -11,7 +11,7 @@ from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.selfplay.network import Network
+from cambio_env.selfplay.network import Trainable
 from cambio_env.selfplay.recipe import Recipe
 
 
@@ -26,7 +26,7 @@ class League:
         if not recipe.league_size and not fixed:
             raise CambioError("the league is empty: set league_size or opponents")
         self._setup = recipe.setup()
-        self.snapshots: deque[Network] = deque(maxlen=recipe.league_size)
+        self.snapshots: deque[Trainable] = deque(maxlen=recipe.league_size)
         self._residents = [policy for policy in fixed if policy.stateful]
         self._visitors = [policy for policy in fixed if not policy.stateful]
         # The narrower mask saves many steps. A memory must also be shown the windows that it would skip.
@@ -37,8 +37,8 @@ class League:
         self._is_visited = members == len(self._residents)
         self.seating = Seating(recipe.num_envs, recipe.num_players, self._residents, recipe.seed)
 
-    def add(self, network: Network) -> None:
-        snapshot = private_copy(network).requires_grad_(False).eval()
+    def add(self, network: Trainable) -> None:
+        snapshot = private_copy(network).requires_grad_(False)
         snapshot.zero_grad()
         self.snapshots.append(snapshot)
 

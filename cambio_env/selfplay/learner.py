@@ -1,42 +1,67 @@
 """One network and all that trains it, with no files and no clock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 
+from cambio_env.agents.asking import reseed
+from cambio_env.agents.export import sample_decisions
 from cambio_env.agents.loading import policy_for
-from cambio_env.agents.modules import ModulePolicy
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.agents.modules import ModulePolicy, evaluating
+from cambio_env.agents.seating import Seating
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.network import Network
-from cambio_env.selfplay.recipe import NETWORK_SIZES, Recipe
+from cambio_env.selfplay.network import Network, OwnNetwork, Trainable
+from cambio_env.selfplay.own_code import supplied, supplied_function
+from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
-from cambio_env.selfplay.update import Updater
+from cambio_env.selfplay.start import start_file, take_weights
+from cambio_env.selfplay.update import Schedule, Updater
 
 WARM_UP = 3  # updates
+FINAL_RATE = 0.03  # of the learning rates
+
+
+class Imitation(IntEnum):
+    NONE = 0
+    UNDER_WAY = 1
+    DONE = 2
 
 
 class Learner:
-    """Its luck in each update follows from the seed and the update's number, so a checkpoint needs no generator."""
+    """Its luck in each update follows from the seed and the update's number, so a checkpoint needs no generator.
 
-    def __init__(self, recipe: Recipe, group: ProcessGroup, opponents: Sequence[Policy] = ()) -> None:
-        self.recipe, self.setup, self._group = recipe, recipe.setup(), group
+    `given` has the user's own objects, for the fields in which the recipe only names them.
+    """
+
+    def __init__(self, recipe: Recipe, group: ProcessGroup, given: Mapping[str, Any] | None = None) -> None:
+        self.recipe, self.setup, self._group, self._given = recipe, recipe.setup(), group, given or {}
         self.updates = self.steps = 0
+        self.imitation = Imitation.NONE
+        check_memory(recipe)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self.network = Network(self.setup, recipe.width, recipe.card_width, recipe.depth).to(group.device)
-        fixed = [*opponents, *(policy_for(name, self.setup) for name in recipe.opponents)]
-        self._league = League(recipe, fixed)
+            self.network = self._new_network().to(group.device)
+            with evaluating(self.network):
+                self.network.try_out(*sample_decisions(self.setup)[-1])
+        opponents = supplied("opponents", recipe.opponents, self._given)
+        self._league = League(recipe, [policy_for(opponent, self.setup) for opponent in opponents])
         self._updater = Updater(self.network, recipe, group)
-        self._collector = Collector(recipe, self._league, self._deal_seed())
+        shaping = supplied_function("shaping", recipe.shaping, self._given)
+        self._collector = Collector(recipe, self._league, self._deal_seed(), shaping)
         self.games = self._collector.games
+
+    def _new_network(self) -> Trainable:
+        recipe = self.recipe
+        if factory := supplied_function("network", recipe.network, self._given):
+            return OwnNetwork(self.setup, factory)
+        return Network(self.setup, recipe.width, recipe.card_width, recipe.depth)
 
     def _rng(self, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, self._group.rank, self.updates, purpose])
@@ -49,65 +74,82 @@ class Learner:
 
     def provenance(self) -> dict[str, Any]:
         """How the network was trained, for its policy file."""
-        return {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._group.size}
+        made = {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._group.size}
+        return made | ({"imitated": self.recipe.start_from} if self.imitation else {})
+
+    def start(self) -> None:
+        """Take the weights of the recipe's `start_from` or, if they do not fit, get ready to imitate it."""
+        if self.recipe.start_from is not None and not self._group.on_leader(self._take_weights):
+            self._seat_teacher()
+        self._group.share_weights(self.network)
+
+    def _take_weights(self) -> bool:
+        file = start_file(supplied("start_from", self.recipe.start_from, self._given), self.setup)
+        made = file.metadata.training.get("recipe") if file else None
+        if file is None or not isinstance(made, dict) or made.get("network") != self.recipe.network:
+            return False
+        with evaluating(self.network):
+            return take_weights(self.network, file, self.setup)
+
+    def _seat_teacher(self) -> None:
+        teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
+        self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
+        self._collector.teacher.seat(self.games.rows, 0)
+        self.imitation = Imitation.UNDER_WAY
 
     def improve(self, progress: float) -> dict[str, float]:
         """Play one rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
         if self.updates % self.recipe.league_every == 0:
             self._league.add(self.network)
-        rng = self._rng()
-        experience = self._collector.collect(self.network, rng)
-        losses = self._updater.learn(experience, progress, min(1, (self.updates + 1) / WARM_UP), rng)
+        if self.imitation and progress >= self.recipe.imitation_share:
+            self.imitation, self._collector.teacher = Imitation.DONE, None
+        rng, (teacher_seed, torch_seed) = self._rng(), self._rng(purpose=2).integers(2**63, size=2).tolist()
+        if self._collector.teacher is not None:
+            reseed(self._collector.teacher.policies[0], teacher_seed)
+        with torch.random.fork_rng(devices=[]):  # for dropout and the like
+            torch.default_generator.manual_seed(torch_seed)
+            losses = self._updater.learn(self._collector.collect(self.network, rng), self._schedule(progress), rng)
         self.updates += 1
         self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
         return losses
 
-    def start_from(self, policy: FilePolicy) -> None:
-        """Take the weights out of a policy file that this trainer wrote."""
-        stored = {tensor.name: tensor for tensor in onnx.load_from_string(policy.model).graph.initializer}
-        for name, parameter in self.network.named_parameters():
-            tensor = stored.pop(f"module.{name}", None)
-            if tensor is None and name.startswith(Network.CRITIC):
-                continue
-            if tensor is None or tuple(tensor.dims) != parameter.shape or not tensor.raw_data:
-                raise _other_network(policy)
-            parameter.data.copy_(torch.tensor(onnx.numpy_helper.to_array(tensor)))
-        if any(name.startswith("module.") for name in stored):
-            raise _other_network(policy)
-        if policy.metadata.episode == "round":
-            self.network.ignore_standing()
+    def _schedule(self, progress: float) -> Schedule:
+        recipe, warmth = self.recipe, min(1, (self.updates + 1) / WARM_UP)
+        if self.imitation == Imitation.UNDER_WAY:  # from the rates of a new network down to the recipe's own
+            boost = max(1, Recipe.model_fields["learning_rate"].default / recipe.learning_rate)
+            return Schedule(warmth * (boost + (1 - boost) * progress / recipe.imitation_share), 0, imitating=True)
+        if self.imitation == Imitation.DONE and recipe.imitation_share < 1:
+            progress = max(0, (progress - recipe.imitation_share) / (1 - recipe.imitation_share))
+        bonus = recipe.entropy + (recipe.final_entropy - recipe.entropy) * progress
+        return Schedule(warmth * max(1 - progress, FINAL_RATE), bonus)
 
     def arrays(self) -> dict[str, Array]:
         """All that `restore` needs, beside the counts."""
-        arrays = {
-            f"{group}/{name}": t.cpu().numpy()
-            for group, tensors in self._tensors().items()
-            for name, t in tensors.items()
-        }
-        return arrays | {f"games/{name}": array for name, array in self._collector.games_under_way().items()}
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        arrays |= {f"games/{name}": array for name, array in self.games.under_way().items()}
+        return arrays | {"imitation": np.array(self.imitation.value)}
 
     def restore(self, arrays: dict[str, Array], updates: int, steps: int) -> None:
         self.updates, self.steps = updates, steps
+        self.imitation = Imitation(int(arrays.get("imitation", Imitation.NONE)))
+        if self.imitation == Imitation.UNDER_WAY:
+            self._seat_teacher()
         for _ in range(0, updates, self.recipe.league_every)[: self.recipe.league_size]:
             self._league.add(self.network)
-        for group, tensors in self._tensors().items():
-            for name, tensor in tensors.items():
-                stored = arrays.get(f"{group}/{name}")
-                if stored is None or stored.shape != tensor.shape:
-                    raise CambioError(f"the checkpoint does not fit the run's recipe, at {group}/{name}")
-                tensor.copy_(torch.from_numpy(stored))
+        tensors = self._tensors()
+        if lost := self.arrays().keys() - arrays.keys() - tensors.keys() - {"imitation"}:
+            raise CambioError(f"the checkpoint is damaged: it lacks {min(lost)}")
+        for name in [*tensors, *(name for name in arrays if name.startswith("network/"))]:
+            if name not in arrays or name not in tensors or arrays[name].shape != tensors[name].shape:
+                raise CambioError(f"the checkpoint does not fit the run's network, at {name}")
+            tensors[name].copy_(torch.from_numpy(arrays[name]))
         if self._group.leads:
-            self._collector.resume_games(*(arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")))
+            watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
+            self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
         else:
             self.games.start(self._deal_seed())
 
-    def _tensors(self) -> dict[str, dict[str, torch.Tensor]]:
-        league = {f"league.{index}": network.state_dict() for index, network in enumerate(self._league.snapshots)}
-        return {"network": self.network.state_dict(), "optimizer": self._updater.optimizer.tensors(), **league}
-
-
-def _other_network(policy: FilePolicy) -> CambioError:
-    return CambioError(
-        f"cannot start from {policy.name}: this trainer did not write it, or the recipe sets another "
-        + " or ".join(NETWORK_SIZES)
-    )
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        groups = {"network": self.network.state_dict(), "optimizer": self._updater.optimizer.tensors()}
+        groups |= {f"league.{index}": network.state_dict() for index, network in enumerate(self._league.snapshots)}
+        return {f"{group}/{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()}

@@ -1,5 +1,8 @@
 """Showing a run as it goes: the live display, TensorBoard, and warnings that play has collapsed."""
 
+import contextlib
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -8,7 +11,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
-from torch.utils.tensorboard import SummaryWriter
+
+from cambio_env.errors import CambioError
+from cambio_env.evaluation.style import FIRST_TURN
+from cambio_env.selfplay.event_file import EventFile
 
 Metrics = dict[str, float | None]
 
@@ -17,6 +23,9 @@ SHOWN = {
     "decisions_per_second": ("decisions/s", "{:,.0f}"),
     "margin": ("margin against counter", "{:+.2f}"),
     "entropy": ("entropy", "{:.2f}"),
+    "approx_kl": ("KL", "{:.4f}"),
+    "clip_fraction": ("clipped", "{:.0%}"),
+    "explained_variance": ("explained variance", "{:.2f}"),
     "turns_per_round": ("turns per round", "{:.1f}"),
     "call_rate": ("call rate", "{:.0%}"),
     "call_success": ("call success", "{:.0%}"),
@@ -35,7 +44,7 @@ def collapse(metrics: Metrics) -> str | None:
         return None
     if capped is None or capped > 0.5:
         return "play has collapsed into never calling: most rounds run to the turn cap"
-    if call_turn is not None and call_turn < 1.2:
+    if call_turn is not None and call_turn < FIRST_TURN:
         return "play has collapsed into calling at once: the call comes on a player's first turn"
     return None
 
@@ -46,8 +55,9 @@ class Monitor:
     def __init__(self, folder: Path, first_step: int, quiet: bool) -> None:
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False)
-        self._writer = SummaryWriter(str(folder), purge_step=first_step + 1)  # drops what a killed run logged last
-        self._console.print(f"Starting the run in {folder.parent}, which takes a few seconds. Ctrl-C saves it.")
+        self._events = EventFile(folder, first_step)
+        self._unwritable: set[Path] = set()
+        self.say(f"Training in {folder.parent}. Ctrl-C saves the run.")
         self._latest: Metrics = {}
         self._collapse: str | None = None
 
@@ -58,7 +68,20 @@ class Monitor:
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._live.stop()
-        self._writer.close()
+
+    def say(self, text: str) -> None:
+        self._console.print(text)
+
+    @contextlib.contextmanager
+    def if_possible(self, log: Path) -> Iterator[None]:
+        """A log that cannot be written costs one warning, and not the training. It is tried again next time."""
+        try:
+            yield
+        except (CambioError, OSError) as error:
+            if log not in self._unwritable:
+                reason = error if isinstance(error, CambioError) else f"cannot write {log}: {error.strerror}"
+                warnings.warn(f"{reason}. The run goes on, and its checkpoints keep the metrics", stacklevel=2)
+            self._unwritable.add(log)
 
     def show(self, metrics: Metrics) -> None:
         self._latest |= metrics
@@ -74,10 +97,9 @@ class Monitor:
 
     def log(self, metrics: Metrics) -> None:
         self.show(metrics)
-        for name, value in metrics.items():
-            if value is not None and name != "steps":
-                self._writer.add_scalar(name, value, metrics["steps"])
-        self._writer.flush()
+        with self.if_possible(self._events.path):
+            scalars = {name: value for name, value in metrics.items() if value is not None}
+            self._events.add(int(scalars.pop("steps")), scalars)
         if not self._console.is_terminal:
             self._console.print(", ".join(f"{label} {value}" for label, value in self._rows()))
         previous, self._collapse = self._collapse, collapse(metrics)

@@ -6,7 +6,7 @@ Muon is written out here because torch's own works in bfloat16, which most CPUs 
 import torch
 from torch import Tensor
 
-from cambio_env.selfplay.network import Network
+from cambio_env.selfplay.network import Trainable
 
 MOMENTUM = 0.9
 ADAM_BETAS = (0.9, 0.99)
@@ -16,12 +16,12 @@ ADAM_STEP_SIZE = 0.2  # the typical size of an entry of Adam's step, which Muon'
 
 
 class Optimizer:
-    def __init__(self, network: Network, adam_rate: float, muon_rate: float) -> None:
+    def __init__(self, network: Trainable, adam_rate: float, muon_rate: float) -> None:
         self._adam_rate, self._muon_rate = adam_rate, muon_rate
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        rest = [p for p in network.parameters() if not any(p is matrix for matrix in self._matrices)]
-        self._adam = torch.optim.Adam(rest, lr=0.0, betas=ADAM_BETAS, fused=True)
+        rest = [p for p in network.parameters() if p.requires_grad and not any(p is m for m in self._matrices)]
+        self._adam = torch.optim.Adam([{"params": rest}], lr=0.0, betas=ADAM_BETAS, fused=True)
         for parameter in rest:  # a step that moves nothing, so that Adam's state exists for a checkpoint to fill
             parameter.grad = torch.zeros_like(parameter)
         self._adam.step()
@@ -31,7 +31,8 @@ class Optimizer:
         self._adam.param_groups[0]["lr"] = self._adam_rate * scale
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
-            assert matrix.grad is not None
+            if matrix.grad is None:  # a layer that the user's network does not use
+                continue
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
             rate = self._muon_rate * scale * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
             matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM)), alpha=-rate)

@@ -6,21 +6,24 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
-from cambio_env.agents.loading import any_table_policy
 from cambio_env.engine.rules import Rules, resolve_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.files import PathLike, shipped
+from cambio_env.selfplay.own_code import label, supplied
+from cambio_env.selfplay.start import start_file
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
 NETWORK_SIZES = ("width", "card_width", "depth")
+# The defaults for a run that starts from a policy: those for a new network would undo it.
+GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
 
 
 class Recipe(Settings):
     """The fields of a recipe file. docs/training.md has them in a table."""
 
-    rules: Rules = Field(default=Rules(), description="A preset, a rule file or a table of fields")
+    rules: Rules = Field(default=Rules(), description="A preset, a rule file, or a TOML table of rule fields")
     num_players: int = Field(default=2, description="Players at the table")
     episode: Literal["round", "match"] = Field(default="round", description="Single rounds or whole matches")
     reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
@@ -30,24 +33,27 @@ class Recipe(Settings):
     minutes: float = Field(default=2.0, gt=0, description="The budget, in training time")
     steps: int | None = Field(default=None, ge=1, description="The budget in decisions, in place of `minutes`")
     seed: int = Field(default=0, ge=0, lt=2**32, description="With `steps`, it decides the result")
-    start_from: str | None = Field(
-        default=None, description="A policy of this trainer to go on from, at any table size"
+    start_from: str | None = Field(default=None, description="A policy to [fine-tune](#fine-tuning)")
+    imitation_share: float = Field(
+        default=0.3, gt=0, le=1, description="The share of the budget spent imitating it, if its weights do not fit"
     )
 
-    width: int = Field(default=96, ge=8, le=4096, description="Of the trunk")
-    card_width: int = Field(default=32, ge=4, le=1024, description="Of a card's and a hand's embedding")
-    depth: int = Field(default=2, ge=1, le=16, description="Layers in the trunk")
+    network: str | None = Field(default=None, description="[Your own network](#your-own-code), as `module:attribute`")
+    width: int = Field(default=96, ge=8, le=4096, description="The width of the default network's trunk")
+    card_width: int = Field(default=32, ge=4, le=1024, description="The size of its embeddings of cards and hands")
+    depth: int = Field(default=2, ge=1, le=16, description="The layers in its trunk")
 
     num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
     rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
     minibatch: int = Field(default=1024, ge=16, description="Decisions per gradient step and process")
-    learning_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's, falling linearly")
-    muon_rate: float = Field(default=0.015, gt=0, le=1, description="Muon's, for the hidden layers, falling likewise")
+    learning_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
+    muon_rate: float = Field(default=0.015, gt=0, le=1, description="Muon's, for the hidden layers")
     entropy: float = Field(default=0.06, ge=0, description="The entropy bonus at the start")
     final_entropy: float = Field(default=0.01, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
     decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
-    gae_lambda: float = Field(default=0.85, ge=0, le=1, description="Along each seat's own decisions")
+    shaping: str | None = Field(default=None, description="[Your own rewards](#your-own-code), as `module:attribute`")
+    gae_lambda: float = Field(default=0.85, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
 
     league_share: float = Field(default=0.125, ge=0, le=1, description="The share of games played against the league")
@@ -57,12 +63,20 @@ class Recipe(Settings):
 
     threads: int = Field(default=1, ge=1, le=256, description="Torch's threads in each process")
     checkpoint_seconds: float = Field(default=15.0, ge=0, description="Training time between checkpoints")
+    checkpoint_steps: int | None = Field(
+        default=None, ge=1, description="Decisions between checkpoints, in place of `checkpoint_seconds`"
+    )
     eval_deals: int = Field(default=500, ge=2, le=10**6, description="Deals against `counter` at each checkpoint")
 
     @field_validator("rules", mode="before")
     @classmethod
     def _resolve(cls, rules: Any) -> Rules:
         return Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
+
+    @field_validator("network", "shaping", "start_from", "opponents", mode="before")
+    @classmethod
+    def _label(cls, given: Any) -> Any:
+        return [*map(label, given)] if isinstance(given, list | tuple) else label(given)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -92,7 +106,18 @@ def _spell_none(fields: Any) -> Any:
 
 
 def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes. A budget replaces a budget."""
+    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes."""
+    changed = _changed(recipe, changes)
+    if changed.start_from is None:
+        return changed
+    file = start_file(supplied("start_from", changed.start_from, changes), changed.setup())
+    made = file.metadata.training.get("recipe") if file else None
+    defaults = GENTLE | {name: made[name] for name in NETWORK_SIZES if isinstance(made, dict) and name in made}
+    return changed.replace(**{name: defaults[name] for name in defaults.keys() - changed.model_fields_set})
+
+
+def _changed(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
+    """A budget replaces a budget."""
     if recipe is None:
         recipe = Recipe()
     elif not isinstance(recipe, Recipe):
@@ -102,23 +127,18 @@ def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Re
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
     given = {name: getattr(recipe, name) for name in recipe.model_fields_set}
-    return _sized_for_start(Recipe.from_fields(given | ({"steps": None} if "minutes" in changes else {}) | changes))
-
-
-def _sized_for_start(recipe: Recipe) -> Recipe:
-    """Sizes that the recipe leaves open are those of the network that it starts from."""
-    open_sizes = [name for name in NETWORK_SIZES if name not in recipe.model_fields_set]
-    if recipe.start_from is None or not open_sizes:
-        return recipe
-    made = any_table_policy(recipe.start_from, recipe.setup()).metadata.training.get("recipe")
-    return recipe.replace(**{name: made[name] for name in open_sizes if isinstance(made, dict) and name in made})
+    return Recipe.from_fields(given | ({"steps": None} if "minutes" in changes else {}) | changes)
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
-    wanted = load_recipe(stored if recipe is None else recipe, budget | changes)
+    wanted = _changed(stored if recipe is None else recipe, budget | changes)
+    left_to_the_start = {*GENTLE, *NETWORK_SIZES} - wanted.model_fields_set if stored.start_from else set()
     for name, value in wanted:
-        if name not in ("minutes", "steps") and value != getattr(stored, name):
+        kept = getattr(stored, name)
+        # A script's class has another name once it is imported, so the weights decide whether it is the same.
+        renamed = callable(changes.get(name)) and kept is not None
+        if value != kept and not renamed and name not in {"minutes", "steps", *left_to_the_start}:
             raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
-    return wanted
+    return stored.replace(minutes=wanted.minutes, steps=wanted.steps)

@@ -50,6 +50,7 @@ def profile() -> str:
     from cambio_env.selfplay.learner import Learner
     from cambio_env.selfplay.recipe import Recipe
     from cambio_env.selfplay.rollout import Collector
+    from cambio_env.selfplay.training_games import TrainingGames
     from cambio_env.selfplay.update import Updater
 
     torch.set_num_threads(1)
@@ -63,7 +64,7 @@ def profile() -> str:
         "Gradient steps": Updater.learn,
         "The network's moves": inspect.unwrap(Collector._choose),
         "The league's moves": Seating.choose,
-        "Stepping the games": Collector._play,
+        "Stepping the games": TrainingGames.step_all,
     }
     parts = {part: spent[function.__code__] / spent[Learner.improve.__code__] for part, function in functions.items()}
     parts["The rest"] = 1 - sum(parts.values())

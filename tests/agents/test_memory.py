@@ -221,18 +221,15 @@ def test_a_response_learns_the_same_from_a_file_as_from_its_twin():
     assert found[0] == found[1]
 
 
-def test_a_league_member_gets_its_memory_back_when_the_run_resumes(tmp_path, monkeypatch):
-    options = TINY | {"opponents": [FILE], "league_share": 0.75, "league_size": 1, "steps": 1024, "quiet": True}
+@pytest.mark.parametrize(
+    "role", [{"opponents": [FILE], "league_share": 0.75}, {"start_from": FILE, "imitation_share": 0.9}]
+)
+def test_a_league_member_or_a_teacher_gets_its_memory_back_when_the_run_resumes(role, tmp_path):
+    options = TINY | role | {"league_size": 1, "steps": 1024, "checkpoint_steps": 512, "quiet": True}
     whole = train(out=tmp_path / "whole", **options)
-    with monkeypatch.context() as patch:
-        patch.setattr("cambio_env.selfplay.budget.Budget.progress", property(_stop_half_way))
-        train(out=tmp_path / "parts", **options)
+    assert train(out=tmp_path / "parts", callback=lambda *_: False, **options).steps == 512
     parts = train(out=tmp_path / "parts", resume=True, quiet=True)
     assert parts.policy.read_bytes() == whole.policy.read_bytes()
-
-
-def _stop_half_way(budget):
-    return 1 if budget.learner.steps >= 512 else budget.learner.steps / 1024
 
 
 def test_the_terminal_seats_a_file_with_state(monkeypatch):

@@ -202,3 +202,29 @@ class TestMaskablePpoZip:
         with pytest.raises(CambioError, match="damaged or another kind"):
             load_policy(f"{tmp_path}/model.zip:relu,all")
         assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_that_keeps_its_weights_elsewhere_is_refused(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(onnx.load(exported[1]), "split.onnx", save_as_external_data=True, location="weights.bin")
+    with pytest.raises(CambioError, match="keeps its weights in another file"):
+        load_policy("split.onnx")
+
+
+@pytest.mark.parametrize("later", ["IR version: 99", "Opset 99"])
+def test_a_file_from_a_later_onnx_is_not_called_truncated(exported, tmp_path, later):
+    model = onnx.load(exported[1])
+    setattr(*((model, "ir_version") if "IR" in later else (model.opset_import[0], "version")), 99)
+    onnx.save(model, tmp_path / "later.onnx")
+    with pytest.raises(CambioError, match=rf"later ONNX \({later}\).*upgrade onnxruntime"):
+        load_policy(tmp_path / "later.onnx")
+
+
+@pytest.mark.parametrize("name", ["champion", "counter"])
+def test_a_folder_with_a_built_in_name_gets_a_warning(name, exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "policy.onnx").write_bytes(exported[1].read_bytes())
+    with pytest.warns(UserWarning, match=rf"{name} is taken as the built-in policy. For your own, write \./{name}"):
+        built_in = load_policy(name)
+    assert built_in.fingerprint() != load_policy(f"./{name}").fingerprint() == load_policy(exported[1]).fingerprint()

@@ -59,6 +59,8 @@ SAMPLES = {
     "raw_env": lambda: started(cambio_env.raw_env()),
     "search": lambda: cambio_env.load_policy("search"),
 }
+# For any other policy they are as they were, which the seeded results and the stored files hold.
+TAKEN_FROM_A_MODEL = {"rules", "num_players", "snap_mask", "episode"}
 
 
 def broken_calls(promised, present):
@@ -75,6 +77,8 @@ def broken_calls(promised, present):
             yield f"{was.name} is gone"
         elif now.kind not in (was.kind, now.POSITIONAL_OR_KEYWORD) or (positional and [*new].index(now.name) != place):
             yield f"{was.name} has moved"
+        elif now.default is None and was.name in TAKEN_FROM_A_MODEL:
+            continue
         elif was.default is not EMPTY and getattr(now.default, "value", now.default) != was.default:
             yield f"the default of {was.name} is no longer {was.default!r}"
     required = [was for was in old.values() if was.default is EMPTY and was.kind != was.VAR_KEYWORD]

@@ -9,13 +9,14 @@ from cambio_env.agents.modules import ModulePolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
 from cambio_env.game.game import trajectory_of
+from cambio_env.selfplay.advantages import Moment, advantages_of, outcomes_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import collapse
 from cambio_env.selfplay.network import Network
 from cambio_env.selfplay.optimizer import orthogonalised
 from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_privileged
-from cambio_env.selfplay.rollout import Moment, advantages_by_seat
+from cambio_env.selfplay.start import take_weights
 from tests.helpers import play, random_actions, table
 from tests.players import Idler
 
@@ -59,7 +60,7 @@ def test_each_shipped_file_agrees_with_its_network(players):
         learner = Learner(
             Recipe(rules=rules, **policy.metadata.training["recipe"] | {"num_envs": 2}), ProcessGroup("cpu")
         )
-        learner.start_from(policy)
+        assert take_weights(learner.network, policy, learner.setup)
         batch = decisions(players, rules=rules, episode=episode)
         assert policy.probabilities(*batch) == pytest.approx(learner.policy().probabilities(*batch), abs=1e-3)
 
@@ -109,15 +110,17 @@ def test_advantages_run_along_each_seats_own_decisions():
 
     moments = [moment(0, 1), moment(1, 2), moment(0, 4, (1, -1)), moment(None, 0, (8, -8), done=True)]
     moments += [moment(1, 3), moment(0, 5), moment(1, 7)]
-    advantages, usable = advantages_by_seat(moments, gamma=1, gae_lambda=0.5)
-    assert usable.tolist() == [True, True, True, True, False, False]
+    outcomes = outcomes_of(moments)
+    advantages = advantages_of(moments, outcomes, gamma=1, gae_lambda=0.5)
+    assert outcomes.following.tolist() == [2, -1, -1, 5, -1, -1]
+    assert outcomes.usable.tolist() == [True, True, True, True, False, False]
     assert advantages.tolist() == [(4 - 1) + 0.5 * 5, -9 - 2, 9 - 4, 7 - 3, 0, 0]
-    costly = advantages_by_seat(moments, gamma=1, gae_lambda=0.5, cost=1)[0]
+    costly = advantages_of(moments, outcomes._replace(paid=outcomes.paid - 1), gamma=1, gae_lambda=0.5)
     assert (advantages - costly).tolist() == [1.5, 1, 1, 1, 0, 0]
 
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():
-    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), [Idler()])
+    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), {"opponents": [Idler()]})
     experience = learner._collector.collect(learner.network, np.random.default_rng(0))
     assert learner.games.setup.snap_mask == "all"
     assert experience.masks.sum(1).min() == 2
@@ -181,9 +184,7 @@ def test_a_best_response_finds_a_weakness(tmp_path):
         exploit("greedy", out=tmp_path / "response.onnx")
 
 
-def test_a_response_can_start_from_a_champion_of_another_table_size_but_not_from_another_network():
+def test_a_response_can_start_from_a_champion_of_another_table_size():
     start = str(shipped("policies") / "champion-v1/standard-2.onnx")
     options = {"steps": 1, "deals": 200, "num_envs": 16, "start_from": start}
     assert exploit("greedy", num_players=3, **options).result.margin_ci[0] > 3
-    with pytest.raises(CambioError, match="the recipe sets another width"):
-        exploit("greedy", width=8, **options)

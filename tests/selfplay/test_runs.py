@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -185,7 +186,12 @@ def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):
         (["champion-standard"], "Did you mean 'champion-standard-"),
         (["--device", "tpu"], "device must be cpu, cuda or cuda:N"),
         (["--device", "cuda:99"], "cuda:99 is not available"),
-        (["--start-from", "counter"], "counter is not a policy file"),
+        (["--start-from", "conter"], "Did you mean 'counter'"),
+        (["--set", "entropy"], "--set takes FIELD=VALUE"),
+        (["--set", "entropi=1"], "Did you mean 'entropy'"),
+        (["--set", "entropy=high"], "entropy should be a valid number, not 'high'"),
+        (["--set", "seed=1", "--seed", 2], "seed is given twice"),
+        (["--set", "network=absent:Net"], "cannot load the network absent:Net: ModuleNotFoundError"),
         (["--resume"], "nothing to resume"),
     ],
 )
@@ -223,3 +229,70 @@ def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
     assert losses != other_losses
     assert len(metrics(tmp_path / "run")) == 20
     assert load_policy(tmp_path / "run", "stick").metadata.training["processes"] == 2
+
+
+def test_a_run_whose_checkpoint_is_gone_is_refused_and_left_alone(unbroken, tmp_path):
+    shutil.copytree(unbroken.folder, tmp_path / "run")
+    for lost in ("checkpoint.npz", "policy.onnx", "metrics.csv"):
+        (tmp_path / "run" / lost).unlink()
+        before = contents(tmp_path)
+        ran = cambio("train", "--resume", "--out", tmp_path / "run")
+        assert (ran.code, "checkpoint.npz is missing" in ran.err) == (2, True)
+        assert contents(tmp_path) == before
+
+
+def test_a_changed_byte_in_a_checkpoint_is_named_or_harmless(tmp_path):
+    shutil.copytree(DATA / "run_v1", tmp_path / "run")
+    folder, rng, refused = RunFolder(tmp_path / "run"), np.random.default_rng(0), 0
+    whole, learner = folder.checkpoint.read_bytes(), Learner(Recipe.from_file(folder.recipe), ProcessGroup("cpu"))
+    expected = folder.load()
+    for place in [*rng.integers(len(whole), size=60), *(len(whole) - 1 - rng.integers(3000, size=60))]:
+        folder.checkpoint.write_bytes(whole[:place] + bytes([whole[place] ^ 0x11]) + whole[place + 1 :])
+        try:
+            loaded = folder.load()
+            learner.restore(*loaded[:3])
+        except CambioError:
+            refused += 1
+        else:
+            assert all(np.array_equal(loaded.arrays[name], array) for name, array in expected.arrays.items())
+    assert refused > 60
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"WORLD_SIZE": "2"}, "WORLD_SIZE is 2, but RANK is not set"),
+        ({"WORLD_SIZE": "2", "RANK": "1"}, "MASTER_ADDR is not set"),
+        ({"WORLD_SIZE": "two"}, "WORLD_SIZE must be a whole number"),
+    ],
+)
+def test_half_of_torchruns_variables_are_named(variables, message, monkeypatch):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert message in cambio("train").err
+
+
+def test_a_stray_rank_a_tilde_and_logs_that_cannot_be_written_do_not_stop_a_run(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(unbroken.folder, tmp_path / "home/start")
+
+    def block_the_logs(*_):
+        for log in (tmp_path / "home/run/metrics.csv", *(tmp_path / "home/run/tensorboard").iterdir()):
+            if log.is_file():
+                log.unlink()
+                log.mkdir()
+
+    fields = {"start_from": "~/start", "opponents": ("~/start",), "steps": 3 * UPDATE, "rules": "stick"}
+    with pytest.warns(UserWarning, match="The run goes on") as caught:
+        run = train(tmp_path / "home/start/recipe.toml", out="~/run", callback=block_the_logs, quiet=True, **fields)
+    assert (run.finished, run.policy, len(caught)) == (True, tmp_path / "home/run/policy.onnx", 2)
+    assert len(RunFolder(run.folder).load().history) == 3
+    assert os.listdir(tmp_path) == ["home"]
+
+
+def test_a_rollout_that_cannot_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=4 * 2**30))
+    with pytest.raises(CambioError, match=r"num_envs \(43,690\) and rollout_steps \(24\) need about 9\.\d GiB"):
+        Learner(Recipe(num_players=6, num_envs=43_690, rollout_steps=24), ProcessGroup("cpu"))

@@ -1,0 +1,70 @@
+"""Measuring an SB3 model as it trains. Import it from `cambio_env.envs.sb3`."""
+
+import math
+import sys
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from cambio_env.agents.export import Exporter
+from cambio_env.agents.loading import PolicyLike, model_policy
+from cambio_env.agents.modules import ModulePolicy
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import check_int
+from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate_under
+from cambio_env.files import PathLike, check_new_file, write_atomic
+
+
+class MarginCallback(BaseCallback):
+    """Logs the margin and its 95% interval every so many decisions and at the end, under the env's own options.
+
+    With a `path`, it keeps the best policy so far in that new file. `results` lists the decisions and each `Result`.
+    """
+
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        every: int = 250_000,
+        against: PolicyLike = "counter",
+        deals: int = 1000,
+        verbose: int = 1,
+    ) -> None:
+        super().__init__(verbose)
+        if path is not None:
+            check_new_file(path)
+        self._path, self._against, self._deals = path, against, check_deals(deals, MONITOR_SEED)[0]
+        self._every = check_int("every", every, 1, sys.maxsize)
+        self._exporter: Exporter | None = None
+        self.results: list[tuple[int, Result]] = []
+
+    def _on_training_start(self) -> None:
+        self._setup: Setup = self.training_env.get_attr("setup")[0]
+        self._measured_at = self.model.num_timesteps
+        if self._path is not None and self._exporter is None:  # now, so that a refusal costs no training
+            self._exporter = Exporter(model_policy(self.model, self._setup))
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps // self._every > self._measured_at // self._every:
+            self._measure()
+        return True
+
+    def _on_training_end(self) -> None:
+        self._measure()
+
+    def _measure(self) -> None:
+        self._measured_at, policy = self.num_timesteps, model_policy(self.model, self._setup)
+        result = evaluate_under(self._setup, policy, self._against, self._deals)
+        if result.margin > max((earlier.margin for _, earlier in self.results), default=-math.inf):
+            self._keep(policy)
+        self.results.append((self.num_timesteps, result))
+        (low, high), margin = result.margin_ci, result.margin
+        for name, value in {"margin": margin, "margin_low": low, "margin_high": high}.items():
+            self.logger.record(f"eval/{name}", value)
+        self.logger.dump(self.num_timesteps)
+        if self.verbose:
+            print(f"{self.num_timesteps:,} decisions: margin {margin:+.2f} ({low:+.2f} to {high:+.2f})")
+
+    def _keep(self, policy: ModulePolicy) -> None:
+        if self._exporter is not None and self._path is not None:
+            training = {"library": policy.name, "steps": self.num_timesteps}
+            write_atomic(self._path, self._exporter.policy_bytes(policy, policy.deterministic, training))

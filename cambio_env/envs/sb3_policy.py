@@ -1,0 +1,66 @@
+"""The per-card network as a MaskablePPO policy, and settings that suit the game. Import from `cambio_env.envs.sb3`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.utils import LinearSchedule
+from torch import Tensor, nn
+
+from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
+
+# For some hundreds of games at once, and a million decisions or more.
+PPO_SETTINGS: dict[str, Any] = {
+    "n_steps": 16,
+    "batch_size": 512,
+    "n_epochs": 1,  # new games are cheaper than a second pass over old ones
+    "learning_rate": LinearSchedule(3e-3, 1e-4, 1.0),
+    "ent_coef": 0.02,  # with none, it settles on calling at once before it has learnt to do better
+    "gamma": 1.0,  # every round ends, and a point is worth as much late as early
+    "gae_lambda": 0.85,
+}
+
+
+class CardPolicy(MaskableActorCriticPolicy):
+    """SB3's policy with one network in place of all its layers.
+
+    `network(observation_size, num_actions)` makes a module that maps observations to logits and values.
+    """
+
+    def __init__(self, *args: Any, network: Callable[[int, int], nn.Module] = CardNetwork, **kwargs: Any) -> None:
+        self._make_network = check_factory(network)
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        network = self._make_network(self.features_dim, int(self.action_space.n))  # type: ignore[attr-defined]
+        self.mlp_extractor = _BothHeads(network)  # type: ignore[assignment]
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    def _get_action_dist_from_latent(self, latent_pi: Tensor) -> Any:
+        """Without torch's checks on the logits, which cost as much as drawing from them."""
+        self.action_dist.distribution = MaskableCategorical(logits=latent_pi, validate_args=False)
+        return self.action_dist
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"network": self._make_network}
+
+
+class _BothHeads(nn.Module):
+    """The interface of SB3's `MlpExtractor`."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = logits_and_values(self.network, features)
+        return logits, values[:, None]
+
+    def forward_actor(self, features: Tensor) -> Tensor:
+        return self(features)[0]
+
+    def forward_critic(self, features: Tensor) -> Tensor:
+        return self(features)[1]

@@ -1,0 +1,46 @@
+"""The user's own objects in a run. A recipe holds only their names, so a run's folder needs no pickle."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cambio_env.agents.loading import import_object
+from cambio_env.agents.policy import has_policy_methods
+from cambio_env.agents.trained_on import is_model
+from cambio_env.errors import CambioError, brief
+
+
+def label(given: Any) -> Any:
+    """`module:attribute` for what can be imported again, and a name in angle brackets for any other object."""
+    if isinstance(given, os.PathLike):
+        return os.fspath(given)
+    if inspect.isclass(given) or inspect.isfunction(given):
+        importable = given.__module__ != "__main__" and "<" not in given.__qualname__
+        return f"{given.__module__}:{given.__qualname__}" if importable else f"<{given.__name__.strip('<>')}>"
+    if callable(given) or is_model(given) or has_policy_methods(given):
+        return f"<{getattr(given, 'name', type(given).__name__)}>"
+    return given
+
+
+def supplied(field: str, labelled: Any, given: Mapping[str, Any]) -> Any:
+    """The caller's own value for a field, or else the recipe's, which must then be more than an object's label."""
+    if field in given:
+        return given[field]
+    for name in labelled if isinstance(labelled, list) else [labelled]:
+        if name is not None and name.startswith("<"):
+            raise CambioError(f"the recipe can only name its {field}, {name}: pass that to train, as {field}=")
+    return labelled
+
+
+def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]) -> Callable[..., Any] | None:
+    if labelled is None:
+        return None
+    found = supplied(field, labelled, given)
+    try:
+        found = import_object(found) if isinstance(found, str) else found
+    except Exception as error:
+        raise CambioError(f"cannot load the {field} {labelled}: {type(error).__name__}: {error}") from error
+    if not callable(found):
+        raise CambioError(f"the {field} {labelled} must be a class or a function, not {brief(found)}")
+    return found

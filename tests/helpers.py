@@ -122,7 +122,19 @@ def house_rules(rng):
         powers=rng.choice([{}, {kind: rng.choice(["none", "peek", "spy", "blind", "king"]) for kind in KINDS}]),
         counts=counts if sum(counts.values()) >= players * max_hand + 2 and rng.random() < 0.85 else {},
     )
-    return rules, players
+    return rules.replace(**later_fields(rules, rng)) if rng.random() < 0.6 else rules, players
+
+
+def later_fields(rules, rng):
+    return {
+        "earliest_call": rng.choice([0, 0, 1, rules.max_turns]),
+        "call_when": rng.choice(["before_turn", "after_turn"]),
+        "exchange": rng.choice(["one", "matching", "matching"]),
+        "scoring": rng.choice(["totals", "lowest_zero"]),
+        "kamikaze_points": rng.choice([None, 50, 0, -7]),
+        "reset_at_limit": rules.score_limit is not None and rng.choice([False, True]),
+        "next_lead": rng.choice(["clockwise", "winner"]),
+    }
 
 
 def lively_move(game, rng):
@@ -187,12 +199,12 @@ class EngineLuck:
         return self.game.view(seat).hands[(holder - seat) % self.game.num_players][slot] == "?"
 
 
-def with_reference(rules, players, rng, snap_mask="all", forget=0.0):
+def with_reference(rules, players, rng, snap_mask="all", forget=0.0, totals=None):
     """A game, and the reference model dealt the same cards."""
     deck = reference.all_cards(rules.counts)
     rng.shuffle(deck)
     first, rates = rng.randrange(players), [rng.choice([0.0, forget]) for _ in range(players)]
-    game = Game(rules, players, rng.getrandbits(64), deck, first, snap_mask=snap_mask, forget=rates)
+    game = Game(rules, players, rng.getrandbits(64), deck, first, snap_mask=snap_mask, forget=rates, totals=totals)
     return game, reference.Round(rules, players, deck, first, EngineLuck(game), snap_mask, rates)
 
 

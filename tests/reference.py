@@ -41,8 +41,20 @@ def all_cards(counts):
     return names
 
 
+def totals_after(rules, totals, scores):
+    sums = [total + score for total, score in zip(totals, scores, strict=True)]
+    return [total // 2 if rules.reset_at_limit and total == rules.score_limit else total for total in sums]
+
+
 def match_is_over(rules, totals, rounds_played):
     return rounds_played >= rules.max_rounds or (rules.score_limit is not None and max(totals) >= rules.score_limit)
+
+
+def next_lead(rules, last_lead, winners, totals):
+    order = [(last_lead + steps) % len(totals) for steps in range(1, len(totals) + 1)]
+    if rules.next_lead == "clockwise":
+        return order[0]
+    return min((seat for seat in order if seat in winners), key=totals.__getitem__)
 
 
 class Round:
@@ -126,7 +138,13 @@ class Round:
         self.throw(self.deck.pop(0))
         yield from self._window()
         while self.caller is None and self.turns < rules.max_turns * len(self.seats):
-            yield from self._turn(self.due)
+            seat = self.due
+            yield from self._turn(seat)
+            if self._may_call("after_turn"):
+                answer = yield from self.choose(seat, "turn", None, [], "call", "pass")
+                if answer == "call":
+                    self._call(seat)
+                    self.seen.add("call after a turn")
         while self.last_turns:
             seat = self.last_turns.pop(0)
             if self.cards_of(seat):
@@ -136,8 +154,12 @@ class Round:
         self._score()
         yield None, "over", set()
 
+    def _may_call(self, when):
+        late_enough = self.turns >= self.rules.earliest_call * len(self.seats)
+        return self.rules.call_when == when and self.caller is None and late_enough
+
     def _turn(self, seat):
-        openings = ["draw"] + ["take"] * self.rules.take_discard + ["call"] * (self.caller is None)
+        openings = ["draw"] + ["take"] * self.rules.take_discard + ["call"] * self._may_call("before_turn")
         opening = yield from self.choose(seat, "turn", None, [], *openings)
         self.turns += 1
         self.due = (seat + 1) % len(self.seats)
@@ -148,19 +170,44 @@ class Round:
         if opening == "draw":
             self.held = self.from_deck(None)
             self.held.show(seat)
-            choice = yield from self.choose(seat, "drawn", "swap", self.places(seat, "own"), "discard")
+            choice = yield from self._place_held(seat, "drawn")
         else:
             self.held = self.pile.pop()
-            choice = yield from self.choose(seat, "taken", "swap", self.places(seat, "own"))
-        thrown = self.held if choice == "discard" else self.put(choice, self.held)
+            choice = yield from self._place_held(seat, "taken")
+        thrown = self.held if choice in ("discard", "mismatch") else self.put(choice, self.held)
         self.held = None
         self.throw(thrown)
-        if choice == "discard" or self.rules.power_on_swap_out:
+        if choice == "discard" or (self.rules.power_on_swap_out and choice != "mismatch"):
             power = self.rules.powers[kind(thrown.name)]
             if power != "none":
                 yield from getattr(self, f"_{power}")(seat)
                 self.picked = []
         yield from self._window()
+
+    def _place_held(self, seat, phase):
+        """Returns the place that the held card goes to, "discard" or "mismatch"."""
+        while True:
+            free = [slot for _, slot in self.places(seat, "own") if (seat, slot) not in self.picked]
+            verbs = ["swap", "shed"] if self.rules.exchange == "matching" and len(free) > 1 else ["swap"]
+            plain = {"discard"} if phase == "drawn" and not self.picked else set()
+            move = yield seat, phase, {f"{verb} {slot}" for verb in verbs for slot in free} | plain
+            if move == "discard":
+                return move
+            self.picked.append((seat, int(move[-1])))
+            if move.startswith("swap"):
+                named, self.picked = self.picked, []
+                return self._end_exchange(named)
+
+    def _end_exchange(self, named):
+        if len({rank(self.at(place).name) for place in named}) > 1:
+            self.seen.add("wrong exchange")
+            for place in named:
+                self.at(place).show(*self.seats)
+            return "mismatch"
+        for place in named[:-1]:
+            self.seen.add("right exchange")
+            self.throw(self.put(place, None))
+        return named[-1]
 
     def _forget(self):
         for holder in self.seats:
@@ -299,13 +346,9 @@ class Round:
     def _score(self):
         rules, caller = self.rules, self.caller
         values = [sorted(rules.values[kind(card.name)] for card in self.cards_of(seat)) for seat in self.seats]
-        totals = [sum(hand) for hand in values]
-        self.scores = list(totals)
+        self.scores = self._scores([sum(hand) for hand in values])
         if caller is None:
             self.seen.add("turn cap")
-        else:
-            lowest = all(totals[caller] < totals[seat] for seat in self.seats if seat != caller)
-            self.scores[caller] += rules.call_won_points if lowest else rules.call_lost_points
         self.winners = [seat for seat in self.seats if self.scores[seat] == min(self.scores)]
         if rules.tie_break == "cards" and len(self.winners) > 1:
             self.seen.add("tie-break")
@@ -314,6 +357,22 @@ class Round:
         for seat in self.seats:
             for card in self.cards_of(seat):
                 card.show(*self.seats)
+
+    def _scores(self, totals):
+        rules, caller, scores = self.rules, self.caller, list(totals)
+        kamikazes = [sorted(rank(card.name) for card in self.cards_of(seat)) == [*"KKQQ"] for seat in self.seats]
+        if rules.kamikaze_points is not None and any(kamikazes):
+            self.seen.add("kamikaze")
+            return [0 if has_it else rules.kamikaze_points for has_it in kamikazes]
+        if rules.scoring == "lowest_zero":
+            if caller is not None and totals[caller] == min(totals):
+                scores[caller] = rules.call_won_points
+                return scores
+            scores = [0 if total == min(totals) else total for total in totals]
+        if caller is not None:
+            lowest = all(totals[caller] < totals[seat] for seat in self.seats if seat != caller)
+            scores[caller] += rules.call_won_points if lowest else rules.call_lost_points
+        return scores
 
     def view(self, seat):
         """The fields of the seat's `View` that the rules define."""

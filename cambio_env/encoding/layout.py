@@ -100,7 +100,7 @@ SLOT_FEATURES = (
     Feature("others_twins", "if known: the other known cards of its rank in other hands", high=2 * MAX_COPIES),
     _cards("unseen_twins", "if known: the unseen cards of its rank"),
     Feature("seen_by", "the seats that have been shown it", MAX_PLAYERS),
-    Feature("picked", "a pending power has named it, or it is the gap that a give must fill"),
+    Feature("picked", "a pending power or exchange has named it, or it is the gap that a give must fill"),
     Feature("swapped_in", "clue: a player drew or took it, and swapped it in"),
     _points("displaced", "clue: the value of the card that it was swapped in for"),
     Feature("has_ceiling", "clue: its holder has knowingly thrown a card away while keeping this one"),

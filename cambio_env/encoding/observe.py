@@ -45,8 +45,12 @@ def phase_seen_by(state: State, seat: int) -> int:
 
 @inlined
 def whose_turn(state: State) -> int:
-    """The seat taking its turn or, between turns, the next to take one."""
-    return next_up(state) if Phase.SNAP <= state.phase <= Phase.SHED else state.player
+    """The seat taking its turn or, between turns, the next to take one.
+
+    A call after a turn is between turns too, or else its coming up would tell a waiting seat that the window closed.
+    """
+    between_turns = Phase.SNAP <= state.phase <= Phase.SHED or (state.call_pending and state.phase == Phase.TURN)
+    return next_up(state) if between_turns else state.player
 
 
 @inlined

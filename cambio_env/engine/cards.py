@@ -8,7 +8,7 @@ from cambio_env.errors import CambioError, WrongType, brief, is_list
 
 KINDS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "red_king", "black_king", "joker")
 NUM_KINDS = len(KINDS)
-RED_KING, BLACK_KING = KINDS.index("red_king"), KINDS.index("black_king")
+QUEEN, RED_KING, BLACK_KING = KINDS.index("Q"), KINDS.index("red_king"), KINDS.index("black_king")
 MAX_COPIES = 8
 MAX_CARDS = NUM_KINDS * MAX_COPIES
 NUM_SUITS = 4

@@ -5,9 +5,9 @@ import numpy as np
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import below, derive, seed_streams, shuffle
 from cambio_env.engine.clues import withdraw_clues
+from cambio_env.engine.match import next_lead
 from cambio_env.engine.memory import show
 from cambio_env.engine.play import settle
-from cambio_env.engine.seats import clockwise
 from cambio_env.engine.snapping import open_window
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, State
 from cambio_env.engine.zones import NO_VALUE, put_in_hand, put_on_pile, stack_face, take_from_deck
@@ -51,10 +51,12 @@ def clear_table(state: State) -> None:
     for seat in range(state.rules.num_players):
         state.hands[seat][:] = NO_CARD
         state.hand_sizes[seat] = state.scores[seat] = 0
+        state.new_totals[seat] = state.totals[seat]
         state.last_left[seat] = state.last_thrown[seat] = NO_VALUE
     state.pile_size = state.turns = state.last_turns = state.winners = state.reshuffles = state.num_supplied = 0
     state.held = NO_CARD
     state.caller = NOBODY
+    state.call_pending = False
     withdraw_clues(state)
 
 
@@ -69,20 +71,11 @@ def _deal_hands(state: State) -> None:
 
 
 @compiled
-def match_is_over(state: State) -> bool:
-    """Whether the round just scored is the last of its match."""
-    for seat in range(state.rules.num_players):
-        if 0 < state.rules.score_limit <= state.totals[seat] + state.scores[seat]:
-            return True
-    return state.rounds_played + 1 >= state.rules.max_rounds
-
-
-@compiled
 def prepare_next_round(state: State) -> None:
     for seat in range(state.rules.num_players):
-        state.totals[seat] += state.scores[seat]
+        state.totals[seat] = state.new_totals[seat]
     state.rounds_played += 1
-    state.first_player = clockwise(state, state.first_player, 1)
+    state.first_player = next_lead(state)
 
 
 @compiled

@@ -4,9 +4,11 @@ Five plain moves come first, then a block of `max_hand` numbers for each verb th
 then a block of `num_players * max_hand` for each verb that names any slot on the table.
 """
 
+import contextlib
 import functools
-import numbers
+import operator
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -69,10 +71,7 @@ class Moves:
         elif type(move) is not int:
             if isinstance(move, str):
                 return self._parse(move)
-            move = move[()] if isinstance(move, np.ndarray) and move.ndim == 0 else move
-            if isinstance(move, bool) or not isinstance(move, numbers.Integral):
-                raise WrongType(f"a move is a name or a whole action number, not {brief(move)}")
-            move = int(move)
+            move = _whole_number(move)
         if not 0 <= move < len(self.names):
             raise IllegalMove(f"action {brief(move)} is out of range: actions run from 0 to {len(self) - 1}")
         return move
@@ -82,6 +81,14 @@ class Moves:
         if number is None:
             raise IllegalMove(str(unknown("move", name, self.names)).split(" Valid:")[0])
         return number
+
+
+def _whole_number(move: Any) -> int:
+    """Of any array library's scalar. Python and torch would let a bool pass as an index, and torch a list of one."""
+    if getattr(move, "ndim", 0) == 0 and "bool" not in str(getattr(move, "dtype", type(move))):
+        with contextlib.suppress(TypeError):
+            return operator.index(move)
+    raise WrongType(f"a move is a name or a whole action number, not {brief(move)}")
 
 
 def _name(verb: Verb, at: tuple[int, int] | None) -> str:

@@ -18,7 +18,7 @@ from cambio_env.engine.snapping import (
 )
 from cambio_env.engine.state import NOBODY, Phase, State
 from cambio_env.engine.targets import named_by
-from cambio_env.engine.turns import apply_held, apply_turn, legal_held, legal_turn, next_up
+from cambio_env.engine.turns import apply_held, apply_turn, call_is_due, legal_call, legal_held, legal_turn, next_up
 
 REFUSED = -2
 
@@ -51,6 +51,8 @@ def _list_moves(state: State) -> bool:
     """Fill `state.legal`. False if the mover has no move but `pass`."""
     state.legal[:] = False
     if state.phase == Phase.TURN:
+        if call_is_due(state):
+            return legal_call(state)
         state.player = next_up(state)
         if state.player != NOBODY:
             return legal_turn(state)
@@ -102,6 +104,8 @@ def _apply_pass(state: State) -> None:
         ask_next(state)
     elif state.phase == Phase.SHED:
         end_right_snap(state)
+    elif state.phase == Phase.TURN:
+        state.call_pending = False
     else:
         open_window(state)
 

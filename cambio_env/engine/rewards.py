@@ -2,9 +2,8 @@
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import below
-from cambio_env.engine.deal import match_is_over
+from cambio_env.engine.match import match_is_over, match_leaders
 from cambio_env.engine.play import play
-from cambio_env.engine.scoring import match_leaders
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
 
@@ -40,10 +39,10 @@ def _pay_round(state: State, rewards: Array) -> bool:
 
 @compiled
 def margin(state: State, seat: int) -> float:
-    """The others' mean score for the round, less this seat's."""
+    """What the round added to the others' totals, on average, less what it added to this seat's."""
     lead = 0
     for other in range(state.rules.num_players):
-        lead += state.scores[other] - state.scores[seat]
+        lead += (state.new_totals[other] - state.totals[other]) - (state.new_totals[seat] - state.totals[seat])
     return lead / (state.rules.num_players - 1)
 
 

@@ -1,13 +1,14 @@
 """House rules: their fields, limits and presets."""
 
 import functools
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias, get_args
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
 from cambio_env.engine.cards import KINDS, MAX_COPIES
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, unknown
@@ -46,6 +47,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "tie_break": "cards",
         "score_limit": None,
         "max_rounds": 5,
+    },
+    "cabo": {
+        "blind_switch": "own_other",
+        "snap": "off",
+        "after_call": "stops",
+        "call_won_points": 0,
+        "call_lost_points": 5,
+        "values": {"J": 11, "Q": 12, "black_king": 13},
+        "powers": {"black_king": "none"},
+        "counts": {"red_king": 0},
+        "exchange": "matching",
+        "scoring": "lowest_zero",
+        "kamikaze_points": 50,
+        "reset_at_limit": True,
+        "next_lead": "winner",
     },
     # Small enough to solve exactly: see docs/openspiel.md.
     "tiny": {
@@ -96,6 +112,14 @@ class Rules(Settings):
     values: dict[str, Annotated[int, Field(ge=MIN_VALUE, le=MAX_VALUE)]] = Field(default={})
     powers: dict[str, Power] = Field(default={})
     counts: dict[str, Annotated[int, Field(ge=0, le=MAX_COPIES)]] = Field(default={})
+    # All from here on are later than the first release: see `_LATER_DEFAULTS`.
+    earliest_call: int = Field(default=0, ge=0, le=MAX_TURNS)
+    call_when: Literal["before_turn", "after_turn"] = "before_turn"
+    exchange: Literal["one", "matching"] = "one"
+    scoring: Literal["totals", "lowest_zero"] = "totals"
+    kamikaze_points: Points | None = None
+    reset_at_limit: bool = False
+    next_lead: Literal["clockwise", "winner"] = "clockwise"
 
     @classmethod
     def preset(cls, name: str, /, **changes: Any) -> Self:
@@ -131,8 +155,22 @@ class Rules(Settings):
                 f"max_hand ({self.max_hand}) leaves no room for forfeit_cards ({self.forfeit_cards}) "
                 f"beside hand_size ({self.hand_size}): raise it, or set snap to off"
             )
+        if self.earliest_call > self.max_turns:
+            raise CambioError(f"earliest_call ({self.earliest_call}) is above max_turns ({self.max_turns})")
+        if self.reset_at_limit and self.score_limit is None:
+            raise CambioError("reset_at_limit needs a score_limit: set one, or set reset_at_limit to false")
         self.check_deck(MIN_PLAYERS)
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_later_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        unused = _LATER_DEFAULTS.keys() - later_rules(self)
+        return {name: value for name, value in dump(self).items() if name not in unused}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Saved SB3 models hold pickled rules, which may be older than some fields."""
+        fields = state["__dict__"]
+        super().__setstate__(state | {"__dict__": fields | _LATER_DEFAULTS | fields})
 
     @property
     def num_cards(self) -> int:
@@ -154,6 +192,17 @@ class Rules(Settings):
 
 RulesLike: TypeAlias = Rules | PathLike
 _preset = functools.cache(Rules.preset)
+
+# Files spell their rules out, and journals are keyed by that text. So a later field is written only when in use.
+_LATER_DEFAULTS = {
+    name: field.default
+    for name, field in itertools.dropwhile(lambda named: named[0] != "earliest_call", Rules.model_fields.items())
+}
+
+
+def later_rules(rules: Rules) -> list[str]:
+    """The fields in use that the first release did not have."""
+    return [name for name, default in _LATER_DEFAULTS.items() if getattr(rules, name) != default]
 
 
 def _by_kind(given: object) -> dict[str, Any]:

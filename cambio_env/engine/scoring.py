@@ -1,11 +1,13 @@
 """The end of a round: scores and winners."""
 
 from cambio_env.compiler.jit import compiled
+from cambio_env.engine.cards import QUEEN, RED_KING
+from cambio_env.engine.match import add_to_totals
 from cambio_env.engine.memory import show
 from cambio_env.engine.rules import MAX_VALUE, MIN_VALUE
-from cambio_env.engine.seats import everyone, includes
-from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
-from cambio_env.engine.zones import value_of
+from cambio_env.engine.seats import everyone, includes, lowest_seats
+from cambio_env.engine.state import NO_CARD, NOBODY, Phase, State
+from cambio_env.engine.zones import rank_of, value_of
 
 
 @compiled
@@ -17,14 +19,64 @@ def end_round(state: State) -> None:
         state.tally.rounds[seat] += 1
         state.tally.turns[seat] += state.turns
         state.tally.capped_rounds[seat] += state.caller == NOBODY
+    favoured = _apply_scoring(state)
     if state.caller != NOBODY:
-        won = lowest_seats(state, state.scores) == 1 << state.caller
-        state.scores[state.caller] += state.rules.call_won_points if won else state.rules.call_lost_points
         state.tally.calls[state.caller] += 1
-        state.tally.calls_won[state.caller] += won
+        state.tally.calls_won[state.caller] += includes(favoured, state.caller)
     state.winners = lowest_seats(state, state.scores)
     if state.rules.cards_break_ties:
         _break_tie(state)
+    add_to_totals(state)
+
+
+@compiled
+def _apply_scoring(state: State) -> int:
+    """Turn the hands' totals into scores. Returns the seats whose call would have counted as won."""
+    kamikazes = _kamikaze_seats(state) if state.rules.has_kamikaze else 0
+    if kamikazes:
+        for seat in range(state.rules.num_players):
+            state.scores[seat] = 0 if includes(kamikazes, seat) else state.rules.kamikaze_points
+        return kamikazes
+    lowest = lowest_seats(state, state.scores)
+    if state.rules.lowest_scores_zero:
+        _score_lowest_zero(state, lowest)
+        return lowest
+    if state.caller == NOBODY:
+        return 0
+    won = lowest == 1 << state.caller
+    state.scores[state.caller] += state.rules.call_won_points if won else state.rules.call_lost_points
+    return lowest if won else 0
+
+
+@compiled
+def _score_lowest_zero(state: State, lowest: int) -> None:
+    if state.caller != NOBODY and includes(lowest, state.caller):
+        state.scores[state.caller] = state.rules.call_won_points
+        return
+    for seat in range(state.rules.num_players):
+        if includes(lowest, seat):
+            state.scores[seat] = 0
+        elif seat == state.caller:
+            state.scores[seat] += state.rules.call_lost_points
+
+
+@compiled
+def _kamikaze_seats(state: State) -> int:
+    seats = 0
+    for seat in range(state.rules.num_players):
+        queens = kings = 0
+        for card in state.hands[seat]:
+            if card != NO_CARD:
+                queens += rank_of(state, card) == QUEEN
+                kings += rank_of(state, card) == RED_KING
+        if is_kamikaze(state.hand_sizes[seat], queens, kings):
+            seats |= 1 << seat
+    return seats
+
+
+@compiled
+def is_kamikaze(cards: float, queens: float, kings: float) -> bool:
+    return cards == 4 and queens == 2 and kings == 2
 
 
 @compiled
@@ -36,30 +88,6 @@ def _turn_up(state: State, seat: int) -> int:
             show(state, card, everyone(state))
             total += value_of(state, card)
     return total
-
-
-@compiled
-def lowest_seats(state: State, points: Array) -> int:
-    seats, lowest = 0, points[0]
-    for seat in range(state.rules.num_players):
-        if points[seat] < lowest:
-            seats, lowest = 0, points[seat]
-        if points[seat] == lowest:
-            seats |= 1 << seat
-    return seats
-
-
-@compiled
-def match_leaders(state: State) -> int:
-    """The seats with the lowest match total, this round's scores included."""
-    leaders, lowest = 0, state.totals[0] + state.scores[0]
-    for seat in range(state.rules.num_players):
-        total = state.totals[seat] + state.scores[seat]
-        if total < lowest:
-            leaders, lowest = 0, total
-        if total == lowest:
-            leaders |= 1 << seat
-    return leaders
 
 
 @compiled

@@ -1,7 +1,7 @@
 """Counting round the table, and sets of seats."""
 
 from cambio_env.compiler.jit import compiled
-from cambio_env.engine.state import State
+from cambio_env.engine.state import Array, State
 
 
 @compiled
@@ -31,3 +31,14 @@ def everyone(state: State) -> int:
 @compiled
 def includes(members: int, member: int) -> bool:
     return (members >> member) & 1 == 1
+
+
+@compiled
+def lowest_seats(state: State, points: Array) -> int:
+    seats, lowest = 0, points[0]
+    for seat in range(state.rules.num_players):
+        if points[seat] < lowest:
+            seats, lowest = 0, points[seat]
+        if points[seat] == lowest:
+            seats |= 1 << seat
+    return seats

@@ -1,6 +1,7 @@
 """Everything that is fixed before the deal, checked once and written into a blank game."""
 
 import functools
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -129,6 +130,12 @@ def _write_rules(record: State, rules: Rules, num_players: int) -> None:
     record.caller_snaps = rules.after_call == "plays_on"
     record.caller_locked = rules.after_call == "locked"
     record.cards_break_ties = rules.tie_break == "cards"
+    record.turns_before_calls = rules.earliest_call * num_players
+    record.calls_after_turn = rules.call_when == "after_turn"
+    record.exchanges_matching = rules.exchange == "matching"
+    record.lowest_scores_zero = rules.scoring == "lowest_zero"
+    record.has_kamikaze = rules.kamikaze_points is not None
+    record.winner_leads = rules.next_lead == "winner"
     record.values[:] = list(rules.values.values())
     record.powers[:] = [Phase.SNAP if power == "none" else Phase[power.upper()] for power in rules.powers.values()]
     record.counts[:] = list(rules.counts.values())
@@ -136,10 +143,12 @@ def _write_rules(record: State, rules: Rules, num_players: int) -> None:
 
 
 def _worst_margin(rules: Rules, num_players: int) -> float:
-    """A floor under one round's margin: the highest cards against the lowest, and the worst that a call can do."""
+    """A floor under one round's margin: the worst hands and call, or a kamikaze, as the others' totals all fall."""
     others = num_players - 1
     values = sorted(value for kind, value in rules.values.items() for _ in range(rules.counts[kind]))
     own = sum(value for value in values[-rules.max_hand :] if value > 0)
     theirs = sum(value for value in values[: rules.max_hand * others] if value < 0) / others
     call_points = (0, rules.call_won_points, rules.call_lost_points)
-    return theirs - own - max(max(call_points), -min(call_points) / others)
+    by_hands = theirs - own - max(max(call_points), -min(call_points) / others)
+    fall = math.ceil((rules.score_limit or 0) / 2) if rules.reset_at_limit else 0
+    return min(by_hands, -abs(rules.kamikaze_points or 0)) - fall

@@ -57,6 +57,8 @@ RULES = record(
     ("score_limit", "i4"),  # 0: none
     ("max_rounds", "i4"),
     ("max_turns", "i4"),
+    ("turns_before_calls", "i4"),  # of all players together
+    ("kamikaze_points", "i4"),
     ("take_discard", "?"),
     ("blind_any", "?"),
     ("king_any", "?"),
@@ -69,6 +71,12 @@ RULES = record(
     ("caller_snaps", "?"),
     ("caller_locked", "?"),
     ("cards_break_ties", "?"),
+    ("calls_after_turn", "?"),
+    ("exchanges_matching", "?"),
+    ("lowest_scores_zero", "?"),
+    ("has_kamikaze", "?"),
+    ("reset_at_limit", "?"),
+    ("winner_leads", "?"),
     ("values", "i2", NUM_KINDS),
     ("powers", "i1", NUM_KINDS),  # the phase that discarding this kind leads to
     ("counts", "i1", NUM_KINDS),
@@ -91,7 +99,7 @@ TALLY = record(
         (name, "i4", MAX_PLAYERS)
         for name in (
             *("rounds", "turns", "capped_rounds", "calls", "calls_won", "turns_before_call"),
-            *("right_snaps", "wrong_snaps", "powers_offered", "powers_used"),
+            *("right_snaps", "wrong_snaps", "powers_offered", "powers_used", "exchanges"),
         )
     )
 )
@@ -108,6 +116,7 @@ STATE = record(
     ("turns", "i8"),
     ("caller", "i8"),
     ("last_turns", "i8"),  # seats still owed a turn after the call
+    ("call_pending", "?"),  # the seat before `due` has yet to say whether it calls after its turn
     ("legal", "i1", MAX_ACTIONS),
     # Where the cards are
     ("held", "i8"),
@@ -119,10 +128,10 @@ STATE = record(
     ("faces", "i1", MAX_CARDS),
     ("deck", "i1", MAX_CARDS),  # top last
     ("pile", "i1", MAX_CARDS),  # top last
-    # The slots that a pending power has named, or the gap that a give must fill
+    # The slots that a pending power or exchange has named, or the gap that a give must fill
     ("num_picked", "i8"),
-    ("picked_seats", "i8", 2),
-    ("picked_slots", "i8", 2),
+    ("picked_seats", "i1", MAX_HAND),
+    ("picked_slots", "i1", MAX_HAND),
     # The snap window
     ("queue", "i1", MAX_PLAYERS),
     ("asked", "i8"),  # the place in the queue of the seat being asked
@@ -152,6 +161,7 @@ STATE = record(
     ("winners", "i8"),
     ("scores", "i8", MAX_PLAYERS),
     ("totals", "i8", MAX_PLAYERS),  # before this round
+    ("new_totals", "i8", MAX_PLAYERS),  # the same until the round is scored, and then those after it
     ("tally", TALLY),
 )
 

@@ -105,8 +105,8 @@ class Game:
 
     @property
     def totals(self) -> list[int]:
-        """The match totals, with this round's scores once it is over."""
-        return (self._state["totals"] + self._state["scores"])[: self.num_players].tolist()
+        """The match totals, which include this round once it is over."""
+        return self._state["new_totals"][: self.num_players].tolist()
 
     @property
     def match_is_over(self) -> bool:
@@ -234,7 +234,8 @@ class Game:
             if not self._setup.forget[self._check_seat(seat)]:
                 raise CambioError(f"seat {seat} never forgets")
             place = self._check_seat(holder), check_int("slot", slot, 0, self.rules.max_hand - 1)
-            if action > Verb.CALL or self._state["hands"][place] == NO_CARD:
+            starts_turn = self._state["legal"][Verb.DRAW]
+            if not starts_turn or self._state["hands"][place] == NO_CARD:
                 raise CambioError(f"no card can be forgotten at {holder}.{slot} on this move")
         self._play_with(action, move.cards, move.forgot)
 

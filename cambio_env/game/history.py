@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from cambio_env.engine.exchange import picked_cards_match
 from cambio_env.engine.moves import Moves, Verb
 from cambio_env.engine.state import NO_CARD, State
 from cambio_env.game.steps import Transition, cards_needed
@@ -17,6 +18,8 @@ class Event:
 
     `kind` is a move's verb (a `snap` is a right one), or one of: `dealt` (the opening peek), `starter`, `lead`,
     `wrong_snap`, `forfeit`, `reshuffle`, `emptied` (a hand, making its owner the caller) and `reveal`.
+    In an exchange a `shed` shows no card. Each named card is then `exchanged` before the `swap`, or else `shown`
+    after a `wrong_swap`, whose card is the held one.
     """
 
     kind: str
@@ -44,7 +47,10 @@ def move_events(step: Transition, moves: Moves) -> Iterator[Witnessed]:
     if step.after["reshuffles"] != step.before["reshuffles"]:
         yield Event("reshuffle"), None
     event, witness = _move_event(step, moves, before, after)
-    yield event, witness
+    if event.kind == "swap" and step.before["num_picked"]:
+        yield from ((part, None) for part in _exchange_events(step, event, before))
+    else:
+        yield event, witness
     if event.kind == "wrong_snap":
         old, new = before.hands[step.seat], after.hands[step.seat]
         yield Event("forfeit", step.seat, tuple((step.seat, k) for k in range(len(new)) if old[k] != new[k])), None
@@ -69,9 +75,22 @@ def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> 
         return replace(event, at=((holder, slot), picked)), None
     if verb == Verb.SWITCH:
         return replace(event, at=(picked, (holder, slot)) if step.before["num_picked"] else ((holder, slot),)), None
+    if verb == Verb.SHED and event.phase != Phase.SHED:
+        return replace(event, at=((holder, slot),)), None
     kind = "wrong_snap" if cards_needed(step.before, moves, step.action) else event.kind
     event = replace(event, kind=kind, at=((holder, slot),), card=before.name(before.hands[holder][slot]))
     return event, step.seat if verb == Verb.LOOK else None
+
+
+def _exchange_events(step: Transition, swap: Event, before: Cards) -> list[Event]:
+    def about(kind: str, slot: int) -> Event:
+        return Event(kind, step.seat, ((step.seat, slot),), before.name(before.hands[step.seat][slot]))
+
+    named, last = step.before["picked_slots"][: step.before["num_picked"]].tolist(), swap.at[0][1]
+    if picked_cards_match(step.before, last):
+        return [*(about("exchanged", slot) for slot in named), swap]
+    wrong = replace(swap, kind="wrong_swap", card=before.name(before.held))
+    return [wrong, *(about("shown", slot) for slot in [*named, last])]
 
 
 def known_only_to(seat: int, witnessed: list[Witnessed]) -> list[Witnessed]:

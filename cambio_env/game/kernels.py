@@ -5,7 +5,8 @@ Numba takes about 14 microseconds to receive a bare record from Python, and a th
 
 from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.observe import observe
-from cambio_env.engine.deal import deal, match_is_over, prepare_next_episode, prepare_next_round
+from cambio_env.engine.deal import deal, prepare_next_episode, prepare_next_round
+from cambio_env.engine.match import match_is_over
 from cambio_env.engine.play import ask, play
 from cambio_env.engine.rewards import step
 from cambio_env.engine.state import Array

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeGuard
 from pydantic import Field
 
 from cambio_env.engine.moves import Moves
+from cambio_env.engine.rules import later_rules
 from cambio_env.engine.state import NO_CARD, NOBODY
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import parse_json
@@ -15,7 +16,7 @@ from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2  # 2 adds only rules, so a round that uses none of them is written as 1
 
 
 class RecordedMove(Settings):
@@ -53,7 +54,7 @@ def record_of(trajectory: Trajectory) -> Record:
     setup, start, cards = trajectory.setup, trajectory.start[0], Cards(trajectory.start[0])
     dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
     return Record(
-        version=RECORD_VERSION,
+        version=RECORD_VERSION if later_rules(setup.rules) else 1,
         rules=setup.rules.model_dump(),
         num_players=setup.num_players,
         snap_mask=setup.snap_mask,

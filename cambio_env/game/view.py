@@ -8,8 +8,8 @@ import numpy as np
 
 from cambio_env.encoding.observe import phase_seen_by, whose_turn
 from cambio_env.engine.cards import FACE_NAMES
+from cambio_env.engine.match import match_leaders
 from cambio_env.engine.rules import MAX_PLAYERS
-from cambio_env.engine.scoring import match_leaders
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, NOBODY, State
 
@@ -45,7 +45,7 @@ class View:
     pile: list[str]  # top last
     deck_size: int
     phase: Phase  # another seat's snap decision shows as `turn`
-    picked: list[tuple[int, int]]  # the (seat, slot) pairs that a pending power has named
+    picked: list[tuple[int, int]]  # the (seat, slot) pairs that a pending power or exchange has named
     turn: int | None  # whose turn it is or, between turns, who is next
     turns: int  # turns begun
     caller: int | None

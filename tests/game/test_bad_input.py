@@ -73,6 +73,7 @@ def test_a_bad_seat(method, seat):
         (-1, None, IllegalMove, "out of range"),
         (0.0, None, TypeError, "a move is a name or a whole action number, not 0.0"),
         (True, None, TypeError, "a move is a name"),
+        (np.True_, None, TypeError, "a move is a name"),
         (None, None, TypeError, "a move is a name"),
         (np.array([0]), None, TypeError, "a move is a name"),
         ("pass", [], IllegalMove, "'pass' is not legal"),
@@ -171,3 +172,12 @@ def test_fuzzed_record_bytes(place, inserted, removed):
 def test_a_record_whose_move_is_no_move(step):
     with pytest.raises(CambioError, match=r"moves\.0|move 1"):
         Game.replay(json.loads(STORED) | {"moves": [step]})
+
+
+def test_a_move_may_be_any_librarys_whole_number():
+    torch = pytest.importorskip("torch")
+    game = Game(seed=0)
+    assert {game.action_name(move) for move in (torch.tensor(4), np.array(4), np.uint8(4))} == {"pass"}
+    for move in (torch.tensor(True), torch.tensor(4.0), torch.tensor([4])):
+        with pytest.raises(TypeError, match="a move is a name or a whole action number"):
+            game.action_name(move)

@@ -23,13 +23,14 @@ from tests.helpers import (
     with_reference,
 )
 
+PUBLISHED = ["standard", "stick", "cabo"]
 MASKS = pytest.mark.parametrize("snap_mask", ["all", "remembered"])
 
 
 def part_played(seed, snap_mask):
     """A game stopped before its end: a seat, its record, and the deck with the cards that the seat never saw mixed."""
     rng = random.Random(seed)
-    rules, players = house_rules(rng) if seed % 3 else (Rules.preset(rng.choice(["standard", "stick"])), seed % 5 + 2)
+    rules, players = house_rules(rng) if seed % 3 else (Rules.preset(rng.choice(PUBLISHED)), seed % 5 + 2)
     game, model = with_reference(rules, players, rng, snap_mask, forget=0.2)
     for _ in range(rng.randrange(40)):
         move, ahead = lively_move(game, rng), game.clone()
@@ -98,6 +99,20 @@ def test_a_waiting_seat_cannot_tell_who_passed_or_whether_the_window_closed(snap
                     assert perceived(game, seat) == perceived(after, seat)
                     closings.add(after.phase)
     assert closings == {Phase.SNAP, Phase.TURN}
+
+
+def test_a_waiting_seat_cannot_tell_the_window_from_the_call_that_follows_it():
+    game = play(table("AS | AH | AD", "5C 6C", call_when="after_turn"), "draw, discard, 2: pass")
+    in_window = perceived(game, 2)
+    assert play(game, "close").legal_moves() == ["call", "pass"]
+    assert perceived(game, 2) == in_window
+
+
+def test_naming_cards_for_an_exchange_does_not_tell_whether_they_match():
+    deals = ("5S 5H 2S 3S | AH 2H 3H 4H", "5S 9H 2S 3S | AH 2H 3H 4H")
+    one, other = (play(table(hands, "6C 7C", "cabo"), "draw, shed 0, shed 1") for hands in deals)
+    for seat in range(2):
+        assert (perceived(one, seat), one.history(seat)) == (perceived(other, seat), other.history(seat))
 
 
 @MASKS

@@ -110,6 +110,13 @@ def test_the_stored_version_1_record(form):
     assert game.record() == STORED
 
 
+def test_the_stored_version_2_record():
+    stored = (DATA / "record_v2.json").read_text()
+    game = Game.replay(stored)
+    assert (hands_of(game), game.scores, game.totals) == ("- AS | 3S 4S", [0, 7], [10, 50])
+    assert (game.record(), json.loads(stored)["version"]) == (stored, 2)
+
+
 def test_the_stored_record_part_way():
     game = Game.replay(STORED, moves=3)
     assert (game.phase, game.held, hands_of(game.view(0))) == ("drawn", "JS", "? 3S | ? ?")
@@ -141,7 +148,7 @@ def with_move(number, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "record version 2 is unknown: this release reads up to version 1"),
+        ({"version": 3}, "record version 3 is unknown: this release reads up to version 2"),
         ({"dekc": []}, "unknown field 'dekc'. Did you mean 'deck'?"),
         ({"seed": "-1"}, "seed must be a whole number in quotes"),
         ({"seed": str(2**64)}, "seed must be from 0"),

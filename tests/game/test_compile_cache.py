@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cambio_env.compiler import jit, linking
+from cambio_env.compiler import cache, jit, linking
 
 PACKAGE = Path(jit.__file__).parents[1]
 NOTICE = "cambio-env: compiling for first use, which takes some seconds; "
@@ -28,7 +28,7 @@ SOURCES = {
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "cambio_env" / "compiler").mkdir(parents=True)
-    for module in (jit, linking):
+    for module in (cache, jit, linking):
         shutil.copy(module.__file__, tmp_path / "cambio_env" / "compiler")
     for name, source in SOURCES.items():
         (tmp_path / "cambio_env" / f"{name}.py").write_text(source)
@@ -45,14 +45,14 @@ def run(project, code="from cambio_env.compiler.top import *; print(once(), twic
 
 
 def test_one_notice_when_cold_none_when_warm_and_an_edit_two_imports_away_is_noticed(project):
-    cold, cache = [NOTICE + "later starts are quick."], project / "cache" / "cambio-env"
+    cold, root = [NOTICE + "later starts are quick."], project / "cache" / "cambio-env"
     assert run(project) == ("1 2", cold)
     (project / "cambio_env" / "compiler" / "unrelated.py").write_text("VALUE = 1\n")
     assert run(project) == ("1 2", [])
-    assert len(list(cache.iterdir())) == 1
+    assert len(list(root.iterdir())) == 1
     (project / "cambio_env" / "compiler" / "leaf.py").write_text(SOURCES["compiler/leaf"].replace("1", "5"))
     assert run(project) == ("5 10", cold)
-    assert len(list(cache.iterdir())) == 2
+    assert len(list(root.iterdir())) == 2
 
 
 def test_a_cache_folder_that_cannot_be_written_costs_only_time(project):
@@ -63,11 +63,47 @@ def test_a_cache_folder_that_cannot_be_written_costs_only_time(project):
     assert list(project.rglob("*.nbi")) == []
 
 
+def test_damaged_files_are_compiled_again(project):
+    run(project)
+    for pattern in ("*once*.nbi", "*twice*.nbc"):
+        (path,) = project.rglob(pattern)
+        path.write_bytes(path.read_bytes()[:100])
+    damaged = "cambio-env: the compile cache has a damaged file, which will be replaced."
+    assert run(project) == ("1 2", [damaged, NOTICE + "later starts are quick."])
+    assert run(project) == ("1 2", [])
+
+
+def test_a_full_disk_costs_only_time(project):
+    pytest.importorskip("resource")
+    no_room = "import numba, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
+    printed, said = run(project, no_room + "from cambio_env.compiler.top import *; print(once(), twice())")
+    assert (printed, said[1:]) == (
+        "1 2",
+        [
+            f"cambio-env: cannot save the compiled code in {project / 'cache/cambio-env'} (File too large); "
+            "set NUMBA_CACHE_DIR to a writable folder to keep it."
+        ],
+    )
+
+
+def test_no_other_folder_stands_in_for_one_that_cannot_be_made(project):
+    block = "import pathlib; from cambio_env.compiler import cache; "
+    block += "pathlib.Path(cache._cache_folder(cache._PACKAGE / 'compiler/top.py')).touch(); "
+    notice = NOTICE + "set NUMBA_CACHE_DIR to a writable folder to keep it."
+    assert run(project, block + "from cambio_env.compiler.top import *; print(once())") == ("1", [notice])
+    assert list(project.rglob("*.nbi")) == []
+
+
+def test_the_users_own_numba_code_is_left_alone(project):
+    code = "import numba, cambio_env.compiler.top; made = {}; exec('def f(): return 7', made); "
+    assert run(project, code + "print(numba.njit(made['f'])())") == ("7", [])
+
+
 def test_the_cache_key_covers_every_source_that_a_kernels_module_imports():
     modules = [path for path in PACKAGE.rglob("*.py") if "\n@kernel\n" in path.read_text()]
     assert PACKAGE / "batch" / "kernels.py" in modules
     for module in modules:
-        covered = jit._with_imports(module)
+        covered = cache._with_imports(module)
         for node in (node for source in covered for node in ast.walk(ast.parse(source.read_text()))):
             is_import = isinstance(node, ast.Import | ast.ImportFrom)
             for name in [getattr(node, "module", None) or alias.name for alias in node.names] if is_import else []:

@@ -6,7 +6,7 @@ import os
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from cambio_env.errors import CambioError, WrongType, brief
 
@@ -103,14 +103,32 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
+                _write_through(file, content)
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except (OSError, ValueError) as error:
         raise CambioError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def append_text(path: PathLike, text: str) -> None:
+    """A crash may leave a part of `text`, which the file's reader must allow for."""
+    try:
+        with open(as_path(path), "ab") as file:
+            _write_through(file, text)
+    except OSError as error:
+        raise CambioError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _write_through(file: BinaryIO, content: str | bytes) -> None:
+    file.write(content.encode() if isinstance(content, str) else content)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def printable(text: str) -> str:
+    """Text that UTF-8 can hold: the stray bytes of a file's name become escapes, as on standard error."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def check_new_file(path: PathLike) -> None:

@@ -1,5 +1,6 @@
 """The base of every validated set of fields: rules, recipes, records."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cambio_env.errors import CambioError, brief, check_choice, unknown
-from cambio_env.files import PathLike, read_toml
+from cambio_env.files import MAX_NESTING, PathLike, read_toml
 
 CONFIG_VERSION = 1
 
@@ -18,8 +19,14 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, validate_default=True)
 
     def __init__(self, /, **fields: Any) -> None:
+        fields = {name: self._tidy(name, value) for name, value in fields.items()}
         try:
-            super().__init__(**{name: self._tidy(name, value) for name, value in fields.items()})
+            super().__init__(**fields)
+            return
+        except ValidationError as error:  # only what is refused is converted, since a field may want a tuple or a Path
+            refused = {name for fault in error.errors() for name in fault["loc"][:1]}
+        try:
+            super().__init__(**{name: _plain(value) if name in refused else value for name, value in fields.items()})
         except ValidationError as error:
             raise CambioError("; ".join(map(_explain, error.errors()[:3]))) from None
 
@@ -61,6 +68,21 @@ def check_version(what: str, found: object, current: int) -> None:
         raise CambioError(f"{what} version must be a whole number without quotes, not {brief(found)}")
     if not 1 <= found <= current:
         raise CambioError(f"{what} version {brief(found)} is unknown: this release reads up to version {current}")
+
+
+def _plain(value: Any, levels: int = MAX_NESTING) -> Any:
+    """As a file would give it: in strings, numbers, lists and dicts."""
+    if isinstance(value, os.PathLike):
+        text = os.fsdecode(value)
+        is_bare = not os.path.dirname(text) and not text.startswith("~")
+        return os.path.join(os.curdir, text) if is_bare else text  # or Path("champion") would name the built-in
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if levels and isinstance(value, Mapping):
+        return {_plain(key, 0): _plain(item, levels - 1) for key, item in value.items()}
+    if levels and isinstance(value, list | tuple):
+        return [_plain(item, levels - 1) for item in value]
+    return value
 
 
 def _explain(error: Mapping[str, Any]) -> str:

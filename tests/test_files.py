@@ -1,9 +1,14 @@
 """Paths and fields as users give them."""
 
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
 import pytest
 
 from cambio_env import CambioError, Game, Rules
 from cambio_env.files import as_path, check_empty_folder, check_new_file, write_atomic
+from cambio_env.settings import Settings
 
 
 @pytest.fixture
@@ -36,3 +41,33 @@ def test_a_tilde_that_names_no_home_stays(home, name):
 def test_what_is_no_path_is_refused(path, message):
     with pytest.raises(CambioError, match=message):
         write_atomic(path, "")
+
+
+class Fields(Settings):
+    file: str | None = None
+    files: list[str] | None = None
+    sizes: list[int] | None = None
+    weights: dict[str, float] | None = None
+    pair: tuple[int, int] | None = None
+
+
+@pytest.mark.parametrize(
+    ("field", "given", "kept"),
+    [
+        ("file", Path("runs/mine"), "runs/mine"),
+        ("file", Path("champion"), "./champion"),
+        ("files", ("counter", Path("~/mine.onnx")), ["counter", "~/mine.onnx"]),
+        ("sizes", np.array([8, 4]), [8, 4]),
+        ("sizes", [np.int64(8)], [8]),
+        ("weights", MappingProxyType({Path("runs/mine"): np.float32(0.5)}), {"runs/mine": 0.5}),
+    ],
+)
+def test_fields_take_pythons_other_forms(field, given, kept):
+    fields = Fields(pair=(1, 2), **{field: given})
+    assert (getattr(fields, field), fields.pair) == (kept, (1, 2))
+
+
+@pytest.mark.parametrize("files", ["counter", {"counter"}, (1,)])
+def test_fields_still_refuse_other_things(files):
+    with pytest.raises(CambioError, match=r"^files.* should be a valid"):
+        Fields(files=files)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import Games
 from cambio_env.batch.kernels import observe_games
 from cambio_env.batch.threads import MAX_THREADS, ThreadedStep, usable_threads
@@ -90,3 +91,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_threaded"}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        own_arrays(self)

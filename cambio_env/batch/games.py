@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.kernels import (
     ALL_FINE,
     deal_games,
@@ -42,6 +43,19 @@ class Games:
 
     def start(self, seed: int | Sequence[int] | Array | None) -> None:
         """Deal every game anew, from one seed for all or from one each."""
+        ready_games(self.states, self._seeds(seed))
+        deal_games(self.states, self.rows, self.seats)
+        self.rewards[:] = 0
+        self.illegal[:] = False
+
+    def start_some(self, seed: int | Sequence[int] | Array | None, rows: Array) -> None:
+        """Deal these games as `start` would."""
+        seeds = self._seeds(seed)
+        for row in rows.tolist():
+            ready_games(self.states[row : row + 1], seeds[row : row + 1])
+        deal_games(self.states, rows, self.seats)
+
+    def _seeds(self, seed: int | Sequence[int] | Array | None) -> Array:
         seeds = np.empty(len(self.states), np.uint64)
         if not is_list(seed):
             spread_seed(np.uint64(check_seed(seed)), seeds)
@@ -50,10 +64,7 @@ class Games:
         else:
             checked = isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1
             seeds[:] = seed if checked else list(map(check_seed, seed))
-        ready_games(self.states, seeds)
-        deal_games(self.states, self.rows, self.seats)
-        self.rewards[:] = 0
-        self.illegal[:] = False
+        return seeds
 
     def restart(self, rows: Array) -> None:
         """Begin the next episode of these games."""
@@ -88,7 +99,9 @@ class Games:
         return vars(self) | {"states": self.states.tobytes()}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored, states=states_from(stored["states"]))
+        vars(self).update(stored)
+        own_arrays(self)
+        self.states = states_from(stored["states"])
 
 
 def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
@@ -102,11 +115,20 @@ def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_t
 def as_actions(actions: Any, count: int) -> Array:
     """`count` whole numbers as an int64 array."""
     try:
-        array = np.asarray(actions)
-    except (ValueError, TypeError):
+        array = _as_array(actions)
+    except (ValueError, TypeError, RuntimeError):
         raise WrongType(f"actions must be an array of {count} whole numbers, not {brief(actions)}") from None
     if array.shape != (count,):
         raise CambioError(f"actions must have shape ({count},), not {array.shape}")
     if count and array.dtype.kind not in "iu":
         raise WrongType(f"actions must be whole numbers, not of type {array.dtype}")
     return array.astype(np.int64)  # always a copy: one array type for the kernels, and no change after the check
+
+
+def _as_array(values: Any) -> Array:
+    try:
+        return np.asarray(values)
+    except (TypeError, RuntimeError):  # NumPy cannot read a tensor that is on a GPU, or has a gradient
+        if not hasattr(values, "tolist"):
+            raise
+        return np.asarray(values.tolist())

@@ -8,11 +8,12 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
+from cambio_env.batch.arrays import own_arrays
 from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
-from cambio_env.envs.options import read_options
+from cambio_env.envs.options import check_limit, read_options
 from cambio_env.envs.spaces import Actions, masked_observation_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
@@ -30,9 +31,12 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
 
     metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 
-    def __init__(self, num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> None:
+    def __init__(
+        self, num_players: int = 2, rules: RulesLike = "standard", *, max_cycles: int | None = None, **options: Any
+    ) -> None:
         super().__init__()
-        self.setup, self._renderer = read_options({"num_players": num_players, "rules": rules, **options})
+        self.setup, self._renderer = read_options({"num_players": num_players, "rules": rules, **options}, "max_cycles")
+        self.max_cycles = check_limit("max_cycles", max_cycles)
         self.render_mode = self._renderer.mode
         self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
         self.possible_agents = list(self._seats)
@@ -69,17 +73,21 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._illegal = dict.fromkeys(self.agents, False)  # each agent's last action
+        self._steps = 0
+        self._skip_agent_selection = None  # PettingZoo's, left over if the last episode's agents did not all leave
         self._hand_on(self._episode)
 
     def step(self, action: Any) -> None:
         episode = self._begun()
-        if episode.done:
+        agent = self.agent_selection
+        if episode.done or self.terminations.get(agent, True) or self.truncations[agent]:  # a wrapper may set these
             self._retire(action)
             return
-        agent = self.agent_selection
         self._illegal[agent] = episode.play(action)
         if episode.done:
             self._watch.count(1, self._illegal[agent])
+        elif self.max_cycles is not None:
+            self._count_step(self.max_cycles * len(self.agents))
         self._cumulative_rewards[agent] = 0.0
         rewards = episode.take_rewards()
         if any(rewards):
@@ -88,6 +96,11 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         else:
             self.rewards = dict.fromkeys(self.agents, 0.0)
         self._hand_on(episode)
+
+    def _count_step(self, limit: int) -> None:
+        self._steps += 1
+        if self._steps >= limit:
+            self.truncations = dict.fromkeys(self.agents, True)
 
     def _hand_on(self, episode: Episode) -> None:
         # Only the offender is told: that a seat was asked to snap at all can be private.
@@ -105,6 +118,9 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
             raise CambioError("the episode is over: call reset()")
         if action is not None:
             raise CambioError(f"the episode is over, so the only action left to {self.agent_selection} is None")
+        for agent in self.agents:  # the game cannot go on without one of its players
+            if not self.terminations[agent]:
+                self.truncations[agent] = True
         self._was_dead_step(None)
 
     def observe(self, agent: str) -> dict[str, Array]:
@@ -119,6 +135,10 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update(stored)
+        own_arrays(self._episode)
 
     def _begun(self) -> Episode:
         if self._episode is None:

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from cambio_env.agents.asking import reseed
 from cambio_env.agents.loading import PolicyLike, policy_for
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import OUTSIDE, Seating
+from cambio_env.batch.arrays import own_arrays
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
@@ -65,6 +66,10 @@ class Opponents:
             self._entries if self._shares is None else self._rng.choice(self._entries, others.shape, p=self._shares)
         )
         self.seating.seat(rows, lineups)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        own_arrays(self.seating)
 
 
 def _one_per_seat(opponents: Sequence[PolicyLike], others: int) -> list[PolicyLike]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import unknown
+from cambio_env.errors import check_int, unknown
 from cambio_env.rendering.renderer import Renderer
 
 GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal")
@@ -18,3 +18,8 @@ def read_options(options: Mapping[str, Any], *own: str) -> tuple[Setup, Renderer
             raise unknown("option", name, GAME_OPTIONS + own + RENDER_OPTIONS)
     setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
     return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})
+
+
+def check_limit(name: str, limit: int | None) -> int | None:
+    """A limit on an episode's length. Both libraries' `make` take -1 for none."""
+    return None if limit is None or (type(limit) is int and limit == -1) else check_int(name, limit, 1, 2**63 - 1)

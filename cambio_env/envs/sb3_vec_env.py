@@ -1,5 +1,6 @@
 """The batched games behind Stable-Baselines3's own vector interface. Import it from `cambio_env.envs.sb3`."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from cambio_env.batch.kernels import spread_seed
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_games import LearnerGames
+from cambio_env.envs.learner_games import LearnerGames, Outcome
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import read_options
 from cambio_env.envs.spaces import observation_box
@@ -30,6 +31,7 @@ class CambioVecEnv(VecEnv):
         self.num_envs = len(self._learner.games.rows)
         super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(len(self.setup.moves)))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
+        self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
         self.seed(seed)
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
@@ -38,6 +40,8 @@ class CambioVecEnv(VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""
+        if seed is None:
+            seed = super().seed()[0]  # drawn from NumPy's global generator
         seeds = np.empty(self.num_envs, np.uint64)
         spread_seed(np.uint64(check_seed(seed)), seeds)
         self._seeds = [*seeds.tolist()]
@@ -48,6 +52,7 @@ class CambioVecEnv(VecEnv):
             raise CambioError(f"set_options takes one dict or a list of {self.num_envs}, not {len(self._options)}")
         seeds = [seed for seed in self._seeds if seed is not None]
         observations = self._learner.reset(seeds or None, self._options)
+        self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in self._learner.masks()]
         self._reset_seeds()
         self._reset_options()
         self._show()
@@ -58,11 +63,22 @@ class CambioVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         outcome = self._learner.step(self._actions, restart_at_once=True)
-        infos = [{"illegal": illegal, "TimeLimit.truncated": False} for illegal in outcome.illegal.tolist()]
-        for row, observation in zip(np.flatnonzero(outcome.dones), outcome.final_observations, strict=True):
-            infos[row]["terminal_observation"] = observation
+        infos = self._infos(outcome)
         self._show()
         return outcome.observations, outcome.rewards, outcome.dones, infos
+
+    def _infos(self, outcome: Outcome) -> list[dict[str, Any]]:
+        """As in SB3's own, an ended game's info is that of its last step, and `reset_infos` has the next episode's."""
+        infos = [
+            {"action_mask": mask, "illegal": illegal, "TimeLimit.truncated": False}
+            for mask, illegal in zip(self._learner.masks(), outcome.illegal.tolist(), strict=True)
+        ]
+        ended = np.flatnonzero(outcome.dones).tolist()
+        for row, observation, mask in zip(ended, outcome.final_observations, outcome.final_masks, strict=True):
+            info = infos[row]
+            self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}
+            info["action_mask"], info["terminal_observation"] = mask, observation
+        return infos
 
     def _show(self) -> None:
         if self.render_mode == "human":

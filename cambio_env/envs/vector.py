@@ -12,12 +12,13 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.learner_games import LearnerGames, Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
-from cambio_env.envs.options import read_options
-from cambio_env.envs.spaces import final_mask, observation_box
+from cambio_env.envs.options import check_limit, read_options
+from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.rendering.renderer import RENDER_METADATA
 
-AUTORESET_MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
+AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
+_OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
 class CambioVectorEnv(VectorEnv[Array, Any, Array]):
@@ -31,12 +32,15 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         *,
         opponents: OpponentsLike = "counter",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.setup, self._renderer = read_options(options, "opponents", "autoreset_mode")
+        self.setup, self._renderer = read_options(options, "opponents", "autoreset_mode", "max_episode_steps")
         self.render_mode = self._renderer.mode
         self.metadata = self.metadata | {"autoreset_mode": _check_autoreset(autoreset_mode)}
-        self._learner = LearnerGames(self.setup, num_envs, opponents)
+        max_steps = check_limit("max_episode_steps", max_episode_steps)
+        self._learner = LearnerGames(self.setup, num_envs, opponents, max_steps)
+        self._by_game: dict[str, tuple[Any, ...]] = {}  # the user's own attributes
         self.num_envs = len(self._learner.games.rows)
         self.single_observation_space = observation_box(self.setup)
         self.single_action_space = spaces.Discrete(len(self.setup.moves))
@@ -51,37 +55,30 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             super().reset(seed=check_seed(seed))
-        rows = self._rows_to_reset(seed, options)
+        rows = self._rows_to_reset(options)
         if options is not None and rows is not None:  # or each game would check reset_mask as a misspelt option
             options = {key: value for key, value in options.items() if key != "reset_mask"} or None
         observations = self._learner.reset(seed, [options] * self.num_envs, rows)
         return observations, self._report(np.zeros(self.num_envs, bool))
 
-    def _rows_to_reset(self, seed: Seeds, options: Any) -> Array | None:
+    def _rows_to_reset(self, options: Any) -> Array | None:
         if not isinstance(options, Mapping) or "reset_mask" not in options:
             return None
         chosen = options["reset_mask"]
         if not isinstance(chosen, np.ndarray) or chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise CambioError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
-        if seed is not None:
-            raise CambioError("a seed deals every game anew, so it cannot go with reset_mask")
         return self._learner.games.rows[chosen]
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        outcome = self._learner.step(
-            actions, restart_at_once=self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
-        )
+        mode = self.metadata["autoreset_mode"]
+        if mode == AutoresetMode.DISABLED and (ended := self._learner.ended()).any():
+            raise CambioError(f"game {ended.argmax()} is over and autoreset is disabled: call reset with a reset_mask")
+        outcome = self._learner.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)
         if len(outcome.final_observations):
             info = self._report(outcome.illegal & ~outcome.dones) | self._final_info(outcome)
         else:
             info = self._report(outcome.illegal)
-        return (
-            outcome.observations,
-            outcome.rewards.astype(np.float64),
-            outcome.dones,
-            np.zeros_like(outcome.dones),
-            info,
-        )
+        return outcome.observations, outcome.rewards.astype(np.float64), outcome.terminated, outcome.truncated, info
 
     def _report(self, illegal: Array) -> dict[str, Any]:
         if self.render_mode == "human":
@@ -93,7 +90,8 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         dones, final_obs = outcome.dones, np.full(self.num_envs, None, object)
         for row, observation in zip(np.flatnonzero(dones), outcome.final_observations, strict=True):
             final_obs[row] = observation
-        masks = dones[:, None] * final_mask(self.setup)
+        masks = np.zeros((self.num_envs, len(self.setup.moves)), np.int8)
+        masks[dones] = outcome.final_masks
         final_info = _present(dones, action_mask=masks, illegal=outcome.illegal & dones)
         return _present(dones, final_obs=final_obs, final_info=final_info)
 
@@ -105,6 +103,31 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
         """A frame for each game."""
         self._learner.check_ready()
         return self._renderer.render_all(self._learner.games.states)
+
+    # Gymnasium's own vector envs reach into each sub-environment. There are none, so this object answers for each game.
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """An attribute or a method's result, for each game. A method runs once, for all of them."""
+        if name in ("reset", "step", "close"):
+            raise CambioError(f"call {name} on the vector env itself")
+        if name in self._by_game:
+            return tuple(each(*args, **kwargs) if callable(each) else each for each in self._by_game[name])
+        found = getattr(self, _OF_ONE_GAME.get(name, name))
+        result = found(*args, **kwargs) if callable(found) else found
+        by_game = name in ("action_masks", "render") and result is not None
+        return tuple(result) if by_game else (result,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value for each game: one for all, or a list or tuple with one each."""
+        if hasattr(self, name):
+            raise CambioError(f"{name} is the env's own, and cannot be set by game: see its options, and set_opponents")
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise CambioError(f"expected one value or {self.num_envs}, not {len(values)}")
+        self._by_game[name] = values
 
 
 def _present(games: Array, **values: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import pettingzoo
 import pytest
 from gymnasium import spaces
 from pettingzoo.test import api_test, parallel_api_test, render_test, seed_test
-from pettingzoo.utils import turn_based_aec_to_parallel
+from pettingzoo.utils import BaseWrapper, turn_based_aec_to_parallel
 
 import cambio_env
 from cambio_env import CambioError, IllegalMove, Phase
@@ -221,3 +221,47 @@ def test_masked_samples_are_those_of_gymnasium():
     for bad in (np.full(77, 2, np.int8), np.ones(76, np.int8), np.ones(77)):
         with pytest.raises(AssertionError, match="sample mask"):
             ours.sample(bad)
+
+
+def endings(env):
+    """Each agent's flags as it leaves, after the number of moves played."""
+    env.reset(seed=0, options=DEAL)
+    moves, left = 0, {}
+    for agent in env.agent_iter(50):
+        observed, _, terminated, truncated, _ = env.last()
+        if terminated or truncated:
+            left[agent] = terminated, truncated
+            env.step(None)
+        else:
+            moves += 1
+            env.step(next(action for action in (PASS, DISCARD, DRAW) if observed["action_mask"][action]))
+    return moves, left
+
+
+def test_max_cycles_truncates_each_episode():
+    env = pettingzoo.make("aec", "cambio/cambio-v0", max_cycles=2, num_players=3)
+    assert [endings(env), endings(env)] == [(6, dict.fromkeys(env.possible_agents, (False, True)))] * 2
+    api_test(env, num_cycles=10)
+    with pytest.raises(CambioError, match="max_cycles must be from 1"):
+        cambio_env.env(max_cycles=0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "agents", "first"),
+    [
+        ("truncations", ["player_0", "player_1"], (False, True)),
+        ("truncations", ["player_0"], (False, True)),
+        ("terminations", ["player_0"], (True, False)),
+    ],
+)
+def test_a_wrapper_can_end_the_episode(flags, agents, first):
+    class Impatient(BaseWrapper):
+        def step(self, action):
+            super().step(action)
+            if action == DRAW:
+                getattr(self, flags).update(dict.fromkeys(agents, True))
+
+    env = Impatient(cambio_env.env(snap_mask="remembered"))
+    assert endings(env) == (1, {"player_0": first, "player_1": (False, True)})
+    with pytest.raises(CambioError, match="call reset"):
+        env.unwrapped.step(None)

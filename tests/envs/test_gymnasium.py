@@ -59,22 +59,26 @@ def test_the_illegal_modes_of_one_env():
         step("raise")
 
 
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-@pytest.mark.parametrize("illegal", ["terminate", "random"])
-def test_the_native_vector_env_is_indistinguishable_from_a_loop(mode, illegal):
-    options = {"num_players": 3, "opponents": Hashed(), "illegal": illegal}
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("illegal", "limit"), [("terminate", None), ("random", None), ("terminate", 5)])
+def test_the_native_vector_env_is_indistinguishable_from_a_loop(mode, illegal, limit):
+    options = {"num_players": 3, "opponents": Hashed(), "illegal": illegal, "max_episode_steps": limit}
     native = gymnasium.make_vec(ID, 4, autoreset_mode=mode, **options)
     loop = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, **options)
     assert (type(native), native.metadata["autoreset_mode"]) == (CambioVectorEnv, mode)
     assert (native.observation_space, native.action_space) == (loop.observation_space, loop.action_space)
     results = [[env.reset(seed=[7, 8, 9, 10], options=DEAL)] for env in (native, loop)]
     for step in range(60):
-        observations, *_, info = results[0][-1]
-        actions = hashed_moves(observations, info["action_mask"])
+        observations, *flags, _ = results[0][-1]
+        if mode == AutoresetMode.DISABLED and flags and (ended := flags[1] | flags[2]).any():
+            observations, expected = (env.reset(options={"reset_mask": ended})[0] for env in (native, loop))
+            assert np.array_equal(observations, expected)
+        actions = hashed_moves(observations, native.action_masks())
         actions[0] = actions[0] if step % 7 else 76
         for env, kept in zip((native, loop), results, strict=True):
             kept.append(env.step(actions))
     assert sum(result[2].sum() for result in results[0][1:]) > 8
+    assert any(result[3].any() for result in results[0][1:]) == (limit is not None)
     assert data_equivalence(*results, exact=True)  # compared last, so that a reused array would show
 
 
@@ -100,6 +104,50 @@ def test_a_reset_mask_restarts_only_its_games():
         envs.reset(options={"reset_mask": [0, 1]})
 
 
+@pytest.mark.parametrize("chosen", [[False, True, True], [True] * 3])
+def test_seeds_go_with_a_reset_mask_and_may_be_left_out(chosen):
+    def observations(kind):
+        envs = gymnasium.make_vec(ID, 3, kind, opponents=Hashed())
+        envs.reset(seed=[1, 2, 3])
+        return [envs.reset(seed=[4, 5, None], options={"reset_mask": np.array(chosen)})[0], envs.reset()[0]]
+
+    assert np.array_equal(observations("vector_entry_point"), observations("sync"))
+
+
+def test_one_seed_with_a_reset_mask_deals_those_games_as_a_whole_reset_would():
+    envs = CambioVectorEnv(2, opponents=Hashed())
+    seeded, before = envs.reset(seed=5)[0], envs.reset(seed=1)[0]
+    assert np.array_equal(
+        envs.reset(seed=5, options={"reset_mask": np.array([False, True])})[0], [before[0], seeded[1]]
+    )
+
+
+def test_without_autoreset_an_ended_game_stops_the_step():
+    envs = CambioVectorEnv(2, autoreset_mode=AutoresetMode.DISABLED, **STACKED)
+    envs.reset(seed=0, options=DEAL)
+    envs.step([DRAW, CALL])
+    with pytest.raises(CambioError, match="game 1 is over and autoreset is disabled"):
+        envs.step([DISCARD, PASS])
+    assert envs.action_masks()[0, DISCARD] == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*without a render_mode")
+@pytest.mark.parametrize("mode", [None, "ansi"])
+def test_calls_meant_for_sub_environments_answer_as_a_loop_does(mode):
+    def answers(kind):
+        envs = gymnasium.make_vec(ID, 2, kind, render_mode=mode)
+        told = envs.call("set_opponents", Hashed())
+        envs.reset(seed=[1, 2])
+        envs.set_attr("level", [3, 4])
+        envs.set_attr("label", "mine")
+        with pytest.raises(AttributeError):
+            envs.get_attr("absent")
+        names = ("level", "label", "render_mode", "observation_space", "action_space")
+        return told, envs.call("action_masks"), envs.call("render"), *map(envs.get_attr, names)
+
+    assert data_equivalence(answers("vector_entry_point"), answers("sync"), exact=True)
+
+
 @pytest.mark.parametrize(
     ("actions", "message"),
     [
@@ -123,7 +171,11 @@ def test_refused_actions_move_no_game(actions, message):
     [
         (lambda: gymnasium.make(ID, opponent="greedy"), "Did you mean 'opponents'"),
         (lambda: gymnasium.make_vec(ID, 2, autoreset="SameStep"), "Did you mean 'autoreset_mode'"),
-        (lambda: CambioVectorEnv(2, autoreset_mode=AutoresetMode.DISABLED), "unknown autoreset_mode 'Disabled'"),
+        (lambda: CambioVectorEnv(2, autoreset_mode="Never"), "unknown autoreset_mode 'Never'"),
+        (lambda: CambioVectorEnv(2, max_episode_steps=0), "max_episode_steps must be from 1"),
+        (lambda: CambioVectorEnv(2).call("reset"), "on the vector env itself"),
+        (lambda: CambioVectorEnv(2).set_attr("render_mode", "ansi"), "the env's own"),
+        (lambda: CambioVectorEnv(2).set_attr("level", [1]), "one value or 2, not 1"),
         (lambda: CambioVectorEnv(0), "num_envs must be from 1"),
         (lambda: CambioVectorEnv(2).step([0, 0]), "no episode has begun"),
         (lambda: CambioVectorEnv(2).reset(seed=[1]), "one seed or 2"),

@@ -1,20 +1,22 @@
 import functools
 import importlib.util
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from cambio_env import CambioError
 from cambio_env.envs import sb3
 from cambio_env.envs.sb3 import CambioVecEnv
 from cambio_env.envs.single import CambioEnv
-from tests.envs.players import CALL, DEAL, DRAW, PASS, TABLES, Idle, hashed_moves
+from tests.envs.players import CALL, DEAL, DRAW, PASS, TABLES, Hashed, Idle, hashed_moves
 
 ID = "cambio_env:Cambio-v0"
 
@@ -40,6 +42,30 @@ def test_an_ended_game_restarts_in_the_same_step():
     assert np.array_equal(infos[0]["terminal_observation"], env.step(CALL)[0])
     assert np.array_equal(observations[0], env.reset()[0])
     assert np.array_equal(get_action_masks(envs)[0], env.action_masks())
+
+
+def test_infos_are_those_of_sb3s_own_loop_over_the_envs_spec():
+    def infos(envs):
+        envs.seed(4)
+        observations = envs.reset()
+        trace = [list(envs.reset_infos)]
+        for _ in range(30):
+            observations, _, _, found = envs.step(hashed_moves(observations, get_action_masks(envs)))
+            trace += [found, list(envs.reset_infos)]
+        assert any("terminal_observation" in found[0] for found in trace)
+        return trace
+
+    native = CambioVecEnv(1, opponents=Hashed(), num_players=3)
+    (spec,) = native.get_attr("spec")
+    assert data_equivalence(infos(native), infos(DummyVecEnv([lambda: gymnasium.make(spec)])), exact=True)
+
+
+def test_unseeded_it_follows_numpys_global_seed():
+    def deals(seed):
+        np.random.seed(seed)
+        return CambioVecEnv(4).reset().tobytes()
+
+    assert deals(1) == deals(1) != deals(2)
 
 
 def test_neighbouring_seeds_share_no_deal():

@@ -1,46 +1,34 @@
-"""The `cambio` command. Subcommands import their work as they run, so that `--help` is quick and needs no extra."""
+"""The `cambio` command. This file imports little, so that Ctrl-C is handled from early on."""
 
+import signal
 import sys
 import warnings
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from cambio_env import __version__
-from cambio_env.cli.eval import eval_command
-from cambio_env.cli.exploit import exploit_command
-from cambio_env.cli.play import play_command
-from cambio_env.cli.rules import rules_command
-from cambio_env.cli.serve import serve_command
-from cambio_env.cli.tournament import tournament_command
-from cambio_env.cli.train import train_command
+from cambio_env.cli.signals import stopped_by
+from cambio_env.cli.streams import guard_streams
 from cambio_env.errors import CambioError
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command("train")(train_command)
-app.command("eval")(eval_command)
-app.command("tournament")(tournament_command)
-app.command("exploit")(exploit_command)
-app.command("rules")(rules_command)
-app.command("play")(play_command)
-app.command("serve")(serve_command)
-
-
-@app.callback(invoke_without_command=True)
-def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
-    """Train, evaluate and play agents for the card game Cambio."""
-    if version:
-        print(f"cambio-env {__version__}")
-        raise typer.Exit
 
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    guard_streams()
     try:
-        app(prog_name="cambio")
+        with stopped_by(signal.SIGINT):
+            from cambio_env.cli.commands import app
+
+            app(prog_name="cambio")
     except CambioError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from cambio_env.cli.commands import app
+
+    return app
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,8 +1,11 @@
 """`cambio tournament`."""
 
+import contextlib
 import hashlib
 import json
+import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +26,9 @@ from cambio_env.cli.options import (
     episode,
     progress_bar,
 )
+from cambio_env.cli.signals import stopped_by
 from cambio_env.errors import CambioError
+from cambio_env.files import as_path, printable
 
 if TYPE_CHECKING:
     from cambio_env.evaluation.tournament import Standings
@@ -49,39 +54,50 @@ def tournament_command(
     if as_json and as_csv:
         raise CambioError("choose one of --json and --csv")
     command = hashlib.sha256(repr((policies, players, rules, deals, seed, match)).encode()).hexdigest()[:8]
-    kept = journal or Path(f".cambio-tournament-{command}.json")
+    kept = as_path(journal or f".cambio-tournament-{command}.json")
+    with stopped_by(signal.SIGTERM), _resumable(kept), progress_bar("Playing") as show:
+        standings = tournament(
+            *(policies, players, deals, seed),
+            rules=rules,
+            episode=episode(match),
+            workers=workers,
+            journal=kept,
+            progress=show,
+        )
     try:
-        with progress_bar("Playing") as show:
-            standings = tournament(
-                *(policies, players, deals, seed),
-                rules=rules,
-                episode=episode(match),
-                workers=workers,
-                journal=kept,
-                progress=show,
-            )
-    except KeyboardInterrupt:
-        print(f"Stopped. Finished pairings are in {kept}: the same command goes on from there.", file=sys.stderr)
-        raise
-    if as_json or as_csv:
-        print(json.dumps(standings.to_dict()) if as_json else standings.to_csv().rstrip("\n"))
-    else:
-        _print_tables(standings)
-    if report is not None:
-        write_report(standings, report)
+        if as_json or as_csv:
+            print(json.dumps(standings.to_dict()) if as_json else standings.to_csv().rstrip("\n"))
+        else:
+            _print_tables(standings)
+    finally:  # if one of the two cannot be written, the other still is
+        if report is not None:
+            write_report(standings, report)
     if journal is None:
         kept.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def _resumable(journal: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        kept = f" Finished pairings are in {journal}: the same command goes on from there." if journal.exists() else ""
+        print(f"Stopped.{kept}", file=sys.stderr)
+        raise
+
+
 def _print_tables(standings: "Standings") -> None:
     from cambio_env.evaluation.entrants import short_name
+    from cambio_env.evaluation.ratings import in_words
 
     first, ranked = standings.played[0], standings.ratings
     opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]
     table = Table("", "policy", Column("rating", justify="right"), *opponents, box=box.SIMPLE_HEAD)
-    for place, (policy, rating, (_, high)) in enumerate(ranked, 1):
-        results = [standings.results.get((policy, other.policy)) for other in ranked]
+    for place, rating in enumerate(ranked, 1):
+        results = [standings.results.get((rating.policy, other.policy)) for other in ranked]
         margins = [f"{r.margin:+.2f} ±{r.margin_ci[1] - r.margin:.2f}" if r else "" for r in results]
-        table.add_row(str(place), short_name(policy), f"{rating:+.0f} ±{high - rating:.0f}", *margins)
+        table.add_row(str(place), printable(short_name(rating.policy)), in_words(rating), *margins)
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)  # never cut a figure to fit
-    print(f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± is a 95% interval.")
+    print(
+        f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± or range is a 95% interval."
+    )

@@ -21,14 +21,19 @@ class Line(NamedTuple):
 
 
 def _axis(values: Sequence[float], start: float, end: float) -> tuple[list[float], Callable[[float], float]]:
-    """Round ticks that span the values, and the map from a value to a pixel."""
-    low, high = min(values), max(values)
+    """Round ticks that span the values, and the map from a value to a pixel. Infinity is at the edge."""
+    low, high = min(filter(math.isfinite, values)), max(filter(math.isfinite, values))
     rough = (high - low or 1) / 6
     unit = 10 ** math.floor(math.log10(rough))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
     first = math.floor(low / step)
     ticks = [k * step for k in range(first, max(math.ceil(high / step), first + 1) + 1)]
-    return ticks, lambda value: round(start + (value - ticks[0]) / (ticks[-1] - ticks[0]) * (end - start), 1)
+
+    def to_pixel(value: float) -> float:
+        share = (value - ticks[0]) / (ticks[-1] - ticks[0])
+        return round(start + min(max(share, 0), 1) * (end - start), 1)
+
+    return ticks, to_pixel
 
 
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
@@ -59,15 +64,18 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
     return _svg(HEIGHT, f"{y_label} by {x_label}", parts) + f'<ul class="legend">{"".join(legend)}</ul>'
 
 
-def interval_chart(rows: Sequence[tuple[str, float, Interval]], title: str) -> str:
-    """A dot and a whisker for each row."""
-    labels_end, figures_start, bottom = 210, WIDTH - 100, len(rows) * ROW_HEIGHT + 6
-    ticks, to_x = _axis([end for *_, ends in rows for end in ends], labels_end + 24, figures_start - 12)
+def interval_chart(rows: Sequence[tuple[str, float, Interval, str]], title: str) -> str:
+    """A dot and a whisker for each row, between its label and its figures. An open end is an arrow."""
+    labels_end, bottom = 210, len(rows) * ROW_HEIGHT + 6
+    figures_start = WIDTH - max(100, *(8 * len(figures) for *_, figures in rows))
+    ticks, to_x = _axis([x for _, value, ends, _ in rows for x in (value, *ends)], labels_end + 24, figures_start - 12)
     parts = [f'<path class="grid" d="M{to_x(t)} 0V{bottom}"/>' + _text(to_x(t), bottom + 16, f"{t:g}") for t in ticks]
-    for index, (label, value, (low, high)) in enumerate(rows):
+    for index, (label, value, (low, high), figures) in enumerate(rows):
         y = index * ROW_HEIGHT + 16
         parts.append(_text(labels_end, y + 4, label if len(label) <= 30 else "…" + label[-29:], "end"))
         parts.append(f'<path d="M{to_x(low)} {y}H{to_x(high)}" stroke="{COLOURS[0]}" stroke-width="2"/>')
         parts.append(f'<circle cx="{to_x(value)}" cy="{y}" r="3.5" fill="{COLOURS[0]}"/>')
-        parts.append(_text(WIDTH - 4, y + 4, f"{value:+.0f} ± {high - value:.0f}", "end"))
+        for end in filter(math.isinf, (low, high)):
+            parts.append(f'<path d="M{to_x(end)} {y - 5}v10l{math.copysign(9, end)} -5z" fill="{COLOURS[0]}"/>')
+        parts.append(_text(WIDTH - 4, y + 4, figures, "end"))
     return _svg(bottom + 24, title, parts)

@@ -4,40 +4,60 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
-from cambio_env.agents.loading import NAMES, RUN_SNAPSHOTS, PolicyLike, policy_for
+from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, policy_for
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, check_int
+from cambio_env.files import PathLike, as_path
 
+MAX_ENTRANTS = 100
 _SNAPSHOT = re.compile(rf"(?P<run>.*?)[/\\]?({RUN_SNAPSHOTS}[/\\])?step-(?P<steps>\d+)\.onnx")
 
 
 class Entrant(NamedTuple):
     name: str  # unique in its tournament
-    source: PolicyLike
+    source: PolicyLike  # what a worker is sent: a name, a path or a loaded Policy
     fingerprint: str
 
 
 def enter(sources: Iterable[PolicyLike], setup: Setup) -> list[Entrant]:
     """Load each policy once, so that a bad one is refused before any game. A folder stands for its checkpoints."""
     entrants, seen = [], Counter[str]()
-    for source in (each for given in sources for each in policies_in(given)):
+    for source in _expanded(sources):
         policy = policy_for(source, setup, 0)
         seen[policy.name] += 1
         name = policy.name if seen[policy.name] == 1 else f"{policy.name} ({seen[policy.name]})"
-        entrants.append(Entrant(name, source, policy.fingerprint()))
+        sent = source if isinstance(source, str | os.PathLike) else policy  # the user's own object may not pickle
+        entrants.append(Entrant(name, sent, policy.fingerprint()))
     return entrants
 
 
+def _expanded(sources: Iterable[PolicyLike]) -> list[PolicyLike]:
+    groups = [policies_in(given) for given in sources]
+    found, folders = [each for group in groups for each in group], [group for group in groups if len(group) > 1]
+    if len(found) > MAX_ENTRANTS and folders:
+        raise CambioError(
+            f"a tournament takes up to {MAX_ENTRANTS} policies, not {len(found)}. A folder stands for all its "
+            f"checkpoints, and those given hold {sum(map(len, folders))}: for a run's last policy alone, "
+            f"give FOLDER/{RUN_POLICY}"
+        )
+    check_int("the number of policies", len(found), 2, MAX_ENTRANTS)
+    return found
+
+
 def policies_in(source: PolicyLike) -> list[PolicyLike]:
-    if not isinstance(source, str | os.PathLike) or not os.path.isdir(source) or source in NAMES:
+    if not isinstance(source, str | os.PathLike) or source in NAMES or not is_folder(source):
         return [source]
-    files = sorted(Path(source, RUN_SNAPSHOTS).glob("*.onnx")) or sorted(Path(source).glob("*.onnx"))
+    folder = as_path(source)
+    files = sorted((folder / RUN_SNAPSHOTS).glob("*.onnx")) or sorted(folder.glob("*.onnx"))
     if not files:
         raise CambioError(f"{source} holds no policy file")
     return [str(path) for path in files]
+
+
+def is_folder(source: PathLike) -> bool:
+    return source != "" and os.path.isdir(as_path(source))  # an empty Path is the working folder
 
 
 def snapshot_of(name: str) -> tuple[str, int] | None:

@@ -1,19 +1,22 @@
-"""A tournament's finished pairings on disk, so that an interrupted one goes on where it stopped."""
+"""A tournament's finished pairings on disk, so that an interrupted one goes on where it stopped.
+
+The file is lines of JSON: the version, and then one for each pairing. Version 1 was one object that held them all.
+"""
 
 import dataclasses
 import hashlib
 import json
-from pathlib import Path
+import os
 from typing import Any
 
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.duel import Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.style import Style
-from cambio_env.files import PathLike, check_new_file, decode, read_bytes, write_atomic
+from cambio_env.files import PathLike, append_text, as_path, check_new_file, decode, read_bytes, write_atomic
 from cambio_env.settings import check_version
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 MAX_JOURNAL_BYTES = 256 * 2**20
 
 
@@ -25,27 +28,42 @@ class Journal:
     """Scores by a key that covers all that decides them. With no path, it keeps them in memory."""
 
     def __init__(self, path: PathLike | None) -> None:
-        self._path = path
-        self._stored: dict[str, Any] = {}
+        self._path = None if path is None else as_path(path)
+        self._is_tidy = False  # whether the file is of this version, and ends with a whole line
         self.scores: dict[str, Score] = {}
-        if path is not None and Path(path).exists():
-            self._read(path)
-        elif path is not None:
-            check_new_file(path)
+        if self._path is not None and os.path.exists(self._path):
+            self.scores = _read(self._path)
+        elif self._path is not None:
+            check_new_file(self._path)
 
     def add(self, key: str, score: Score) -> None:
-        self.scores[key], self._stored[key] = score, dataclasses.asdict(score)
-        if self._path is not None:
-            write_atomic(self._path, json.dumps({"version": JOURNAL_VERSION, "pairings": self._stored}))
+        self.scores[key] = score
+        if self._path is None:
+            return
+        if self._is_tidy and os.path.exists(self._path):
+            append_text(self._path, _line(key, score))
+        else:
+            lines = [_line(*pairing) for pairing in self.scores.items()]
+            write_atomic(self._path, json.dumps({"version": JOURNAL_VERSION}) + "\n" + "".join(lines))
+            self._is_tidy = True
 
-    def _read(self, path: PathLike) -> None:
-        try:
-            stored = json.loads(decode(read_bytes(path, MAX_JOURNAL_BYTES)))
-            check_version("journal", stored["version"], JOURNAL_VERSION)
-            self._stored = stored["pairings"]
-            self.scores = {key: _score(**fields) for key, fields in self._stored.items()}
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise CambioError(f"{path} is not a tournament's journal, so it was left alone: {error}") from None
+
+def _line(key: str, score: Score) -> str:
+    return json.dumps({key: dataclasses.asdict(score)}) + "\n"
+
+
+def _read(path: PathLike) -> dict[str, Score]:
+    try:
+        text = decode(read_bytes(path, MAX_JOURNAL_BYTES)).lstrip()
+        head, end = json.JSONDecoder().raw_decode(text)
+        check_version("journal", head["version"], JOURNAL_VERSION)
+        lines = text[end:].split("\n")[:-1]  # a last line with no ending was cut short, and is played again
+        if head["version"] > 1 and (len(head) > 1 or not any(lines)):  # it is rewritten, so make sure that it is ours
+            raise CambioError("it has no line for a pairing")
+        parts = [head["pairings"]] if head["version"] == 1 else map(json.loads, filter(None, lines))
+        return {key: _score(**fields) for part in parts for key, fields in part.items()}
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise CambioError(f"{path} is not a tournament's journal, so it was left alone: {error}") from None
 
 
 def _score(margins: Any, wins: Any, wins_by_group: list[float], styles: Any, losses: Any) -> Score:

@@ -10,9 +10,10 @@ from pathlib import Path
 from cambio_env.evaluation.charts import Line, interval_chart, line_chart
 from cambio_env.evaluation.duel import Result, conditions
 from cambio_env.evaluation.entrants import short_name, snapshot_of
+from cambio_env.evaluation.ratings import in_words
 from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
 from cambio_env.evaluation.tournament import Standings
-from cambio_env.files import PathLike, write_atomic
+from cambio_env.files import PathLike, printable, write_atomic
 
 STYLE_COLUMNS = {
     "call_rate": ("Rounds in which it calls", "{:.0%}"),
@@ -34,16 +35,16 @@ def write_report(results: Standings | Result, path: PathLike) -> None:
     )
     first = standings.played[0]
     sections = [_heat_map(standings), _ratings(standings), _checkpoints(standings), _styles(standings)]
-    write_atomic(
-        path,
+    page = (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>Cambio evaluation</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<style>{Path(__file__).with_suffix('.css').read_text()}</style><h1>Cambio evaluation</h1>"
         f"<p>{first.setup.num_players} players. Each pairing played the same {first.deals:,} deals of one "
-        f"{first.setup.episode}, once from every seat. Every ± is a 95% interval.</p>{''.join(sections)}"
+        f"{first.setup.episode}, once from every seat. Every ± or range is a 95% interval.</p>{''.join(sections)}"
         "<details><summary>Rules and seed</summary>"
-        f"<pre>{escape(json.dumps(conditions(first.setup, first.seed)))}</pre></details></html>\n",
+        f"<pre>{escape(json.dumps(conditions(first.setup, first.seed)))}</pre></details></html>\n"
     )
+    write_atomic(path, printable(page))
 
 
 def _table(kind: str, heads: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
@@ -76,7 +77,7 @@ def _heat_map(standings: Standings) -> str:
 
 
 def _ratings(standings: Standings) -> str:
-    rows = [(short_name(policy), rating, interval) for policy, rating, interval in standings.ratings]
+    rows = [(short_name(row.policy), row.rating, row.rating_ci, in_words(row, "± ")) for row in standings.ratings]
     return (
         "<h2>Ratings</h2><p>Bradley-Terry ratings from wins, on the Elo scale, with a mean of zero. One number "
         "cannot show a cycle, so read it beside the table above.</p>"

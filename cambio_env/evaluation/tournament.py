@@ -1,11 +1,13 @@
 """Every policy against every other, on the same deals."""
 
+import contextlib
 import csv
 import io
 import itertools
+import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,12 +29,12 @@ from cambio_env.evaluation.duel import (
     evaluate,
     play_block,
 )
-from cambio_env.evaluation.entrants import Entrant, enter, policies_in, snapshot_of
+from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
 from cambio_env.evaluation.journal import Journal, pairing_key
 from cambio_env.evaluation.ratings import Rating, rate
-from cambio_env.files import PathLike
+from cambio_env.evaluation.workers import run_in_order
+from cambio_env.files import PathLike, printable
 
-MAX_ENTRANTS = 100
 Pairing = tuple[Entrant, Entrant]
 
 
@@ -60,8 +62,11 @@ class Standings:
     def to_dict(self) -> dict[str, Any]:
         return {
             "version": RESULT_VERSION,
-            "ratings": [rating._asdict() for rating in self.ratings],
-            "pairings": [result.figures() for result in self.results.values()],
+            "ratings": [_rating_for_json(rating) for rating in self.ratings],
+            "pairings": [
+                result.figures() | {"policy": printable(policy), "against": printable(against)}
+                for (policy, against), result in self.results.items()
+            ],
             **conditions(self.played[0].setup, self.played[0].seed),
         }
 
@@ -75,7 +80,13 @@ class Standings:
             figures = [result.margin, *result.margin_ci, result.win_rate, *result.win_rate_ci]
             figures += [ratings[policy].rating, *ratings[policy].rating_ci]
             writer.writerow([_as_text(policy), _as_text(against), result.deals, *figures, RESULT_VERSION])
-        return table.getvalue()
+        return printable(table.getvalue())
+
+
+def _rating_for_json(rating: Rating) -> dict[str, Any]:
+    """JSON has no infinity, so an open end is null."""
+    ends = tuple(end if math.isfinite(end) else None for end in rating.rating_ci)
+    return rating._asdict() | {"policy": printable(rating.policy), "rating_ci": ends}
 
 
 def _as_text(name: str) -> str:
@@ -105,28 +116,28 @@ def tournament(
     setup, (deals, seed) = duel_setup(rules, num_players, episode), check_deals(deals, seed)
     workers = joblib.cpu_count() if workers is None else check_int("workers", workers, 1, 1024)
     entrants = enter(policies, setup)
-    check_int("the number of policies", len(entrants), 2, MAX_ENTRANTS)
     pairings = list((itertools.combinations if setup.num_players == 2 else itertools.permutations)(entrants, 2))
     keys = [pairing_key(conditions(setup, seed), deals, one.fingerprint, other.fingerprint) for one, other in pairings]
     kept = Journal(journal)
     pending = {key: pairing for key, pairing in zip(keys, pairings, strict=True) if key not in kept.scores}
     done, total = (len(keys) - len(pending)) * deals, len(keys) * deals
-    played = iter(_play(list(pending.values()), setup, deals, seed, workers))
-    for key in pending:
-        score = Score()
-        for block in blocks(deals):
-            score.add(next(played))
-            done += len(block)
-            if progress is not None:
-                progress(done, total)
-        kept.add(key, score)
+    with contextlib.closing(_play(list(pending.values()), setup, deals, seed, workers)) as played:
+        for key in pending:
+            score = Score()
+            for block in blocks(deals):
+                score.add(next(played))
+                done += len(block)
+                if progress is not None:
+                    progress(done, total)
+            kept.add(key, score)
+        next(played, None)  # to its end, so that joblib keeps its workers for the next call
     named = zip(keys, pairings, strict=True)
     return Standings([Result(one.name, other.name, setup, seed, kept.scores[key]) for key, (one, other) in named])
 
 
 def with_checkpoints(result: Result) -> Standings:
     """One result and, if its policy is a run's folder, those of the run's checkpoints on the same deals."""
-    setup, sources = result.setup, policies_in(result.policy) if os.path.isdir(result.policy) else []
+    setup, sources = result.setup, policies_in(result.policy) if is_folder(result.policy) else []
     arguments = (result.against, setup.num_players, result.deals, result.seed)
     more = [
         evaluate(path, *arguments, rules=setup.rules, episode=setup.episode)
@@ -136,12 +147,13 @@ def with_checkpoints(result: Result) -> Standings:
     return Standings([result, *more])
 
 
-def _play(pairings: Sequence[Pairing], setup: Setup, deals: int, seed: int, workers: int) -> Iterable[Score]:
+def _play(
+    pairings: Sequence[Pairing], setup: Setup, deals: int, seed: int, workers: int
+) -> Generator[Score, None, None]:
     """Each block's score, in order, so that sums round alike for any number of workers."""
     jobs = (joblib.delayed(_play_block)(os.getcwd(), pair, setup, seed, b) for pair in pairings for b in blocks(deals))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="joblib")  # that jobs were dropped, after an error or Ctrl-C
-        yield from joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(jobs)
+    if pairings:
+        yield from run_in_order(jobs, workers)
 
 
 def _play_block(folder: str, pairing: Pairing, setup: Setup, seed: int, block: range) -> Score:

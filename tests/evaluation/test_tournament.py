@@ -2,19 +2,23 @@
 
 import csv
 import io
+import itertools
 import json
 import math
+import os
 import re
 import shutil
+import threading
 
 import pytest
 
 import cambio_env.evaluation.tournament as module
 from cambio_env import CambioError, PolicyError, evaluate, tournament, write_report
-from cambio_env.files import shipped
+from cambio_env.evaluation import entrants, journal
+from cambio_env.files import shipped, write_atomic
 from tests.command import cambio
 from tests.helpers import DATA
-from tests.players import Caller
+from tests.players import Caller, Idler
 
 HEURISTICS = ["random", "greedy", "counter"]
 
@@ -97,18 +101,49 @@ def test_a_journal_is_not_used_for_a_changed_file_or_seed(blocks_played):
     assert len(blocks_played) == 3
 
 
-def test_a_version_1_journal_still_resumes(blocks_played):
-    shutil.copy(DATA / "journal_v1.json", "kept.json")
+@pytest.mark.parametrize("stored", ["journal_v1.json", "journal_v2.jsonl"])
+def test_a_stored_journal_still_resumes(blocks_played, stored):
+    shutil.copy(DATA / stored, "kept.json")
     resumed = tournament(["counter", "greedy"], deals=20, seed=3, workers=1, journal="kept.json")
     assert blocks_played == []
     assert resumed.played[0].margin == json.loads((DATA / "result_v1.json").read_text())["margin"]
 
 
-def test_another_file_is_not_taken_for_a_journal(tmp_path):
-    (tmp_path / "notes.json").write_text('{"mine": 1}')
+@pytest.mark.parametrize(
+    ("stored", "tail"), [("journal_v1.json", ""), ("journal_v2.jsonl", ""), ("journal_v2.jsonl", '{"cut": {"marg')]
+)
+def test_a_journal_grows_by_a_line_for_each_pairing(tmp_path, monkeypatch, blocks_played, stored, tail):
+    (tmp_path / "kept.json").write_text((DATA / stored).read_text() + tail)
+    rewrites = []
+    monkeypatch.setattr(journal, "write_atomic", lambda *given: rewrites.append(write_atomic(*given)))
+    for _ in range(2):
+        tournament(["counter", "greedy", "random"], deals=20, seed=3, workers=1, journal="kept.json")
+    assert (blocks_played, len(rewrites)) == ([("counter", "random"), ("greedy", "random")], 1)
+    lines = (tmp_path / "kept.json").read_text().splitlines()
+    assert (lines[:2], len(lines)) == ((DATA / "journal_v2.jsonl").read_text().splitlines(), 4)
+
+
+@pytest.mark.parametrize("text", ['{"mine": 1}', '{"version": 2, "mine": 1}\n', '{"version": 2}\nmy notes\n'])
+def test_another_file_is_not_taken_for_a_journal(tmp_path, text):
+    (tmp_path / "notes.json").write_text(text)
     with pytest.raises(CambioError, match="not a tournament's journal"):
         tournament(HEURISTICS, deals=2, journal="notes.json")
-    assert (tmp_path / "notes.json").read_text() == '{"mine": 1}'
+    assert (tmp_path / "notes.json").read_text() == text
+
+
+def test_workers_are_sent_the_loaded_policy(monkeypatch):
+    lock, policy_for = threading.Lock(), entrants.policy_for
+    monkeypatch.setattr(
+        entrants, "policy_for", lambda given, *rest: policy_for(Idler() if given is lock else given, *rest)
+    )
+    assert tournament([lock, "greedy"], deals=2, workers=2) == tournament([Idler(), "greedy"], deals=2, workers=1)
+
+
+def test_a_policy_that_cannot_be_pickled_needs_one_worker():
+    policy = Idler()
+    policy.lock = threading.Lock()
+    with pytest.raises(CambioError, match="cannot be pickled for the worker processes: use one worker"):
+        tournament([policy, "greedy"], deals=2, workers=2)
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -185,3 +220,31 @@ def test_a_report_replaces_no_file_but_a_page(tmp_path):
     (tmp_path / "mine.onnx").write_text("precious")
     assert "exists already" in cambio("tournament", "--report", "mine.onnx", "greedy", "counter").err
     assert (tmp_path / "mine.onnx").read_text() == "precious"
+
+
+def test_too_many_checkpoints_are_explained_before_any_is_read(tmp_path):
+    for run, step in itertools.product(range(12), range(9)):
+        write_atomic(f"run{run}/checkpoints/step-{step}.onnx", "")
+    with pytest.raises(CambioError, match=r"not 109\. A folder stands for all .* hold 108: .* FOLDER/policy\.onnx"):
+        tournament(["greedy", *tmp_path.iterdir()])
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, blocks_played):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    write_atomic("home/run/checkpoints/step-1.onnx", (DATA / "policy_v1.onnx").read_bytes())
+    files = ["--journal", "~/kept", "--report", "~/report.html"]
+    assert cambio("tournament", "~/run", "greedy", "--deals", 2, "--workers", 1, *files).code == 0
+    tournament(["~/run", "greedy"], deals=2, workers=1, journal="~/kept")
+    assert len(blocks_played) == 1
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*")) == [
+        *("home/kept", "home/report.html", "home/run")
+    ]
+
+
+def test_a_name_that_is_not_utf8_is_escaped(tmp_path):
+    standings = tournament([named(os.fsdecode(b"caf\xe9.onnx")), "greedy"], deals=2, workers=1)
+    write_report(standings, "report.html")
+    found, escaped = standings.to_dict(), r"caf\udce9.onnx"
+    assert f">{escaped}</th>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert standings.to_csv().splitlines()[1].startswith(f"{escaped},greedy,")
+    assert {row["policy"] for row in found["ratings"] + found["pairings"]} == {escaped, "greedy"}

@@ -1,0 +1,107 @@
+"""The command in a process of its own: closed pipes, signals and lost workers."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import cambio
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="signals, /dev/full and any bytes in a file's name")
+
+ROOT = Path(__file__).parents[1]
+SIGNALLER = """
+import os, threading
+
+class Signaller:
+    def act(self, observed):
+        os.kill({target}, {number})
+        threading.Event().wait(100)
+"""
+
+
+@contextlib.contextmanager
+def command(folder, *arguments, **streams):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8:strict"}
+    with subprocess.Popen(
+        [sys.executable, "-B", "-m", "cambio_env", *arguments],
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams,
+        cwd=folder,
+        env=environment,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),  # a background job ignores it
+    ) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def finish(folder, *arguments, **streams):
+    """The pipes close only once the workers have ended too."""
+    with command(folder, *arguments, **streams) as process:
+        out, err = process.communicate(timeout=90)
+    return process.returncode, out, [line for line in (err or "").splitlines() if not line.startswith("cambio-env:")]
+
+
+def test_a_closed_pipe_loses_no_report(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        ran = finish(tmp_path, "eval", "greedy", "--deals", "2", "--report", "r.html", stdout=closed)
+    assert (ran, os.listdir(tmp_path)) == ((0, None, []), ["r.html"])
+
+
+def test_output_to_a_full_disk_is_an_error_that_loses_no_report(tmp_path):
+    options = ["--deals", "2", "--workers", "1", "--report", "r.html"]
+    with open("/dev/full", "wb") as full:
+        ran = finish(tmp_path, "tournament", "greedy", "random", *options, stdout=full)
+    assert ran == (2, None, ["error: cannot write to standard output: No space left on device"])
+    assert (tmp_path / "r.html").is_file()
+
+
+def test_a_name_that_is_not_utf8_is_printed(tmp_path):
+    name = os.fsdecode(b"caf\xe9.onnx")
+    (tmp_path / name).write_bytes((ROOT / "tests/data/policy_v1.onnx").read_bytes())
+    code, out, err = finish(tmp_path, "eval", name, "--deals", "2")
+    assert (code, out.split()[0], err) == (0, r"caf\udce9.onnx", [])
+
+
+@pytest.mark.parametrize(
+    ("target", "number", "code", "said"),
+    [
+        ("os.getppid()", signal.SIGTERM, 143, ["Stopped."]),
+        ("0", signal.SIGINT, 130, ["Stopped."]),  # the whole group, as from a terminal
+        ("os.getppid()", signal.SIGKILL, -9, None),
+        ("os.getpid()", signal.SIGKILL, 2, ["error: a worker process crashed or was killed"]),
+    ],
+)
+def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, target, number, code, said):
+    (tmp_path / "mine.py").write_text(SIGNALLER.format(target=target, number=int(number)))
+    found, _, err = finish(tmp_path, "tournament", "random", "mine:Signaller", "--deals", "2", "--workers", "2")
+    assert found == code
+    assert said is None or [line.partition(": if")[0] for line in err] == said
+
+
+@pytest.mark.parametrize("becomes", [KeyboardInterrupt, ImportError])
+def test_ctrl_c_while_the_command_loads(monkeypatch, becomes):
+    class Loading:
+        @property
+        def app(self):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise becomes from None
+
+    monkeypatch.setitem(sys.modules, "cambio_env.cli.commands", Loading())
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert cambio("rules") == (130, "", "")
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,10 +1,12 @@
 """The command in a process of its own: closed pipes, signals and lost workers."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -89,15 +91,27 @@ def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, target, number, co
     assert said is None or [line.partition(": if")[0] for line in err] == said
 
 
-@pytest.mark.parametrize("becomes", [KeyboardInterrupt, ImportError])
-def test_ctrl_c_while_the_command_loads(monkeypatch, becomes):
+def plainly():
+    signal.raise_signal(signal.SIGINT)
+
+
+def in_an_extension():
+    try:
+        plainly()
+    except KeyboardInterrupt:
+        raise ImportError("initialization failed") from None
+
+
+def in_a_callback():
+    ctypes.CFUNCTYPE(None)(plainly)()
+    for _ in range(3000):
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("interrupt", [plainly, in_an_extension, in_a_callback])
+def test_ctrl_c_while_the_command_loads(monkeypatch, interrupt):
     class Loading:
-        @property
-        def app(self):
-            try:
-                signal.raise_signal(signal.SIGINT)
-            except KeyboardInterrupt:
-                raise becomes from None
+        app = property(lambda _: interrupt())
 
     monkeypatch.setitem(sys.modules, "cambio_env.cli.commands", Loading())
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from cambio_env.agents.features import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
+from cambio_env.agents.own_hand import exchange_worth, holds_kamikaze, is_exchange, rate_with_kamikaze, twins_worth
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.layout import CARDS, LAPS, split
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
@@ -41,10 +42,10 @@ def choose_counter(
         tables, seats, slots = split(observations[row], house.rules.num_players)
         sight = Sight(seats, slots, worths, temper)
         _appraise(house, sight)
-        best = 2 * NEVER
+        best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
         for action in range(masks.shape[1]):
             if masks[row, action]:
-                rating = _rate(house, tables[0], sight, action)
+                rating = rate_with_kamikaze(action) if kamikaze else _rate(house, tables[0], sight, action)
                 if not rating <= best:
                     best, actions[row] = rating, action
 
@@ -64,6 +65,8 @@ def _rate(house: State, table: Any, sight: Sight, action: int) -> float:
     if action == Verb.DISCARD:
         return _discard_gain(house, table, sight, hot_kind(table.held))
     at = named_slot(house, action)
+    if table.holding and is_exchange(house, sight.seats, action):
+        return exchange_worth(house, sight.slots, action) - points(table.held_value)
     if table.holding:
         return _swap_gain(house, table, sight, hot_kind(table.held), at)
     if in_phase(table, Phase.SNAP):
@@ -119,6 +122,8 @@ def _best_swap_gain(house: State, table: Any, sight: Sight, kind: int) -> float:
     for at in range(house.rules.max_hand):
         if sight.slots[at].occupied:
             best = max(best, _swap_gain(house, table, sight, kind, at))
+            if house.rules.exchanges_matching and sight.slots[at].own_twins:
+                best = max(best, sight.worths[at] + twins_worth(house, sight.slots, at) - house.rules.values[kind])
     return best
 
 
@@ -232,7 +237,8 @@ def _rate_switch(house: State, table: Any, sight: Sight, at: int) -> float:
 
 @compiled
 def _odds_of_lowest(house: State, table: Any, sight: Sight) -> float:
-    """The chance of being strictly lowest after the others' last turns, with each total taken as normal."""
+    """The chance that a call is won after the others' last turns, with each total taken as normal."""
+    tie = -0.5 if house.rules.lowest_scores_zero else 0.5
     spread = _unseen_variance(house, table)
     own, own_variance = _hand_total(house, table, sight, 0, spread)
     odds = 1.0
@@ -240,7 +246,7 @@ def _odds_of_lowest(house: State, table: Any, sight: Sight) -> float:
         total, variance = _hand_total(house, table, sight, steps, spread)
         gain = sight.temper.last_gain * max(total, 0.0)
         deviation = math.sqrt(own_variance + variance + gain * gain + 1)
-        odds *= 0.5 + 0.5 * math.erf((total - gain - own - 0.5) / (deviation * math.sqrt(2)))
+        odds *= 0.5 + 0.5 * math.erf((total - gain - own - tie) / (deviation * math.sqrt(2)))
     return odds
 
 
@@ -267,5 +273,15 @@ def _hand_total(house: State, table: Any, sight: Sight, steps: int, spread: floa
 @compiled
 def _odds_needed(house: State, table: Any, sight: Sight) -> float:
     won, lost = house.rules.call_won_points, house.rules.call_lost_points
+    if house.rules.lowest_scores_zero:
+        # The lowest hand is not counted, so whole hands are at stake besides the call's points.
+        own = sight.worths[: house.rules.max_hand].sum()
+        others = (sight.worths.sum() - own) / (house.rules.num_players - 1)
+        return _odds_for_stakes(table, sight, won - others, lost + own)
+    return _odds_for_stakes(table, sight, won, lost)
+
+
+@compiled
+def _odds_for_stakes(table: Any, sight: Sight, won: float, lost: float) -> float:
     break_even = min(max(lost / (lost - won), 0.0), 0.8) if lost > won else 0.5
     return break_even + sight.temper.caution * (1 - break_even) - sight.temper.impatience * table.turns * LAPS

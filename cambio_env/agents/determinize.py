@@ -43,9 +43,13 @@ def _read_progress(state: State, table: Any, seats: Array) -> None:
     state.phase, state.player = hot_kind(table.phase), 0
     state.turns = round(table.turns * LAPS * state.rules.num_players)
     state.rounds_played = round(table.round * ROUNDS)
-    state.due = clockwise(state, 0, 1) if Phase.TURN < state.phase < Phase.SNAP else 0
+    in_turn = Phase.TURN < state.phase < Phase.SNAP
+    starts_turn = state.phase == Phase.TURN and seats[0].turn > 0  # rather than answers a call after one
+    state.call_pending = state.rules.calls_after_turn and state.turns > 0 and not starts_turn
+    # After the round's last turn, nobody shows as next. Seat 0 is then taken to have played it.
+    state.due = clockwise(state, 0, 1) if in_turn or state.call_pending else 0
     for seat in range(state.rules.num_players):
-        if seats[seat].turn and state.phase >= Phase.SNAP:
+        if seats[seat].turn and not in_turn:
             state.due = seat
         if seats[seat].caller:
             state.caller = seat
@@ -157,5 +161,13 @@ def is_consistent(observation: Array, setup: Setup) -> bool:
         and (pile >= seen["top"]).all()
         and (seen["phase"].sum(), seen["held"].sum(), seen["top"].sum()) == (1, seen["holding"], pile.any())
         and np.count_nonzero((seen["slots.occupied"] > 0) & (seen["slots.known"] == 0)) <= unseen.sum()
-        and seen["slots.picked"].sum() <= 2
+        and _picks_are_possible(seen, setup)
     )
+
+
+def _picks_are_possible(seen: dict[str, Array], setup: Setup) -> bool:
+    picked, own = seen["slots.picked"] > 0, seen["slots.occupied"][0] > 0
+    if not seen["phase"][Phase.DRAWN : Phase.TAKEN + 1].any():
+        return picked.sum() <= 2
+    most = own.sum() - 1 if setup.rules.exchange == "matching" else 0
+    return picked.sum() == picked[0, own].sum() <= most

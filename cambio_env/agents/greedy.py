@@ -3,6 +3,7 @@
 from typing import Any
 
 from cambio_env.agents.features import NEVER, in_phase, named_slot, points
+from cambio_env.agents.own_hand import exchange_worth, holds_kamikaze, is_exchange, rate_with_kamikaze, twins_worth
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.layout import split
 from cambio_env.engine.moves import Verb
@@ -17,10 +18,10 @@ def choose_greedy(houses: Array, observations: Array, masks: Array, actions: Arr
     house = houses[0]
     for row in range(len(actions)):
         tables, seats, slots = split(observations[row], house.rules.num_players)
-        best = 2 * NEVER
+        best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
         for action in range(masks.shape[1]):
             if masks[row, action]:
-                rating = _rate(house, tables[0], seats, slots, action)
+                rating = rate_with_kamikaze(action) if kamikaze else _rate(house, tables[0], seats, slots, action)
                 if not rating <= best:
                     best, actions[row] = rating, action
 
@@ -29,7 +30,7 @@ def choose_greedy(houses: Array, observations: Array, masks: Array, actions: Arr
 def _rate(house: State, table: Any, seats: Array, slots: Array, action: int) -> float:
     """The points that a move seems to save."""
     if action == Verb.CALL:
-        return -NEVER if points(seats[0].hand_value) <= CALL_AT else NEVER
+        return -NEVER if points(seats[0].hand_value) <= _calls_at(house) else NEVER
     if action == Verb.TAKE:
         return _worst_value(house, slots) - points(table.top_value) - TAKE_GAIN + 0.5
     if action <= Verb.PASS:
@@ -37,7 +38,8 @@ def _rate(house: State, table: Any, seats: Array, slots: Array, action: int) -> 
     at = named_slot(house, action)
     card, is_own = slots[at], at < house.rules.max_hand
     if table.holding:
-        return points(card.value) - points(table.held_value)
+        thrown = exchange_worth(house, slots, action) if is_exchange(house, seats, action) else points(card.value)
+        return thrown - points(table.held_value)
     if in_phase(table, Phase.SNAP):
         return points(card.value) + 0.5 if is_own and card.matches_pile else NEVER
     if in_phase(table, Phase.GIVE) or in_phase(table, Phase.SHED):
@@ -46,9 +48,17 @@ def _rate(house: State, table: Any, seats: Array, slots: Array, action: int) -> 
 
 
 @compiled
+def _calls_at(house: State) -> float:
+    """Under `lowest_zero` it wants a lower total, by as much as an even-odds call would cost it."""
+    if not house.rules.lowest_scores_zero:
+        return CALL_AT
+    return max(CALL_AT - (house.rules.call_won_points + house.rules.call_lost_points) / 2, 0.0)
+
+
+@compiled
 def _worst_value(house: State, slots: Array) -> float:
     worst = NEVER
     for at in range(house.rules.max_hand):
         if slots[at].occupied:
-            worst = max(worst, points(slots[at].value))
+            worst = max(worst, points(slots[at].value) + twins_worth(house, slots, at))
     return worst

@@ -5,6 +5,7 @@ import numpy as np
 from cambio_env.agents.asking import decide, reseed
 from cambio_env.agents.determinize import determinize, is_consistent
 from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.own_hand import forbid_gambles
 from cambio_env.agents.policy import BuiltIn, Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
@@ -36,6 +37,8 @@ class Search(BuiltIn):
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         allowed = remembered_only(self.setup, observations, masks)
+        if self.setup.rules.exchange == "matching":
+            forbid_gambles(self.setup.blank, observations, allowed)
         actions = decide(self.base, observations.copy(), allowed.astype(np.int8))
         for row in np.flatnonzero(allowed.sum(axis=1) > 1):
             moves = np.flatnonzero(allowed[row])

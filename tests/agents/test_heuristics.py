@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cambio_env import Batch, CambioError, Game, Rules, evaluate, load_policy
+from cambio_env import Batch, CambioError, Game, Policy, Rules, evaluate, load_policy
+from cambio_env.engine.rules import shipped_rule_files
 from tests.helpers import house_rules, play, table
 
 
@@ -72,6 +73,66 @@ class TestBoth:
         game = table("2S 3S 4S 5S | 2H 3H 4H 5H", "9C 6C", powers={"6": "peek"})
         assert move(name, play(game, "draw, discard")) == "look 0.0"
 
+    def test_exchanges_all_of_a_set_worth_more_than_its_worst_card(self, name):
+        game = seen("5S 9S 5H 5D | 4H 4D 6H 6D", "QC 6C", "draw", preset="cabo")
+        for expected in ("shed 0", "shed 2", "swap 3"):
+            assert move(name, game) == expected
+            game.play(expected)
+
+    def test_takes_a_card_for_a_set(self, name):
+        deal = ("6S 6H 6D AS | 4H 4D 3H 3D", "5C", "close")
+        assert [move(name, seen(*deal, preset="cabo", exchange=way)) for way in ("one", "matching")] == ["draw", "take"]
+
+    def test_keeps_a_red_king_out_of_an_exchange(self, name):
+        assert move(name, seen("KH KS 2S | 4H 4D 6H", "9C AH", "draw", exchange="matching")) == "swap 1"
+
+    def test_finishes_a_gamble_that_another_began(self, name):
+        assert move(name, play(table("5S 9S 5H 5D | 4H 4D 6H 6D", "QC 6C", "cabo"), "draw, shed 0")) == "swap 1"
+
+    def test_keeps_a_kamikaze_and_calls(self, name):
+        game = seen("QS KS QH KC | 4H 4D 6H 6D", "JK AC", "close", preset="cabo", call_when="after_turn")
+        for expected in ("draw", "discard", "call"):
+            assert move(name, game) == expected
+            game.play(expected)
+
+    def test_calls_after_its_turn_only_with_a_low_hand(self, name):
+        for own, expected in [("AS JK KH AH", "call"), ("9S 9H 8S 8H", "pass")]:
+            game = seen(f"{own} | 4H 4D 6H 6D", "9C 5C", "draw, discard, close", call_when="after_turn")
+            assert move(name, game) == expected
+
+    def test_calls_later_in_cabo_when_a_wrong_call_costs_more(self, name):
+        rule_sets = [Rules.preset("cabo", call_lost_points=cost) for cost in (0, 15)]
+        counts = [evaluate(name, name, deals=200, rules=rules).score.styles[0].counts for rules in rule_sets]
+        assert counts[1]["turns"] > counts[0]["turns"]
+
+
+class OneAtATime(Policy):
+    """`counter`, with exchanges of several cards masked out."""
+
+    def __init__(self):
+        self.counter = load_policy("counter", "cabo")
+        self.allowed = [not name.startswith("shed") for name in self.counter.setup.moves.names]
+
+    def act_batch(self, observations, masks):
+        return self.counter.act_batch(observations, masks * self.allowed)
+
+
+def test_exchanges_help_counter():
+    assert evaluate("counter", OneAtATime(), deals=500, rules="cabo").margin_ci[0] > 0
+
+
+@pytest.mark.parametrize("name", ["greedy", "counter", "search"])
+def test_an_exchange_is_never_a_gamble(name):
+    rules, kinds = Rules.preset("cabo", earliest_call=3, max_turns=6), []
+    policy = load_policy(name, rules, seed=0)
+    policy.rollouts = 10
+    for seed in range(12):
+        game = Game(rules, seed=seed, forget=0.1)
+        while not game.is_over:
+            game.play(policy.act(game.observe(game.current_player)))
+        kinds += [event.kind for event in game.history(0)]
+    assert ("exchanged" in kinds, "wrong_swap" in kinds) == (True, False)
+
 
 def test_greedy_calls_at_ten_and_not_at_eleven():
     assert move("greedy", seen("AS 2S 3S 4S | 4H 4D 6H 6D", "9C", "close")) == "call"
@@ -123,7 +184,7 @@ def test_every_heuristic_plays_legally_under_any_rules_and_never_snaps_wrongly(s
         assert name == "random" or batch.take_tally()["wrong_snaps"].sum() == 0
 
 
-@pytest.mark.parametrize("rules", ["standard", "stick", "costly-call", "kings-ten", "locked-caller", "high-courts"])
+@pytest.mark.parametrize("rules", ["standard", "stick", "cabo", *shipped_rule_files()])
 @pytest.mark.parametrize("players", [2, 5])
 def test_counter_beats_greedy_and_greedy_beats_random(rules, players):
     assert evaluate("counter", "greedy", players, 150, rules=rules).margin_ci[0] > 0

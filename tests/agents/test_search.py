@@ -100,3 +100,20 @@ def test_an_impossible_observation_is_refused(name, value):
     named_observation(observed["observation"], 2)[name][...] = value
     with pytest.raises(CambioError, match="do not add up"):
         searcher(game).act(observed)
+
+
+@pytest.mark.parametrize("picked", [(0, 5), (1, 0), (0, slice(4))])
+def test_an_impossible_exchange_is_refused(picked):
+    game = play(table("2S 3S 4S 5S | 2H 3H 4H 5H", "9C", "cabo"), "draw")
+    observed = game.observe(0)
+    named_observation(observed["observation"], 2)["slots.picked"][picked] = 1
+    with pytest.raises(CambioError, match="do not add up"):
+        searcher(game).determinize(observed["observation"], np.zeros(1, np.uint64))
+
+
+def test_a_guess_made_in_a_window_goes_on_to_the_right_players_call():
+    game = play(table("6S | 2H | 2D", "9C 6C", call_when="after_turn", first_player=1), "draw, discard")
+    game.ask(0)
+    games = searcher(game).determinize(game.observe(0)["observation"], np.zeros(1, np.uint64))
+    games.step(games.rows, [game.action_id("pass")])
+    assert (games.seats.tolist(), games.observe(games.rows)[1][0].nonzero()[0].tolist()) == ([1], [2, 4])

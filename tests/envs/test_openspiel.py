@@ -19,7 +19,7 @@ from tests.helpers import deck_of, house_rules, lively_move, only
 
 pyspiel = pytest.importorskip("pyspiel")
 
-from open_spiel.python.algorithms import exploitability, get_all_states  # noqa: E402
+from open_spiel.python.algorithms import exploitability, generate_playthrough, get_all_states, ismcts, mcts  # noqa: E402
 
 from cambio_env.envs.openspiel import OpenSpielPolicy, Tree  # noqa: E402
 from cambio_env.envs.openspiel.nodes import Ask, Draw  # noqa: E402
@@ -102,6 +102,8 @@ def mirror_move(state, game, move):
         ("tiny", 2),
         (Rules.preset("tiny", counts=only({"A": 3, "4": 3, "7": 2})), 3),
         *((rules, players) for rules in ("standard", "stick") for players in (2, 3, 6)),
+        ("cabo", 3),
+        ("call-after-turn", 2),
     ],
 )
 def test_passes_random_sim_test(load, rules, players, snap_mask):
@@ -111,7 +113,7 @@ def test_passes_random_sim_test(load, rules, players, snap_mask):
 @pytest.mark.parametrize("seed", range(40))
 def test_same_game_odds_and_returns_as_game(load, seed):
     rng, snap_mask = random.Random(seed), "remembered" if seed % 4 == 3 else "all"
-    presets = [("tiny", 2), ("standard", 2), ("stick", 3), ("standard", 4), (SNAPPY, 2)]
+    presets = [("tiny", 2), ("standard", 2), ("stick", 3), ("standard", 4), (SNAPPY, 2), ("cabo", 2)]
     rules, players = presets[seed] if seed < len(presets) else house_rules(rng)
     spiel, game = load(rules, players, snap_mask), Game(rules, players, seed, snap_mask=snap_mask)
     for state in mirrored(spiel, game, rng):
@@ -119,9 +121,9 @@ def test_same_game_odds_and_returns_as_game(load, seed):
         assert game.is_over or state.current_player() == game.current_player
         for seat in range(players):
             assert state.observation_tensor(seat) == game.observe(seat)["observation"].tolist()
-    others = [np.delete(game.scores, seat).mean() for seat in range(players)]
+    others = [np.delete(game.totals, seat).mean() for seat in range(players)]
     assert state.is_terminal()
-    assert state.returns() == pytest.approx(np.subtract(others, game.scores), abs=1e-12)
+    assert state.returns() == pytest.approx(np.subtract(others, game.totals), abs=1e-12)
     assert spiel.min_utility() <= min(state.returns()) <= max(state.returns()) <= spiel.max_utility()
     assert sum(step.player >= 0 for step in state.full_history()) <= spiel.max_game_length()
 
@@ -193,6 +195,68 @@ def test_perfect_recall_over_a_whole_tree(load):
     assert any(text.endswith("decide snap") for text in seen)
 
 
+def test_the_playthrough_generator_runs_and_repeats_itself():
+    lines = generate_playthrough.playthrough_lines("cambio(rules=tiny)", seed=0)
+    assert lines == generate_playthrough.playthrough_lines("cambio(rules=tiny)", seed=0)
+    assert "IsTerminal() = True" in lines
+    assert not [line for line in lines if line.startswith(("InformationStateTensor", "PublicObservation"))]
+
+
+def test_there_is_no_observer_of_private_information_alone(load):
+    private, usual = (pyspiel.IIGObservationType(public_info=public, perfect_recall=False) for public in (False, True))
+    assert (load("tiny").make_py_observer(private), load("tiny").make_observer(private, {})) == (None, None)
+    assert load("tiny").make_observer(usual, {}) is not None
+
+
+def test_there_is_no_information_state_tensor(load):
+    game = load("tiny")
+    state = after(game, TINY_DEAL)
+    for ask in (
+        state.information_state_tensor,
+        game.information_state_tensor_shape,
+        game.information_state_tensor_size,
+    ):
+        with pytest.raises(pyspiel.SpielError, match="no information state tensor"):
+            ask()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_resampled_state_looks_the_same_to_the_seat(load, seed):
+    rng, snap_mask = random.Random(seed), "remembered" if seed % 2 else "all"
+    rules, players = (SNAPPY.replace(max_turns=6), 2) if seed < 4 else house_rules(rng)
+    states = mirrored(load(rules, players, snap_mask), Game(rules, players, seed, snap_mask=snap_mask), rng)
+    for state in rng.choices([state.clone() for state in states], k=5):
+        seat = rng.randrange(players)
+        twin = state.resample_from_infostate(seat, rng.random)
+        for told in ("information_state_string", "observation_tensor"):
+            assert getattr(twin, told)(seat) == getattr(state, told)(seat)
+        assert twin.current_player() == state.current_player()
+
+
+def test_a_resampled_state_owes_nothing_to_what_is_hidden(load):
+    game = load(SNAPPY)
+    one = after(game, "seat 0, card A, card 2, card 3, seat 1, pass")
+    other = after(game, "seat 0, card A, card 3, card 3, seat 0")
+    drawn = [
+        Counter(str(state.resample_from_infostate(0, random.Random(seed).random)) for seed in range(300))
+        for state in (one, other)
+    ]
+    assert drawn[0] == drawn[1]
+    expected = {
+        f"seat 0, card A, card {kind}, card 3, {order}": count / 12
+        for kind, count in {"A": 1, "2": 3, "3": 2}.items()
+        for order in ("seat 0", "seat 1, pass")
+    }
+    assert {history: count / 300 for history, count in drawn[0].items()} == pytest.approx(expected, abs=0.07)
+
+
+def test_ismcts_keeps_an_ace_in_place_of_a_seven(load):
+    game, rng = load("tiny"), np.random.RandomState(0)
+    state = after(game, "seat 1, card 4, card 7, card 4, card A, card 7, call, draw, card A")
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(random_state=rng), 5, 100, random_state=rng)
+    assert state.action_to_string(max(bot.get_policy(state), key=lambda pair: pair[1])[0]) == "swap 1"
+
+
 def test_copies_go_their_own_way(load):
     state = after(load("tiny"), TINY_DEAL)
     for twin in (state.clone(), copy.deepcopy(state), pickle.loads(pickle.dumps(state))):
@@ -207,8 +271,8 @@ def test_bad_input_is_named(load):
         load("tinny")
     with pytest.raises(CambioError, match="3 players with max_hand 2 need 8"):
         load("tiny", 3)
-    with pytest.raises(CambioError, match="one seat's view"):
-        load("tiny").make_py_observer(pyspiel.IIGObservationType(False, False))
+    with pytest.raises(CambioError, match="a chance node cannot be resampled"):
+        load("tiny").new_initial_state().resample_from_infostate(0, random.random)
     with pytest.raises(CambioError, match="over 100 nodes"):
         Tree(load("standard"), max_nodes=100)
     for script, action in [(TINY_DEAL, 1), (TINY_DEAL + ", draw", KINDS.index("7"))]:

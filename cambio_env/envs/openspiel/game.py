@@ -1,7 +1,9 @@
 """The game and its states, in OpenSpiel's interface."""
 
 import math
-from typing import Any
+import random
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import pyspiel
 
@@ -9,7 +11,8 @@ from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
-from cambio_env.errors import IllegalMove, unknown
+from cambio_env.envs.openspiel.resample import resampled_history
+from cambio_env.errors import CambioError, IllegalMove, check_int, unknown
 
 PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all"}
 LONGEST_TURN = 5  # decisions: draw, discard, and the three steps of a King
@@ -32,6 +35,11 @@ GAME_TYPE = pyspiel.GameType(
 )
 
 
+def _no_information_tensor(*_: Any) -> NoReturn:
+    """As OpenSpiel's own games do. A Python game would otherwise give an empty tensor."""
+    raise pyspiel.SpielError("cambio has no information state tensor: use its string, or the observation tensor")
+
+
 class CambioGame(pyspiel.Game):
     """One round. `rules` is a preset or a TOML file, as OpenSpiel's parameters are plain values."""
 
@@ -51,8 +59,15 @@ class CambioGame(pyspiel.Game):
         rules = self.setup.rules
         return 2 + self.setup.num_players * rules.hand_size + self.max_game_length() * (1 + rules.forfeit_cards)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observation | InformationState:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observation | InformationState | None:
         return observer_for(self.setup, iig_obs_type, params)
+
+    def make_observer(self, *args: Any, **named: Any) -> Any:
+        """OpenSpiel's C++ side does not expect `make_py_observer` to give None."""
+        kinds = [given for given in (*args, *named.values()) if isinstance(given, pyspiel.IIGObservationType)]
+        return None if kinds and self.make_py_observer(kinds[0]) is None else super().make_observer(*args, **named)
+
+    information_state_tensor_shape = information_state_tensor_size = _no_information_tensor
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickling drops a Python game's attributes."""
@@ -77,7 +92,8 @@ def _most_decisions(setup: Setup) -> int:
     rules, seats = setup.rules, setup.num_players
     window = 0 if rules.snap == "off" else seats * (1 + 2 * (rules.max_hand + rules.forfeit_cards))
     turns = (rules.max_turns + 1) * seats
-    return window + turns * (LONGEST_TURN + window)
+    longest = LONGEST_TURN + (rules.call_when == "after_turn") + (rules.max_hand - 1) * (rules.exchange == "matching")
+    return window + turns * (longest + window)
 
 
 class CambioState(pyspiel.State):
@@ -98,6 +114,18 @@ class CambioState(pyspiel.State):
 
     def returns(self) -> list[float]:
         return list(self.node.margins) if isinstance(self.node, End) else [0.0] * self.node.setup.num_players
+
+    information_state_tensor = _no_information_tensor
+
+    def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "CambioState":
+        """A state that the player cannot tell from this one, with a history of its own. The same seat is to move."""
+        game, seat = self.get_game(), check_int("player_id", player_id, 0, self.node.setup.num_players - 1)
+        if self.node.player == CHANCE:
+            raise CambioError("a chance node cannot be resampled: apply its outcome first")
+        state = game.new_initial_state()
+        for action in resampled_history(game.root, self.history(), seat, random.Random(probability_sampler())):
+            state.apply_action(action)
+        return state
 
     def _legal_actions(self, player: int) -> list[int]:
         return self.node.actions()

@@ -14,6 +14,7 @@ import pyspiel
 
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.cards import KINDS, NUM_KINDS, NUM_SUITS, full_deck
+from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array, Phase, states_from
 from cambio_env.envs.openspiel.recall import Recall, recall_after
@@ -103,10 +104,10 @@ class Ask(Node):
         unasked = states_from(table)
         unasked["player"] = NOBODY  # the engine has made a pick of its own, which nobody must see
         super().__init__(setup, unasked.tobytes(), recall)
-        self._open, self._seats = table, seats
+        self._open, self.seats = table, seats
 
     def odds(self) -> Odds:
-        return _seat_odds(self._seats)
+        return _seat_odds(self.seats)
 
     def child(self, action: int) -> Node:
         states = states_from(self._open)
@@ -120,7 +121,7 @@ class Decision(Node):
     def __init__(self, setup: Setup, states: Array, recall: Recall) -> None:
         super().__init__(setup, states.tobytes(), recall)
         state = states[0]
-        self.player, self._phase = int(state["player"]), PHASES[state["phase"]]
+        self.player, self.phase = int(state["player"]), PHASES[state["phase"]]
         self._legal: list[int] = state["legal"].nonzero()[0].tolist()
 
     def actions(self) -> list[int]:
@@ -128,7 +129,7 @@ class Decision(Node):
 
     def information(self, seat: int) -> str:
         """Only the mover is told whose decision it is: being asked to snap is private."""
-        return self.recall[seat] + (f"; decide {self._phase}" if seat == self.player else "")
+        return self.recall[seat] + (f"; decide {self.phase}" if seat == self.player else "")
 
     def child(self, action: int) -> Node:
         return self.play(action, ())
@@ -172,9 +173,8 @@ class End(Node):
     @functools.cached_property
     def margins(self) -> list[float]:
         """For each seat, the others' mean score less its own, in points."""
-        seats = self.setup.num_players
-        scores = states_from(self.table)[0]["scores"][:seats].tolist()
-        return [(sum(scores) - seats * score) / (seats - 1) for score in scores]
+        state = states_from(self.table)[0]
+        return [float(margin(state, seat)) for seat in range(self.setup.num_players)]
 
 
 def _node_at(setup: Setup, states: Array, recall: Recall) -> Node:

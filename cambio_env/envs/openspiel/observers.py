@@ -47,11 +47,14 @@ class InformationState:
         return state.node.information(player)
 
 
-def observer_for(setup: Setup, kind: Any, params: Any) -> Observation | InformationState:
+def observer_for(setup: Setup, kind: Any, params: Any) -> Observation | InformationState | None:
+    """None is how OpenSpiel asks to be told that a game has no observer of some kind."""
     if params:
         raise CambioError(f"cambio's observers take no parameters, not {brief(params)}")
     if not kind:  # asked for no kind, OpenSpiel's C++ side passes its empty parameters in this place
         return Observation(setup)
-    if isinstance(kind, dict) or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-        raise CambioError("cambio has observers only for one seat's view, public and private together")
+    if isinstance(kind, dict):
+        raise CambioError(f"cambio's observers take no parameters, not {brief(kind)}")
+    if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+        return None
     return InformationState() if kind.perfect_recall else Observation(setup)

@@ -75,7 +75,7 @@ def _kamikaze_seats(state: State) -> int:
 
 
 @compiled
-def is_kamikaze(cards: float, queens: float, kings: float) -> bool:
+def is_kamikaze(cards: int, queens: int, kings: int) -> bool:
     return cards == 4 and queens == 2 and kings == 2
 
 

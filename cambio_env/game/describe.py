@@ -6,6 +6,8 @@ from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.rules import Rules
 from cambio_env.game.history import Event
 from cambio_env.game.narrate import card_words, narrate, place_words, seat_names
+from cambio_env.game.numbers import is_numbered
+from cambio_env.game.rulebook import kamikaze_words, lowest_zero_words
 from cambio_env.game.view import UNKNOWN, Outcome, Phase, View
 
 NOTATION = "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you)."
@@ -27,7 +29,7 @@ def describe(
     heading = "Since your last move:" if memory else "What has happened:"
     paragraphs = [
         [_aim(rules, len(names))],
-        [heading, *(f"- {narrate(event, names)}" for event in told)] if told else [],
+        [heading, *(f"- {narrate(event, names, is_numbered(rules))}" for event in told)] if told else [],
         [*_hands(view, rules, names, memory), *_table(view, rules, names)],
         list(_outlook(rules, view, legal, outcome, names)),
     ]
@@ -36,10 +38,18 @@ def describe(
 
 def _aim(rules: Rules, num_players: int) -> str:
     aim = f"You are one of {num_players} players in a round of Cambio. The lowest total of card values wins."
-    if not (rules.call_won_points or rules.call_lost_points):
-        return aim
+    return " ".join([aim, *stakes(rules)])
+
+
+def stakes(rules: Rules) -> Iterator[str]:
+    """Whatever makes a score differ from the hand's total."""
     won, lost = rules.call_won_points, rules.call_lost_points
-    return f"{aim} The caller adds {won:+} if strictly lowest, and {lost:+} otherwise."
+    if rules.scoring == "lowest_zero":
+        yield lowest_zero_words(rules)
+    elif won or lost:
+        yield f"The caller adds {won:+} if strictly lowest, and {lost:+} otherwise."
+    if rules.kamikaze_points is not None:
+        yield kamikaze_words(rules)
 
 
 def _news(history: list[Event]) -> list[Event]:
@@ -71,7 +81,8 @@ def _table(view: View, rules: Rules, names: Sequence[str]) -> Iterator[str]:
     if view.held is not None and view.turn is not None:
         yield f"Held by {names[view.turn] if view.turn else 'you'}: {_valued(view.held, rules)}."
     if view.picked:
-        yield f"Picked by the power in play: {' and '.join(place_words(at, names) for at in view.picked)}."
+        why = "Picked by the power in play" if view.held is None else "Named for an exchange"
+        yield f"{why}: {' and '.join(place_words(at, names) for at in view.picked)}."
     yield "Nobody has called." if view.caller is None else f"{names[view.caller]} called Cambio."
     if view.rounds_played or any(view.totals):
         yield f"This is round {view.rounds_played + 1} of a match. Totals before it: {by_seat(view.totals, names)}."
@@ -83,18 +94,23 @@ def _outlook(
     if outcome is not None:
         yield result(outcome, names)
     elif legal:
-        yield question(view, rules)
+        yield question(view, rules, legal)
+        yield from exchange_help(view, legal)
         yield NOTATION
         yield f"Legal moves: {', '.join(legal)}"
     else:
         yield "You have no decision to make now." + (f" The turn is {names[view.turn]}'s." if view.turn else "")
 
 
-def question(view: View, rules: Rules) -> str:
+def question(view: View, rules: Rules, legal: Sequence[str]) -> str:
     """What the seat that must decide is being asked."""
+    if view.phase == Phase.TURN and "draw" not in legal:
+        return "Your turn is over. You may call Cambio."
+    if view.held is not None and view.picked:
+        return "Go on with the exchange."
     if view.phase == Phase.TURN:
         options = ["draw from the deck", *["take the pile's top card"] * rules.take_discard]
-        options += ["call Cambio"] * (view.caller is None)
+        options += ["call Cambio"] * ("call" in legal)
         return f"Your {'turn' if view.caller is None else 'last turn'}: {', or '.join(options)}."
     if view.phase == Phase.DRAWN:
         power = rules.powers[_kind(str(view.held))]
@@ -102,7 +118,8 @@ def question(view: View, rules: Rules) -> str:
         return f"Swap {_valued(str(view.held), rules)} into your hand, or discard it{reason}."
     if view.phase == Phase.SNAP:
         whose = "any card" if rules.snap == "any" else "a card of your own"
-        return f"You may snap {whose} with the rank of {card_words(view.pile[-1])}. A wrong snap costs a forfeit."
+        top = card_words(view.pile[-1], is_numbered(rules))
+        return f"You may snap {whose} with the rank of {top}. A wrong snap costs a forfeit."
     if view.phase in (Phase.BLIND, Phase.KING):
         return _switch_question(view, rules)
     return {
@@ -112,6 +129,15 @@ def question(view: View, rules: Rules) -> str:
         Phase.GIVE: "Give one of your cards, unseen, to fill the gap.",
         Phase.SHED: "You may shed one more of your cards onto the pile.",
     }[view.phase]
+
+
+def exchange_help(view: View, legal: Sequence[str]) -> Iterator[str]:
+    """How to type an exchange, if one is on offer."""
+    if view.held is not None and any(move.startswith("shed") for move in legal):
+        yield (
+            "To replace several cards of one rank, `shed` all but one of them, then `swap` the last. "
+            "If they differ, they are shown and you lose the held card."
+        )
 
 
 def _switch_question(view: View, rules: Rules) -> str:
@@ -142,4 +168,6 @@ def _kind(card: str) -> str:
 
 
 def _valued(card: str, rules: Rules) -> str:
-    return card_words(card) + ("" if card == UNKNOWN else f" (worth {rules.values[_kind(card)]})")
+    if card == UNKNOWN or is_numbered(rules):
+        return card_words(card, is_numbered(rules))
+    return f"{card_words(card)} (worth {rules.values[_kind(card)]})"

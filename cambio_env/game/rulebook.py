@@ -4,6 +4,7 @@ import textwrap
 from typing import NamedTuple
 
 from cambio_env.engine.rules import Rules
+from cambio_env.game.numbers import is_numbered
 
 _KIND_NAMES = {
     "A": "Ace",
@@ -32,6 +33,10 @@ _AFTER_CALL = {
     "stops": ("The caller's cards stay in play", ", but the caller may no longer snap"),
     "locked": ("The caller's hand is locked: no move may touch it", ", and the caller may not snap"),
 }
+_EXCHANGE = (
+    "You may swap the card in for several of yours, if they have one rank. If they turn out to differ, everybody sees "
+    "them, they stay in your hand, and the card that you picked up goes on the pile. "
+)
 _TIES = {
     "shared": "Players tied on score share the win.",
     "cards": "In a tie the caller loses, and the others compare their cards from the lowest up.",
@@ -54,12 +59,16 @@ def rulebook(rules: Rules) -> str:
 def card_rows(rules: Rules) -> list[CardRow]:
     powers = _LOOKS | {"blind": _BLIND[rules.blind_switch], "king": _KING[rules.king_switch]}
     return [
-        CardRow(
-            f"{count} x {_KIND_NAMES.get(kind, kind)}", _count(rules.values[kind], "point"), powers[rules.powers[kind]]
-        )
-        for kind, count in rules.counts.items()
-        if count
+        CardRow(f"{rules.counts[kind]} x {name}", _count(rules.values[kind], "point"), powers[rules.powers[kind]])
+        for kind, name in _kind_names(rules).items()
+        if rules.counts[kind]
     ]
+
+
+def _kind_names(rules: Rules) -> dict[str, str]:
+    if is_numbered(rules):
+        return {kind: str(rules.values[kind]) for kind in sorted(rules.values, key=rules.values.__getitem__)}
+    return {kind: _KIND_NAMES.get(kind, kind) for kind in rules.values}
 
 
 def sections(rules: Rules) -> dict[str, str]:
@@ -87,7 +96,9 @@ def _turn(rules: Rules) -> str:
     take = "Or take the pile's top card, and swap it in. " if rules.take_discard else "The pile cannot be taken from. "
     fires = "A card swapped out of your hand has its power too." if rules.power_on_swap_out else ""
     draw = "Draw a card, then swap it for one of yours, or discard it and use its power if you wish."
-    return f"{draw} {take}Or call. {fires}"
+    call = "Or call." if rules.call_when == "before_turn" else "When your turn is over, you may call."
+    exchange = _EXCHANGE if rules.exchange == "matching" else ""
+    return f"{draw} {take}{call} {exchange}{fires}"
 
 
 def _snapping(rules: Rules) -> str:
@@ -104,19 +115,47 @@ def _snapping(rules: Rules) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _calling(rules: Rules) -> str:
+def lowest_zero_words(rules: Rules) -> str:
+    return (
+        f"A caller who is lowest, even in a tie, scores just {rules.call_won_points}. "
+        f"Otherwise the lowest hand scores 0, and a caller adds {rules.call_lost_points}."
+    )
+
+
+def kamikaze_words(rules: Rules) -> str:
+    hand = "two 12s and two 13s" if is_numbered(rules) else "two Queens and two Kings"
+    return f"But a hand of exactly {hand} scores 0, and then every other hand scores {rules.kamikaze_points}."
+
+
+def _stakes(rules: Rules) -> str:
     stakes = "The call itself scores nothing."
-    if rules.call_won_points or rules.call_lost_points:
+    if rules.scoring == "lowest_zero":
+        stakes = lowest_zero_words(rules)
+    elif rules.call_won_points or rules.call_lost_points:
         stakes = f"The caller adds {rules.call_won_points} if strictly lowest, and {rules.call_lost_points} otherwise."
+    return stakes if rules.kamikaze_points is None else f"{stakes} {kamikaze_words(rules)}"
+
+
+def _calling(rules: Rules) -> str:
+    wait = f"Nobody may call until all have had {_count(rules.earliest_call, 'turn')}. " if rules.earliest_call else ""
     cards, snaps = _AFTER_CALL[rules.after_call]
     return (
-        "After a call, or once a hand is empty, every other player has one last turn. "
+        f"{wait}After a call, or once a hand is empty, every other player has one last turn. "
         f"{cards}{'' if rules.snap == 'off' else snaps}. "
-        f"Each player scores their hand's total. {stakes} The lowest score wins. {_TIES[rules.tie_break]} "
+        f"Each player scores their hand's total. {_stakes(rules)} The lowest score wins. {_TIES[rules.tie_break]} "
         f"With no call, the round ends after {_count(rules.max_turns, 'turn')} each."
     )
 
 
 def _match(rules: Rules) -> str:
-    limit = "" if rules.score_limit is None else f", or once a total reaches {rules.score_limit}"
-    return f"Scores add up. The match ends after {_count(rules.max_rounds, 'round')}{limit}. The lowest total wins."
+    limit = "" if rules.score_limit is None else f", or once {limit_words(rules)}"
+    sentences = [
+        f"Scores add up. The match ends after {_count(rules.max_rounds, 'round')}{limit}. The lowest total wins.",
+        f"A total of exactly {rules.score_limit} is halved." if rules.reset_at_limit else "",
+        "The winner of a round plays first in the next." if rules.next_lead == "winner" else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def limit_words(rules: Rules) -> str:
+    return f"a total {'passes' if rules.reset_at_limit else 'reaches'} {rules.score_limit}"

@@ -11,9 +11,10 @@ from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.envs.opponents import LEARNER, Opponents
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.game import Event, Game, Phase
-from cambio_env.game.describe import NOTATION, by_seat, question, result, who_won
+from cambio_env.game.describe import NOTATION, by_seat, exchange_help, question, result, stakes, who_won
 from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.narrate import narrate, seat_names
+from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.typed_moves import list_moves, read_move
 from cambio_env.rendering.scene import Scene, scene_of
@@ -89,9 +90,11 @@ class Terminal:
         told = 0
         while True:
             self._seating.advance(OneGame(game), ONLY)
-            told = self._tell(game, told)
+            is_first_question, told = not told, self._tell(game, told)
             if game.is_over:
                 break
+            if is_first_question or game.phase == Phase.TURN:
+                self._show(game)
             game.play(self._ask(game))
         self._show(game)
         print(result(outcome(game, PERSON), self._names))
@@ -101,18 +104,17 @@ class Terminal:
         history = game.history(PERSON)
         for event in history[told:]:
             if _worth_telling(event):
-                print(f"  {narrate(event, self._names)}")
+                print(f"  {narrate(event, self._names, is_numbered(game.rules))}")
         return len(history)
 
     def _show(self, game: Game) -> None:
         scene = replace(scene_of(trajectory_of(game).state, PERSON), names=self._names)
-        print(f"\n{as_text(scene if self._memory_aid or game.is_over else _face_down(scene))}\n")
+        scene = scene if self._memory_aid or game.is_over else _face_down(scene)
+        print(f"\n{as_text(scene, status=not game.is_over)}\n")  # the result says that the round is over
 
     def _ask(self, game: Game) -> str:
-        if game.phase == Phase.TURN:
-            self._show(game)
-        legal = game.legal_moves()
-        print(question(game.view(PERSON), game.rules))
+        view, legal = game.view(PERSON), game.legal_moves()
+        print(question(view, game.rules, legal), *exchange_help(view, legal), sep="\n")
         while True:
             try:
                 return read_move(self._read(game, f"[{list_moves(legal)}] > "), legal)
@@ -150,10 +152,9 @@ def _face_down(scene: Scene) -> Scene:
 
 
 def _card_guide(rules: Rules) -> str:
-    kinds = {kind: kind.replace("_", " ") for kind, count in rules.counts.items() if count}
-    values = ", ".join(
-        f"{name} = {rules.values[kind]}" for kind, name in kinds.items() if kind != str(rules.values[kind])
-    )
-    powers = ", ".join(f"{name} = {rules.powers[kind]}" for kind, name in kinds.items() if rules.powers[kind] != "none")
-    calling = f"{rules.call_won_points:+} if strictly lowest, else {rules.call_lost_points:+}"
-    return f"Cards count their number, except: {values}.\nPowers: {powers or 'none'}.\nThe caller adds {calling}."
+    kinds = [kind for kind, count in rules.counts.items() if count]
+    names = {kind: str(rules.values[kind]) if is_numbered(rules) else kind.replace("_", " ") for kind in kinds}
+    odd = ", ".join(f"{name} = {rules.values[kind]}" for kind, name in names.items() if name != str(rules.values[kind]))
+    powers = ", ".join(f"{name} = {rules.powers[kind]}" for kind, name in names.items() if rules.powers[kind] != "none")
+    lines = [f"Cards count their number{odd and f', except: {odd}'}.", f"Powers: {powers or 'none'}.", *stakes(rules)]
+    return "\n".join(lines)

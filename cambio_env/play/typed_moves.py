@@ -16,8 +16,10 @@ def read_move(typed: str, legal: Sequence[str]) -> str:
     verb = text.removesuffix(place)
     with_verb = [move for move in legal if move.startswith(verb)]
     meant = [move for move in with_verb if _own(move.partition(" ")[2]) == _own(place)]
-    if len(meant) == 1:
+    if len(meant) == 1 or (meant and not verb and meant[0].startswith("swap")):  # a bare slot never starts an exchange
         return meant[0]
+    if place and meant:
+        raise IllegalMove(f"Say which move: {' or '.join(map(repr, meant))}.")
     if with_verb and not place:
         raise IllegalMove(f"Say which card, as in {with_verb[0]!r}.")
     raise IllegalMove(f"{brief(typed.strip())} is not a move that you can make now.")

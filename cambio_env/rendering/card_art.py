@@ -43,6 +43,9 @@ def _draw_back(draw: ImageDraw.ImageDraw) -> None:
 
 def _draw_face(draw: ImageDraw.ImageDraw, card: str) -> None:
     centre = _WIDTH / 2, _HEIGHT * 0.69
+    if card.isdecimal():
+        draw.text((_WIDTH / 2, _HEIGHT / 2), card, _BLACK, font(140), "mm", stroke_width=2)
+        return
     if card == "JK":
         draw.text((_WIDTH / 2, 76), "Joker", _PURPLE, font(64), "mm", stroke_width=1)
         draw.polygon(_placed(_STAR, centre, 64), fill=_PURPLE)

@@ -1,8 +1,10 @@
 """What there is to draw, for the text table and the picture alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cambio_env.engine.state import State
+from cambio_env.engine.turns import call_is_due
+from cambio_env.game.numbers import is_numbered_deck, printed
 from cambio_env.game.view import Phase, View, view_of
 
 _DECISIONS = {
@@ -18,11 +20,13 @@ _DECISIONS = {
 
 @dataclass(frozen=True)
 class Scene:
-    """Seats count clockwise from the viewer, as in `view`."""
+    """Seats count clockwise from the viewer, as in `view`, whose cards are given as they are printed."""
 
     view: View
     names: list[str]
     hand_size: int
+    totals: list[int]
+    may_call: bool = False  # the viewer is being asked to call after its turn
     scores: list[int] | None = None
     winners: tuple[int, ...] = ()
 
@@ -47,7 +51,7 @@ class Scene:
         if self.scores is not None:
             notes.append(f"{'won with' if seat in self.winners else 'score'} {self.scores[seat]}")
         if self.view.rounds_played:
-            notes.append(f"total {self.view.totals[seat] + (self.scores[seat] if self.scores else 0)}")
+            notes.append(f"total {self.totals[seat]}")
         return notes
 
     @property
@@ -60,16 +64,29 @@ class Scene:
             return f"{lead}To snap or pass: {self.names[0]}"
         if view.phase in (Phase.GIVE, Phase.SHED):
             return f"{lead}The snapper {'gives' if view.phase == Phase.GIVE else 'may shed'} a card"
+        if self.may_call:
+            return f"{lead}To call or pass: {self.names[0]}"
         if view.turn is None:
             return f"{lead}No turns are left"
-        return f"{lead}{_DECISIONS[view.phase]}: {self.names[view.turn]}"
+        decision = "To finish the exchange" if view.held and view.picked else _DECISIONS[view.phase]
+        return f"{lead}{decision}: {self.names[view.turn]}"
 
 
 def scene_of(state: State, seat: int, *, all_up: bool = False) -> Scene:
     view = view_of(state, seat, all_up=all_up)
     order = [(seat + steps) % len(view.hands) for steps in range(len(view.hands))]
     names, hand_size = [f"player_{other}" for other in order], int(state["rules"]["hand_size"])
+    if is_numbered_deck(state["rules"]["values"].tolist(), state["rules"]["counts"].tolist()):
+        view = _in_numbers(view)
+    may_call = view.phase == Phase.TURN and state["player"] == seat and bool(call_is_due(state))
+    scene = Scene(view, names, hand_size, state["new_totals"][order].tolist(), may_call)
     if view.phase != Phase.OVER:
-        return Scene(view, names, hand_size)
+        return scene
     winners = tuple(steps for steps, other in enumerate(order) if state["winners"] >> other & 1)
-    return Scene(view, names, hand_size, state["scores"][order].tolist(), winners)
+    return replace(scene, scores=state["scores"][order].tolist(), winners=winners)
+
+
+def _in_numbers(view: View) -> View:
+    hands = [[card and printed(card, True) for card in hand] for hand in view.hands]
+    pile = [printed(card, True) for card in view.pile]
+    return replace(view, hands=hands, pile=pile, held=view.held and printed(view.held, True))

@@ -10,11 +10,11 @@ CELL_WIDTH = 8
 HAND_WIDTH = 40
 
 
-def as_text(scene: Scene) -> str:
+def as_text(scene: Scene, *, status: bool = True) -> str:
     """The others' hands, then the deck and the pile, then the viewer's hand."""
     others = [_hand(scene, seat) for seat in range(1, len(scene.names))]
     rows = [_side_by_side(others[first : first + HANDS_PER_ROW]) for first in range(0, len(others), HANDS_PER_ROW)]
-    blocks = [*rows, [_middle(scene)], _hand(scene, 0), [scene.status]]
+    blocks = [*rows, [_middle(scene)], _hand(scene, 0), *[[scene.status]] * status]
     return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks)
 
 

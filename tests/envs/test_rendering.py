@@ -5,7 +5,11 @@ from moviepy import VideoFileClip
 
 import cambio_env
 from cambio_env.envs.vector import CambioVectorEnv
+from cambio_env.game.game import trajectory_of
+from cambio_env.rendering.scene import scene_of
+from cambio_env.rendering.text import as_text
 from tests.envs.players import CALL, DEAL, DISCARD, DRAW, Idle, hashed_move
+from tests.helpers import play, table
 
 OPENING = """\
   player_1
@@ -108,3 +112,9 @@ def test_record_video_writes_a_frame_for_each_decision(tmp_path):
             recorder.step(action)
     with VideoFileClip(tmp_path / "videos/rl-video-episode-0.mp4") as clip:
         assert (clip.size, clip.n_frames) == ([960, 640], 3)
+
+
+def test_cabo_shows_numbers_and_a_total_that_has_fallen():
+    game = play(table("JK AS | JH KS", "QC 5C", "cabo", totals=[3, 76], rounds_played=1), "call, draw, discard")
+    text = as_text(scene_of(trajectory_of(game).state, 0))
+    assert text.startswith("  player_1 (score 24, total 50)\n  0[ 11]\n  1[ 13]\n")

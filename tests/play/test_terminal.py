@@ -10,6 +10,7 @@ from cambio_env.game.narrate import card_words
 from cambio_env.play.terminal import play
 from cambio_env.play.typed_moves import list_moves, read_move
 from tests.envs.players import Idle
+from tests.helpers import table
 
 SEED = 4  # deals 6S JD 7C QD against JC 3S 9S 10S
 
@@ -53,6 +54,8 @@ def cambio(monkeypatch, capsys):
         ("d", ["discard", "swap 0"], "discard"),
         ("2", ["discard", "swap 0", "swap 2"], "swap 2"),
         ("swap 0.2", ["discard", "swap 2"], "swap 2"),
+        ("2", ["swap 2", "shed 2"], "swap 2"),
+        ("sh2", ["swap 2", "shed 2"], "shed 2"),
         ("s1.3", ["pass", "snap 0.3", "snap 1.3"], "snap 1.3"),
         ("look 3", ["pass", "look 0.3", "look 1.3"], "look 0.3"),
         ("", ["pass", "snap 0.3"], "pass"),
@@ -68,6 +71,7 @@ def test_short_forms_are_read(typed, legal, move):
         ("", ["draw", "call"], "Type a move"),
         ("2", ["draw", "take", "call"], "'2' is not a move"),
         ("swap", ["discard", "swap 1"], "Say which card, as in 'swap 1'"),
+        ("s2", ["swap 2", "shed 2"], "Say which move: 'swap 2' or 'shed 2'"),
         ("swap 1.1", ["discard", "swap 1"], "'swap 1.1' is not a move"),
         ("snap 0.1", ["discard", "swap 1"], "'snap 0.1' is not a move"),
     ],
@@ -91,6 +95,31 @@ def test_a_round_shows_cards_only_when_the_rules_do(typing, capsys):
     assert "  Player 1 drew a card.\n  Player 1 discarded the " in during
     assert [card.strip() for card in re.findall(r"\d\[(...)\]", end)] == other + own
     assert end.splitlines()[-1] == "The round is over. Scores: You: 43, Player 1: 32. Player 1 won."
+
+
+def test_the_table_comes_before_the_first_snap_and_the_end_is_told_once(typing, capsys):
+    typing()
+    play([Idle()], seed=SEED)
+    output = capsys.readouterr().out
+    assert output.index("deck [###]") < output.index("You may snap") < output.index("Your turn")
+    assert output.count("The round is over") == 1
+
+
+def test_cabo_is_played_in_numbers_with_exchanges_and_late_calls(monkeypatch, capsys):
+    lines = iter(["help", "draw", "shed 0", "1", "table", "call"])
+    monkeypatch.setattr(builtins, "input", lambda prompt: next(lines))
+    game = table("QS QH JK KS | AH 2H 3H JH", "8C 6C 5C", "cabo", call_when="after_turn")
+    monkeypatch.setattr("cambio_env.play.terminal.Game", lambda *_: game)
+    play([Idle()], rules=game.rules, memory_aid=True)
+    output = capsys.readouterr().out
+    for expected in [
+        "Cards count their number.\nPowers: 7 = peek, 8 = peek, 9 = spy, 10 = spy, 11 = blind, 12 = blind.",
+        "Your turn: draw from the deck, or take the pile's top card.\n",
+        "  You threw out a 12 from your slot 0.\n",
+        "  0[   ]  1[  6]\n  2[  0]  3[ 13]\n\nTo call or pass: You\n\nYour turn is over. You may call Cambio.",
+        "Scores: You: 24, Player 1: 0.",
+    ]:
+        assert expected in output
 
 
 def test_the_memory_aid_keeps_known_cards_up(typing, capsys):

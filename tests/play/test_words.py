@@ -5,6 +5,8 @@ import pytest
 
 from cambio_env import CambioError, Event, Game, Phase, Rules
 from cambio_env.game.narrate import narrate
+from cambio_env.game.rulebook import card_rows, sections
+from tests.helpers import play, table
 
 NAMES = ["You", "Ann", "Bo"]
 DECK = ["AS", "2S", "3S", "KH", "5H", "6H", "7H", "8H", "9C", "10D", "JK"]
@@ -32,6 +34,9 @@ AIM = (
         (Event("forfeit", 0, ((0, 1), (0, 4))), "You took a forfeit, unseen, into your slot 1 and your slot 4."),
         (Event("give", 1, ((1, 3), (0, 1))), "Ann gave the card in their slot 3 to fill your slot 1."),
         (Event("shed", 2, ((2, 0),), "2C"), "Bo shed the 2 of clubs from their slot 0."),
+        (Event("shed", 2, ((2, 0),)), "Bo named their slot 0 for an exchange."),
+        (Event("shown", 1, ((1, 0),), "2C"), "Ann showed the 2 of clubs in their slot 0."),
+        (Event("pass", 1, phase=Phase.TURN), "Ann did not call."),
         (Event("pass", 1, phase=Phase.KING), "Ann made no switch."),
         (Event("emptied", 1), "Ann ran out of cards, which counts as calling Cambio."),
         (Event("reshuffle"), "The pile, less its top card, was shuffled into a new deck."),
@@ -118,7 +123,14 @@ def test_another_deal_of_the_unseen_cards_reads_the_same(memory):
     assert told(DECK) != told([*DECK[:2], "4S", *DECK[3:]])
 
 
-@pytest.mark.parametrize("rules", [Rules(snap_sheds=True), Rules.preset("stick", snap="any", take_discard=True)])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(snap_sheds=True),
+        Rules.preset("stick", snap="any", take_discard=True),
+        Rules(snap_sheds=True, exchange="matching", call_when="after_turn"),
+    ],
+)
 def test_no_phase_leaks(rules):
     rng, missing = np.random.default_rng(0), set(Phase)
     for seed in range(400):
@@ -153,3 +165,47 @@ def test_a_waiting_seat_cannot_tell_that_another_is_asked_to_snap():
     )
     assert (asked.phase, not_asked.phase) == (Phase.SNAP, Phase.TURN)
     assert asked.describe(0) == not_asked.describe(0)
+
+
+def test_cabo_is_described_in_numbers_and_an_exchange_is_explained():
+    game = play(table("QS JH JK KS | AH 2H 3H JS", "8C 6C", "cabo"), "draw, shed 0")
+    for expected in [
+        "A caller who is lowest, even in a tie, scores just 0. "
+        "Otherwise the lowest hand scores 0, and a caller adds 5.",
+        "exactly two 12s and two 13s scores 0, and then every other hand scores 50.",
+        "- slot 2: a 0\n- slot 3: a 13\n",
+        "Held by you: a 6.\nNamed for an exchange: your slot 0.",
+        "Go on with the exchange.\nTo replace several cards of one rank",
+    ]:
+        assert expected in game.describe(0)
+    assert (
+        "- Player 1 named their slot 1 too, but the cards do not match, so a 6 went on the pile.\n"
+        "- Player 1 showed a 12 in their slot 0.\n"
+        "- Player 1 showed an 11 in their slot 1.\n"
+    ) in play(game, "swap 1").describe(1)
+
+
+@pytest.mark.parametrize(
+    ("change", "section", "words"),
+    [
+        ({"earliest_call": 3}, "Calling", "Nobody may call until all have had 3 turns."),
+        ({"call_when": "after_turn"}, "Turn", "When your turn is over, you may call."),
+        ({"exchange": "matching"}, "Turn", "several of yours, if they have one rank"),
+        ({"scoring": "lowest_zero"}, "Calling", "even in a tie, scores just -10."),
+        ({"kamikaze_points": 0}, "Calling", "two Queens and two Kings scores 0, and then every other hand scores 0."),
+        ({"reset_at_limit": True}, "Match", "passes 100. The lowest total wins. A total of exactly 100 is halved."),
+        ({"next_lead": "winner"}, "Match", "The winner of a round plays first in the next."),
+    ],
+)
+def test_the_rule_book_tells_each_house_rule(change, section, words):
+    assert words in sections(Rules(**change))[section]
+    assert words not in sections(Rules())[section]
+
+
+def test_only_cabos_deck_goes_by_numbers():
+    assert [row.cards for row in card_rows(Rules.preset("cabo"))] == [
+        "2 x 0",
+        *(f"4 x {n}" for n in range(1, 13)),
+        "2 x 13",
+    ]
+    assert card_rows(Game("high-courts").rules)[0].cards == "4 x Ace"

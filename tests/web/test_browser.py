@@ -280,3 +280,24 @@ def test_a_game_that_is_gone_says_so(visit, address):
     page = visit()
     page.goto(f"{address}#table/0")
     expect(page.locator(".lost")).to_contain_text("this table is gone")
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_an_exchange_in_cabo_is_chosen_and_then_confirmed(visit, hall, device):
+    page = visit("QS 5S QH JK | 6H 4H AH 2H | KS 3C", device)
+    page.get_by_label("Rules").first.select_option("cabo")
+    deal(page)
+    assert page.locator(".number").all_inner_texts() == ["13", "12", "0"]
+    button(page, "Ready").click()
+    assert prompt(page, 1) == "turn"
+    place(page, "deck").click()
+    assert prompt(page, 2) == "drawn"
+    expect(button(page, "Swap")).to_be_disabled()
+    for name in ("0.2", "0.1", "0.0", "0.1"):
+        place(page, name).click()
+    expect(page.locator('[aria-pressed="true"]')).to_have_count(2)
+    assert moves_of(page, hall) == [(0, "draw")]
+    page.keyboard.press("s") if device is DESKTOP else button(page, "Swap 2 cards").click()
+    assert prompt(page, 3) == "turn"
+    assert moves_of(page, hall)[1:3] == [(0, "shed 2"), (0, "swap 0")]
+    expect(page.locator("[aria-pressed]")).to_have_count(0)

@@ -200,3 +200,41 @@ def test_two_tables_do_not_interfere():
     first.set_comforts(memory_aid=True)
     first.finish_round()
     assert second.reload() == before
+
+
+def holding_in_cabo():
+    person = Person(make_hall("5S 5H 5D QS | 6H 4H AH 2H | 9C 3C 6C"), rules="cabo")
+    person.play("ready, draw")
+    return person
+
+
+def test_an_exchange_is_sent_whole_and_acted_out():
+    person = holding_in_cabo()
+    assert [offer["gather"] for offer in person.message["prompt"]["offers"]] == [None, *(f"shed {k}" for k in range(4))]
+    frames = person.request("POST", "/moves", json={"version": 2, "move": "shed 2, shed 0, swap 1"}).json()["frames"]
+    flights = [[(flight["from"], flight["to"]) for flight in frame["flights"]] for frame in frames[:3]]
+    assert flights == [[], [], [("0.2", "pile"), ("0.0", "pile"), ("held", "0.1"), ("0.1", "pile")]]
+    assert (frames[1]["scene"]["picked"], faces(frames[2]["scene"])) == (["0.2", "0.0"], "- ? - ? | ? ? ? ?")
+
+
+def test_a_wrong_exchange_shows_its_cards_for_one_frame():
+    answer = holding_in_cabo().request("POST", "/moves", json={"version": 2, "move": "shed 0, swap 3"}).json()
+    assert [faces(frame["scene"])[:9] for frame in answer["frames"][1:3]] == ["5S ? ? QS", "? ? ? ? |"]
+    assert answer["frames"][1]["marks"] == {"0.0": "wrong", "0.3": "wrong"}
+
+
+@pytest.mark.parametrize(
+    "move",
+    ["shed 0", "shed 0, swap 0", "shed 0, shed 0, swap 1", "shed 0, discard", "shed 5, swap 0", "swap 0, swap 1"],
+)
+def test_a_malformed_exchange_changes_nothing(move):
+    person = holding_in_cabo()
+    before = person.message
+    assert "not a move that you can make" in person.request("POST", "/moves", json={"version": 2, "move": move}).text
+    assert person.reload() == before | {"frames": []}
+
+
+def test_a_call_after_the_turn_has_its_own_prompt():
+    person = Person(make_hall(f"{HANDS} QC 10C"), rules="call-after-turn")
+    prompt = person.play("ready, pass, draw, discard, pass, pass")["prompt"]
+    assert (prompt["kind"], [offer["label"] for offer in prompt["offers"]]) == ("call", ["Call Cambio", "No call"])

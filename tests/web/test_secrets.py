@@ -51,7 +51,7 @@ def play_at_random(hall, players, rules, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("players", "rules"), [(2, "standard"), (6, "standard"), (4, "stick")])
+@pytest.mark.parametrize(("players", "rules"), [(2, "standard"), (6, "standard"), (4, "stick"), (3, "cabo")])
 def test_a_whole_round_is_sent_the_same_with_every_unseen_card_changed(players, rules, seed):
     first = play_at_random(make_hall("", seed), players, rules, seed)
     deck = json.loads(first.game.record())["deck"]

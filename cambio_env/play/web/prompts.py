@@ -8,7 +8,7 @@ from cambio_env.game.describe import question, who_won
 from cambio_env.game.game import outcome
 from cambio_env.play.web.forms import Comforts
 from cambio_env.play.web.odds import offer
-from cambio_env.play.web.round import PERSON, READY, WAIT, Round
+from cambio_env.play.web.round import PERSON, READY, THEN, WAIT, Round
 from cambio_env.play.web.scene import Message
 
 NEXT_ROUND = "next round"
@@ -26,6 +26,11 @@ class Prompt:
     timer: Message | None = None
 
     def allows(self, move: str) -> bool:
+        """Offers with a `gather` can be chosen together: the page sends that for each but the last."""
+        *gathered, move = move.split(THEN)
+        others = {entry.get("gather") for entry in self.offers if entry["move"] != move}
+        if gathered and not (move.startswith("swap") and len(others.intersection(gathered)) == len(gathered)):
+            return False
         return any(move == entry["move"] for entry in [*self.offers, self.timer] if entry)
 
 
@@ -38,9 +43,19 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
         timer = None if comforts.relaxed else _timer(READY, 0, LOOK_MS, LOOK_MS)
         return Prompt("looking", "Remember this card.", [_button(READY, "Got it")], timer)
     game = now.game
-    offers = [offer(game, move, PERSON, names) | {"key": _KEYS.get(move)} for move in game.legal_moves()]
+    legal = game.legal_moves()
+    offers = [offer(game, move, PERSON, names) | {"key": _KEYS.get(move)} for move in legal]
+    text = question(game.view(PERSON), game.rules, legal)
+    if game.phase != Phase.SHED and any(move.startswith("shed") for move in legal):
+        return Prompt(game.phase, f"{text} Choose one card, or several that match.", _gathered(offers))
     timer = _race(now, comforts.bot_delay_ms) if game.phase == Phase.SNAP and not comforts.relaxed else None
-    return Prompt(game.phase, question(game.view(PERSON), game.rules), offers, timer)
+    return Prompt("call" if legal == ["call", "pass"] else game.phase, text, offers, timer)
+
+
+def _gathered(offers: list[Message]) -> list[Message]:
+    """Each card's `shed` folded into the offer of its `swap`."""
+    sheds = {entry["place"]: entry["move"] for entry in offers if entry["move"].startswith("shed")}
+    return [entry | {"gather": sheds.get(entry["place"])} for entry in offers if entry["move"] not in sheds.values()]
 
 
 def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:

@@ -64,7 +64,7 @@ class Replay:
         return motion(self._seen(since + 1, step + 1, seat), game.rules) | {
             "seats": seats,
             "scene": scene(game, Sight(viewer, all_up=seat is None, recall=True)),
-            "log": log_lines(self._seen(0, step + 1, seat), names, recall=True),
+            "log": log_lines(self._seen(0, step + 1, seat), names, game.rules, recall=True),
             **self._outlook(game, step, viewer, names, judge),
         }
 

@@ -17,6 +17,7 @@ from cambio_env.play.web.words import is_snap_pass
 PERSON = 0  # so that absolute seats are also those of the person's view and moves
 READY = "ready"  # has finished looking
 WAIT = "wait"  # lets the bots answer the window first
+THEN = ", "  # joins the moves of an exchange, which the page sends as one
 
 _IN_WINDOW = (Phase.SNAP, Phase.GIVE, Phase.SHED)
 
@@ -52,7 +53,7 @@ class Round:
         elif move == WAIT:
             self.bots_reacted = True
         else:
-            yield self._make(move)
+            yield from map(self._make, move.split(THEN))
         while not (self.game.is_over or self.is_looking) and self._call_on_next() != PERSON:
             _, actions = self._bots.choose(OneGame(self.game), ONLY)
             yield self._make(actions.item())

@@ -12,12 +12,19 @@ from cambio_env.engine.rules import Rules
 from cambio_env.game import Event, Game, View
 from cambio_env.game.history import Position
 from cambio_env.game.narrate import card_words
+from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import UNKNOWN
 
 Message = dict[str, Any]
 
-_MARKS = {"look": "looked", "wrong_snap": "wrong"}
-_SHOUTS = {"call": "Cambio!", "emptied": "Cambio!", "snap": "Snap!", "wrong_snap": "Snap… oops"}
+_MARKS = {"look": "looked", "wrong_snap": "wrong", "shown": "wrong"}
+_SHOUTS = {
+    "call": "Cambio!",
+    "emptied": "Cambio!",
+    "snap": "Snap!",
+    "wrong_snap": "Snap… oops",
+    "wrong_swap": "No match",
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,9 @@ def _card(name: str | None, rules: Rules, *, recalled: bool = False) -> Message 
     if name == UNKNOWN:
         return {"face": UNKNOWN}
     points = rules.values[KINDS[kind_of_face(parse_card(name))]]
-    return {"face": name, "words": card_words(name), "points": points, "recalled": recalled}
+    numbered = is_numbered(rules)
+    words = card_words(name, numbered)
+    return {"face": name, "words": words, "points": points, "numbered": numbered, "recalled": recalled}
 
 
 def motion(events: Sequence[Event], rules: Rules) -> Message:
@@ -94,11 +103,11 @@ def _flights(event: Event) -> list[tuple[str, str, str | None]]:
             return [("deck", "held", None)]
         case "take", _:
             return [("pile", "held", None)]
-        case "discard", _:
+        case "discard" | "wrong_swap", _:
             return [("held", "pile", event.card)]
         case "swap", [slot]:
             return [("held", slot, None), (slot, "pile", event.card)]
-        case "snap" | "shed", [slot]:
+        case "snap" | "shed" | "exchanged", [slot] if event.card:  # a card named for an exchange stays for now
             return [(slot, "pile", event.card)]
         case "switch", [first, second]:
             return [(first, second, None), (second, first, None)]

@@ -8,6 +8,7 @@ from cambio_env.agents.policy import Policy, PolicyError
 from cambio_env.engine.rules import Rules
 from cambio_env.errors import CambioError, IllegalMove, brief
 from cambio_env.game import Event, Game
+from cambio_env.game.rulebook import limit_words
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
 from cambio_env.play.web.odds import odds
@@ -114,14 +115,15 @@ class Table:
         return prompt(self._round, self.comforts, self._names)
 
     def _scene(self, events: Sequence[Event] = ()) -> Message:
-        face_up = [*self._round.face_up(), *(event.at[0] for event in events if event.kind == "wrong_snap")]
+        shown = [event.at[0] for event in events if event.kind in ("wrong_snap", "shown")]
+        face_up = [*self._round.face_up(), *shown]
         return scene(self._round.game, Sight(PERSON, face_up=face_up, recall=self.comforts.memory_aid))
 
     def _frame(self, events: Sequence[Event]) -> Message:
         return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events), "lines": self._log(events)}
 
     def _log(self, events: Sequence[Event]) -> list[str]:
-        return log_lines(events, self._names, recall=self.comforts.memory_aid)
+        return log_lines(events, self._names, self.lineup.setup.rules, recall=self.comforts.memory_aid)
 
     def _sheet(self) -> Message:
         rounds = [{"scores": game.scores, "winners": game.winners} for game in self._finished()]
@@ -131,5 +133,5 @@ class Table:
 
 
 def _goal(rules: Rules) -> str:
-    limit = "" if rules.score_limit is None else f"a total reaches {rules.score_limit}, or "
+    limit = "" if rules.score_limit is None else f"{limit_words(rules)}, or "
     return f"The lowest total wins when {limit}{rules.max_rounds} rounds are played."

@@ -7,6 +7,7 @@ from cambio_env.engine.rules import Rules
 from cambio_env.game import Event, Phase
 from cambio_env.game.history import Position
 from cambio_env.game.narrate import YOU, narrate, place_words
+from cambio_env.game.numbers import is_numbered
 from cambio_env.game.rulebook import card_rows, sections
 from cambio_env.game.view import UNKNOWN
 from cambio_env.play.web.roster import Player
@@ -24,11 +25,18 @@ _LABELS = {
     "swap": "Swap into {at}",
     "give": "Give {at}",
     "shed": "Shed {at}",
+    "name": "Add {at} to an exchange",
     "look": "Look at {at}",
     "switch": "Switch {at}",
     "snap": "Snap {at}",
 }
-_PASSES = {Phase.SNAP: "No snap", Phase.SHED: "No shed", Phase.PEEK: "No peek", Phase.SPY: "No spy"}
+_PASSES = {
+    Phase.TURN: "No call",
+    Phase.SNAP: "No snap",
+    Phase.SHED: "No shed",
+    Phase.PEEK: "No peek",
+    Phase.SPY: "No spy",
+}
 
 
 def seat_labels(players: Sequence[Player | None]) -> list[Message]:
@@ -51,18 +59,21 @@ def move_label(move: str, phase: Phase, mover: int, names: Sequence[str]) -> str
     if move == "pass":
         return _PASSES.get(phase, "No switch")
     at = named_slot(move, mover, len(names))
-    return _LABELS[move.split()[0]].format(at=at and place_words(at, names, mover))
+    verb = "name" if move.startswith("shed") and phase != Phase.SHED else move.split()[0]
+    return _LABELS[verb].format(at=at and place_words(at, names, mover))
 
 
 def is_snap_pass(event: Event) -> bool:
     return event.kind == "pass" and event.phase == Phase.SNAP
 
 
-def log_lines(events: Iterable[Event], names: Sequence[str], *, recall: bool) -> list[str]:
+def log_lines(events: Iterable[Event], names: Sequence[str], rules: Rules, *, recall: bool) -> list[str]:
     """Without `recall`, a card seen in private goes unnamed: the log would otherwise be a memory aid."""
     told = [event for event in events if _worth_logging(event, recall)][-LOG_LINES:]
     hidden = () if recall else _SEEN_ALONE
-    return [narrate(replace(event, card=UNKNOWN) if event.kind in hidden else event, names) for event in told]
+    told = [replace(event, card=UNKNOWN) if event.kind in hidden else event for event in told]
+    numbered = is_numbered(rules)
+    return [narrate(event, names, numbered) for event in told]
 
 
 def _worth_logging(event: Event, recall: bool) -> bool:

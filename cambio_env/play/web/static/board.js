@@ -13,7 +13,7 @@ export class Board {
   #deckCaption = el("span.caption");
   #heldCaption = el("span.caption");
 
-  /** `labels` go clockwise from the viewer. `onPick` gets the move of a place that is clicked while on offer. */
+  /** `labels` go clockwise from the viewer. `onPick` gets the offer of a place that is clicked while on offer. */
   constructor(labels, onPick) {
     this.#onPick = onPick;
     this.#seats = labels.map((label) => makeSeat(label));
@@ -34,7 +34,7 @@ export class Board {
 
   place(name) {
     if (!this.#places.has(name)) {
-      const onclick = () => this.#offers.has(name) && this.#onPick(this.#offers.get(name).move);
+      const onclick = () => this.#offers.has(name) && this.#onPick(this.#offers.get(name));
       this.#places.set(name, el("button.place", { type: "button", disabled: true, "data-place": name, onclick }));
     }
     return this.#places.get(name);
@@ -88,6 +88,16 @@ export class Board {
       place.title = this.#offers.get(name)?.label ?? "";
     }
     this.pointAt(null);
+    this.showChosen([]);
+  }
+
+  /** Of the offers that can be gathered, mark these as chosen. */
+  showChosen(offers) {
+    for (const [name, place] of this.#places) {
+      const offer = this.#offers.get(name);
+      if (offer?.gather) place.setAttribute("aria-pressed", offers.includes(offer));
+      else place.removeAttribute("aria-pressed");
+    }
   }
 
   pointAt(name) {

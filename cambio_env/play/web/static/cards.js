@@ -9,21 +9,32 @@ export const FACE_DOWN = { face: "?" };
 
 export function drawCard(card) {
   if (card.face === FACE_DOWN.face) return el("span.card.back");
+  const element = card.numbered ? drawNumber(card) : drawRankAndSuit(card);
+  element.dataset.face = card.face;
+  element.classList.toggle("recalled", card.recalled === true);
+  return element;
+}
+
+function drawRankAndSuit(card) {
   const suit = card.face.at(-1);
   const [rank, pip] = card.face === "JK" ? ["JK", "★"] : [card.face.slice(0, -1), SUITS[suit]];
-  const element = el(
+  return el(
     `span.card.face.suit-${suit}`,
-    { "data-face": card.face },
+    {},
     el("span.rank", {}, rank),
     el("span.pip", {}, pip),
     "points" in card && String(card.points) !== rank && el("span.points", {}, String(card.points).replace("-", "−")),
   );
-  element.classList.toggle("recalled", card.recalled === true);
+}
+
+function drawNumber({ points }) {
+  const element = el("span.card.face", {}, el("span.number", {}, String(points)));
+  element.style.setProperty("--points", points);
   return element;
 }
 
 export function describeCard(card) {
   if (!card) return "empty";
   if (card.face === FACE_DOWN.face) return "face down";
-  return `${card.recalled ? "remembered as " : ""}${card.words}, worth ${card.points}`;
+  return `${card.recalled ? "remembered as " : ""}${card.words}${card.numbered ? "" : `, worth ${card.points}`}`;
 }

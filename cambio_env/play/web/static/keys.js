@@ -5,6 +5,7 @@ export const KEY_HELP = [
   ["0 to 7", "That slot, in the hand that has the focus or else the first on offer"],
   ["← →", "Move the focus from hand to hand"],
   ["↑ ↓ Enter", "Move within a hand, and choose"],
+  ["S", "Swap the chosen cards, where the rules let you choose several"],
   ["Space", "Pass, or go on"],
   ["H", "Hint"],
 ];

@@ -24,6 +24,7 @@ class PlayScreen {
   #board;
   #busy = false;
   #lateMove = null; // clicked while the countdown's own move was on its way
+  #gathered = []; // the offers chosen so far, where several can be
   #countdown = new Countdown();
   #log = new Log();
   #line = el("p.line", { role: "status" });
@@ -34,7 +35,7 @@ class PlayScreen {
 
   constructor(path, message, menu, signal) {
     [this.#path, this.#signal] = [path, signal];
-    this.#board = new Board(message.seats, (move) => this.#choose(move));
+    this.#board = new Board(message.seats, (offer) => this.#pick(offer));
     const prompt = el("div.prompt", {}, this.#countdown.element, this.#line, this.#advice, this.#buttons);
     const side = el("aside", {}, this.#notices, panel("Scores", this.#sheet), this.#log.element);
     this.content = el("div.game", {}, el("div.stage", {}, this.#board.element, prompt), side);
@@ -51,9 +52,9 @@ class PlayScreen {
 
   #show(message) {
     const { prompt } = message;
-    [this.#message, this.#busy] = [message, false];
+    [this.#message, this.#busy, this.#gathered] = [message, false, []];
     Object.assign(this.content.dataset, { prompt: prompt.kind, version: message.version });
-    this.#board.draw(message.scene, { mover: prompt.kind === "looking" ? 0 : null });
+    this.#board.draw(message.scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
     this.#board.offer(prompt.offers);
     this.#log.set(message.log);
     this.#line.textContent = prompt.text;
@@ -71,7 +72,11 @@ class PlayScreen {
     };
     const style = (move) => (move === "call" ? "button.primary.grave" : "button.primary");
     const offers = this.#message.prompt.offers.filter((offer) => offer.key);
+    const count = this.#gathered.length;
+    const confirm = keyed(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), "button.primary");
+    confirm.disabled = !count;
     return [
+      this.#message.prompt.offers.some((offer) => offer.gather) && confirm,
       ...offers.map(({ label, key, move }) => keyed(label, key, () => this.#choose(move), style(move))),
       this.#message.can_hint && keyed("Hint", "h", () => this.#hint(), "button"),
     ];
@@ -89,9 +94,23 @@ class PlayScreen {
     // A key held down must not answer the next prompt too, and Space must not scroll the table away.
     if (isRepeat && !key.startsWith("Arrow")) return key === " ";
     if (offer) this.#choose(offer.move);
+    else if (key === "s") this.#confirm();
     else if (key === "h") this.#hint();
     else return steer(this.#board, key) || key === " ";
     return true;
+  }
+
+  #pick(offer) {
+    if (!offer.gather) return this.#choose(offer.move);
+    const others = this.#gathered.filter((other) => other !== offer);
+    this.#gathered = this.#gathered.includes(offer) ? others : [...others, offer];
+    this.#board.showChosen(this.#gathered);
+    fill(this.#buttons, this.#moveButtons());
+  }
+
+  #confirm() {
+    const [last, others] = [this.#gathered.at(-1), this.#gathered.slice(0, -1)];
+    if (last) this.#choose([...others.map((offer) => offer.gather), last.move].join(", "));
   }
 
   #choose(move) {

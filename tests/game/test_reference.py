@@ -73,6 +73,9 @@ def test_agrees_in_every_kind_of_situation():
     tight = Rules(counts=only({"2": 4, "3": 4, "J": 4}), max_hand=5, hand_size=3, forfeit_cards=2, max_turns=6)
     for seed in range(20 if COMPILED else 8):
         seen |= compare(tight, 2, random.Random(seed))
+    locked = Rules.preset("stick", after_call="locked", counts=only({"J": 8, "Q": 8}), max_hand=5)
+    for seed in range(4):  # after a call, there is nobody to swap with
+        seen |= compare(locked.replace(snap="off", call_when="after_turn"), 2, random.Random(seed))
     courts = {"Q": 5, "red_king": 2, "black_king": 3}
     boxed = Rules.preset("cabo", counts=only(courts), max_hand=4, max_turns=1, call_when="after_turn")
     for seed in range(20):

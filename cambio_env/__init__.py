@@ -1,12 +1,18 @@
 """The card game Cambio as a reinforcement-learning environment."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
-import pettingzoo
+try:
+    import gymnasium
+    import pettingzoo
 
-from cambio_env.errors import CambioError, IllegalMove, require_extra, require_training
+    from cambio_env.errors import CambioError, IllegalMove, require_extra, require_training
+except KeyboardInterrupt:  # these take a moment, before the command has had a chance to handle Ctrl-C
+    if sys.argv[0].removesuffix(".exe").endswith(("cambio", "-m")):
+        sys.exit(130)
+    raise
 
 if TYPE_CHECKING:
     from cambio_env.agents.export import export_policy as export_policy
@@ -91,8 +97,11 @@ def __dir__() -> list[str]:
 
 
 pettingzoo.register("aec", "cambio/cambio-v0", entry_point="cambio_env.envs.aec:env")
-gymnasium.register(
-    "Cambio-v0",
-    entry_point="cambio_env.envs.single:CambioEnv",
-    vector_entry_point="cambio_env.envs.vector:CambioVectorEnv",
-)
+_ENTRY_POINTS: dict[str, Any] = {
+    "entry_point": "cambio_env.envs.single:CambioEnv",
+    "vector_entry_point": "cambio_env.envs.vector:CambioVectorEnv",
+}
+gymnasium.register("Cambio-v0", **_ENTRY_POINTS)
+for _level in ("Easy", "Medium", "Hard"):
+    _options = {"rules": f"memory-{_level.lower()}", "obs_type": "glimpse"}
+    gymnasium.register(f"CambioMemory{_level}-v0", kwargs=_options, **_ENTRY_POINTS)

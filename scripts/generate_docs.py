@@ -19,8 +19,9 @@ def _span(first: int, last: int) -> str:
     return str(first) if first == last else f"{first} to {last}"
 
 
-def features(row: tuple[layout.Feature, ...], columns: dict[str, slice]) -> str:
-    rows = [(_span(columns[f.name].start, columns[f.name].stop - 1), f"`{f.name}`", f.meaning) for f in row]
+def features(row: layout.Row) -> str:
+    columns = row.columns
+    rows = [(_span(columns[f.name].start, columns[f.name].stop - 1), f"`{f.name}`", f.meaning) for f in row.features]
     return table(["Columns", "Name", "Meaning"], rows)
 
 
@@ -77,12 +78,15 @@ def startup() -> str:
 
 def blocks() -> dict[tuple[str, str], str]:
     """By page and name."""
+    summary, glimpse = layout.LAYOUTS["summary"], layout.LAYOUTS["glimpse"]
     return {
         ("docs/observation.md", "sizes"): sizes(),
-        ("docs/observation.md", "table"): features(layout.TABLE_FEATURES, layout.TABLE_COLUMNS),
-        ("docs/observation.md", "seat"): features(layout.SEAT_FEATURES, layout.SEAT_COLUMNS),
-        ("docs/observation.md", "slot"): features(layout.SLOT_FEATURES, layout.SLOT_COLUMNS),
+        ("docs/observation.md", "table"): features(summary.table),
+        ("docs/observation.md", "seat"): features(summary.seat),
+        ("docs/observation.md", "slot"): features(summary.slot),
         ("docs/observation.md", "actions"): actions(),
+        ("docs/memory.md", "glimpse_table"): features(glimpse.table),
+        ("docs/memory.md", "glimpse_slot"): features(glimpse.slot),
         ("docs/training.md", "recipe"): recipe_fields(),
         ("docs/training.md", "gentle"): table([f"`{name}`" for name in GENTLE], [list(GENTLE.values())]),
         ("README.md", "strength"): strength(),

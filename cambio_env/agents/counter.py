@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from cambio_env.agents.features import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
 from cambio_env.agents.own_hand import exchange_worth, holds_kamikaze, is_exchange, rate_with_kamikaze, twins_worth
 from cambio_env.compiler.jit import compiled, kernel
-from cambio_env.encoding.layout import CARDS, LAPS, split
+from cambio_env.encoding.features import CARDS, LAPS
+from cambio_env.encoding.layout import split
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.state import Array, Phase, State

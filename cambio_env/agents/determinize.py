@@ -7,7 +7,8 @@ import numpy as np
 
 from cambio_env.agents.features import expected_worth, hot_kind, points
 from cambio_env.compiler.jit import compiled, kernel
-from cambio_env.encoding.layout import CARDS, LAPS, ROUNDS, TOTAL, named_observation, observation_bounds, split
+from cambio_env.encoding.features import CARDS, LAPS, ROUNDS, TOTAL
+from cambio_env.encoding.layout import named_observation, observation_bounds, split
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.chance import seed_streams, shuffle, uniform
 from cambio_env.engine.clues import note_window

@@ -47,6 +47,7 @@ def export_policy(
     deterministic: bool = False,
     training: Mapping[str, Any] | None = None,
     state_size: int | None = None,
+    obs_type: str | None = None,
 ) -> None:
     """Write a torch module or an SB3 model as a file that `load_policy` opens, after checking that the two agree.
 
@@ -57,7 +58,13 @@ def export_policy(
     """
     if not is_model(module):
         raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")
-    given: dict[str, Any] = {"rules": rules, "num_players": num_players, "snap_mask": snap_mask, "episode": episode}
+    given: dict[str, Any] = {
+        "rules": rules,
+        "num_players": num_players,
+        "snap_mask": snap_mask,
+        "episode": episode,
+        "obs_type": obs_type,
+    }
     setup = Setup.of(**trained_on(module) | {name: value for name, value in given.items() if value is not None})
     policy = model_policy(module, setup, state_size=state_size)
     deterministic = deterministic or policy.deterministic
@@ -124,7 +131,7 @@ class Exporter:
             version=POLICY_VERSION,
             rules=self._setup.rules.model_dump(),
             num_players=self._setup.num_players,
-            **{option: getattr(self._setup, option) for option in ("snap_mask", "episode")},
+            **{option: getattr(self._setup, option) for option in ("snap_mask", "episode", "obs_type")},
             deterministic=deterministic,
             training=dict(training),
             state_size=self._state_size,

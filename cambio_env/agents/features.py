@@ -3,7 +3,7 @@
 from typing import Any
 
 from cambio_env.compiler.jit import compiled
-from cambio_env.encoding.layout import POINTS
+from cambio_env.encoding.features import POINTS
 from cambio_env.engine.moves import NUM_PLAIN, Verb, first_action, target_of
 from cambio_env.engine.state import Array, Phase, State
 

@@ -12,12 +12,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cambio_env.agents.heuristics import HEURISTICS
 from cambio_env.agents.policy import BuiltIn, Policy, as_policy, has_policy_methods, state_size_of
-from cambio_env.agents.policy_file import MAX_POLICY_BYTES, MAX_STATE_SIZE, FilePolicy, differences, trained_setup
+from cambio_env.agents.policy_file import (
+    MAX_POLICY_BYTES,
+    MAX_STATE_SIZE,
+    FilePolicy,
+    differences,
+    trained_setup,
+    warn_of_other_rules,
+)
 from cambio_env.agents.search import Search
 from cambio_env.agents.trained_on import is_model, is_sb3, trained_on
-from cambio_env.batch.games import ENCODERS
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import OBS_TYPES, Setup
 from cambio_env.errors import CambioError, check_int, require_extra, unknown
 from cambio_env.files import PathLike, read_bytes, shipped
 
@@ -166,14 +172,14 @@ def _imported(module: str, attribute: str, setup: Setup, seed: int | None) -> Po
 
 
 def _check_fit(policy: Policy, setup: Setup) -> Policy:
-    if not isinstance(policy.obs_type, str) or policy.obs_type not in ENCODERS:
-        raise CambioError(f"policy {policy.name}: {unknown('obs_type', policy.obs_type, ENCODERS)}")
+    if not isinstance(policy.obs_type, str) or policy.obs_type not in OBS_TYPES:
+        raise CambioError(f"policy {policy.name}: {unknown('obs_type', policy.obs_type, OBS_TYPES)}")
     check_int(f"the state_size of policy {policy.name}", state_size_of(policy), 0, MAX_STATE_SIZE)
     if isinstance(policy, BuiltIn) and policy.setup.moves.names != setup.moves.names:
         raise CambioError(
             f"policy {policy.name} was loaded for {policy.setup.num_players} players with max_hand "
             f"{policy.setup.rules.max_hand}, not {setup.num_players} with max_hand {setup.rules.max_hand}"
         )
-    if isinstance(policy, BuiltIn) and (differing := differences(policy.setup.rules, setup.rules)):
-        warnings.warn(f"policy {policy.name} was loaded for other rules: {', '.join(differing)}", stacklevel=2)
+    if isinstance(policy, BuiltIn):
+        warn_of_other_rules(f"policy {policy.name} was loaded for", policy.setup.rules, setup.rules)
     return policy

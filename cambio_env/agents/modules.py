@@ -45,11 +45,11 @@ class Logits(nn.Module):
             output = self.module(observation, action_mask) if self.takes_mask else self.module(observation)
             return (_masked(output[0] if isinstance(output, tuple) else output, action_mask),)
         output = self.module(observation, action_mask, state)
-        if not isinstance(output, tuple | list) or len(output) != 2:
+        if not isinstance(output, tuple | list) or len(output) not in (2, 3):  # a value may come between
             raise CambioError(f"with a state_size it must return logits and states, not {_shape(output)}")
-        if _shape(output[1]) != state.shape:
-            raise CambioError(f"it must return states of shape {_shape(state)}, not {_shape(output[1])}")
-        return _masked(output[0], action_mask), output[1].float()
+        if _shape(output[-1]) != state.shape:
+            raise CambioError(f"it must return states of shape {_shape(state)}, not {_shape(output[-1])}")
+        return _masked(output[0], action_mask), output[-1].float()
 
 
 def _masked(logits: Any, masks: Tensor) -> Tensor:
@@ -66,8 +66,10 @@ class ModulePolicy(NetworkPolicy):
     """It plays with the module's weights as they are at each move. A copy or a pickle keeps those of its moment."""
 
     def __init__(self, name: str, module: nn.Module, setup: Setup, seed: int | None = 0, state_size: int = 0) -> None:
+        self.obs_type = setup.obs_type
         super().__init__(name, setup, seed)
         self.network = Logits(module, setup, state_size)
+        self.knows_exchanges = setup.rules.exchange == "matching"
         self.remembered, self.state_size = setup.snap_mask == "remembered", state_size
 
     def logits(self, observations: Array, masks: Array) -> Array:

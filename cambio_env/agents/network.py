@@ -6,17 +6,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cambio_env.encoding.layout import SEAT_SIZE, SLOT_COLUMNS, SLOT_SIZE, TABLE_SIZE, table_shape
-from cambio_env.engine.moves import NUM_PLAIN, Verb, moves_for
+from cambio_env.agents.slots import Slots, slots_of
+from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
+from cambio_env.engine.moves import NUM_PLAIN, Verb
 from cambio_env.errors import CambioError, WrongType, check_int
 
 _NUM_TABLE_VERBS = len(Verb) - Verb.LOOK
-_OCCUPIED = SLOT_COLUMNS["occupied"].start
 _MAX_SIZE = 2**14
 
 
 class CardNetwork(nn.Module):
-    """From observations to unmasked logits and values. The two sizes tell it the players and the slots in a hand.
+    """From observations to unmasked logits and values. The two sizes tell it the table and the kind of observation.
 
     Cards are embedded and summed into hands, and a trunk reads the table and the hands. A slot's logit is its card's
     embedding times a query from the trunk. The verbs share that logit, since a decision offers one of them, except
@@ -30,14 +30,13 @@ class CardNetwork(nn.Module):
         self, observation_size: int, num_actions: int, *, width: int = 96, card_width: int = 32, depth: int = 2
     ) -> None:
         super().__init__()
-        self.num_players, max_hand = table_shape(observation_size)
-        if num_actions != (expected := len(moves_for(self.num_players, max_hand))):
-            raise CambioError(f"an observation of {observation_size} goes with {expected} actions, not {num_actions}")
+        self._layout, self.num_players = layout_for_sizes(observation_size, num_actions)
+        layout = LAYOUTS[self._layout]
         for name, size in {"width": width, "card_width": card_width, "depth": depth}.items():
             check_int(name, size, 1, _MAX_SIZE)
-        self.card = nn.Linear(SLOT_SIZE, card_width)
-        self.hand = nn.Linear(card_width + SEAT_SIZE, card_width)
-        self.entry = nn.Linear(TABLE_SIZE + 3 * card_width, width)
+        self.card = nn.Linear(layout.slot.size, card_width)
+        self.hand = nn.Linear(card_width + layout.seat.size, card_width)
+        self.entry = nn.Linear(layout.table.size + 3 * card_width, width)
         self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
         self.head = nn.Linear(width, NUM_PLAIN + 3 * card_width)
         self.critic = nn.Linear(width + self._privileged_size, card_width)
@@ -67,63 +66,36 @@ class CardNetwork(nn.Module):
         return self.value(self.critic(features).relu()).squeeze(1)
 
     def _read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        slots_start = TABLE_SIZE + self.num_players * SEAT_SIZE
-        seats = observations[:, TABLE_SIZE:slots_start].unflatten(1, (self.num_players, SEAT_SIZE))
-        slots = observations[:, slots_start:].unflatten(1, (self.num_players, -1, SLOT_SIZE))
-        cards = (_AllSlots if torch.compiler.is_exporting() else _OccupiedSlots)(slots, self.card)
-        hands = self.hand(torch.cat([cards.sum_by_hand(), seats], 2)).relu()
+        table, seats, slots = self._parts(observations)
+        return self._think(table, seats, slots, self.card(slots.features).relu_())
+
+    def _parts(self, observations: Tensor) -> tuple[Tensor, Tensor, Slots]:
+        layout = LAYOUTS[self._layout]
+        table, seats, slots = layout.parts(observations, self.num_players)
+        return table, seats, slots_of(slots, layout.slot)
+
+    def _think(
+        self, table: Tensor, seats: Tensor, slots: Slots, cards: Tensor, recalled: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The logits and the trunk's output, from the cards' embeddings and what a memory adds to the trunk."""
+        hands = self.hand(torch.cat([slots.sum_by_hand(cards), seats], 2)).relu()
         others = hands[:, 1:]
         rivals = (others[:, 0], others[:, 0]) if self.num_players == 2 else (others.mean(1), others.amax(1))
-        trunk = self.entry(torch.cat([observations[:, :TABLE_SIZE], hands[:, 0], *rivals], 1)).relu()
+        trunk = self.entry(torch.cat([table, hands[:, 0], *rivals], 1))
+        trunk = (trunk if recalled is None else trunk + recalled).relu()
         for block in self.blocks:
             trunk = trunk + block(trunk).relu()
-        return self._logits(trunk, cards, others), trunk
+        return self._logits(trunk, slots, cards, others), trunk
 
-    def _logits(self, trunk: Tensor, cards: "_AllSlots | _OccupiedSlots", others: Tensor) -> Tensor:
+    def _logits(self, trunk: Tensor, slots: Slots, cards: Tensor, others: Tensor) -> Tensor:
         width = self.card.out_features
         plain, card_queries, hand_query = self.head(trunk).split([NUM_PLAIN, 2 * width, width], 1)
-        by_slot = cards.score(card_queries.unflatten(1, (2, width)))
-        own = by_slot[:, 0]
-        shed = own if self.shed is None else own + cards.score(self.shed(trunk)[:, None].expand(-1, 2, -1))[:, 0]
+        by_slot = slots.score(cards, card_queries.unflatten(1, (2, width)))
+        swap = give = shed = own = by_slot[:, 0]
+        if self.shed is not None:
+            shed = own + slots.score(cards, self.shed(trunk)[:, None].expand(-1, 2, -1))[:, 0]
         theirs = (by_slot[:, 1:] + (others * hand_query[:, None]).sum(2, keepdim=True) / width**0.5).flatten(1)
-        swap = give = own
         return torch.cat([plain, swap, give, shed, *[own, theirs] * _NUM_TABLE_VERBS], 1)
-
-
-class _OccupiedSlots:
-    """The embeddings of the slots that hold a card. Most are empty, so this is the quick way to train."""
-
-    def __init__(self, slots: Tensor, embed: nn.Linear) -> None:
-        self._shape = _, players, max_hand = slots.shape[:3]
-        in_a_row = slots.flatten(0, 2)  # a copy, and still quicker than indexing by game, seat and slot
-        self._slot = in_a_row[:, _OCCUPIED].nonzero().squeeze(1)
-        self._hand = self._slot // max_hand
-        self._query = self._hand // players * 2 + (self._hand % players > 0)
-        self._cards = embed(in_a_row.index_select(0, self._slot)).relu_()
-
-    def sum_by_hand(self) -> Tensor:
-        games, players, _ = self._shape
-        sums = self._cards.new_zeros(games * players, self._cards.shape[1]).index_add_(0, self._hand, self._cards)
-        return sums.unflatten(0, (games, players))
-
-    def score(self, queries: Tensor) -> Tensor:
-        """Each card times its game's first query if it is the mover's own, else the second."""
-        scores = (self._cards * queries.flatten(0, 1).index_select(0, self._query)).sum(1)
-        return scores.new_zeros(self._shape.numel()).index_copy_(0, self._slot, scores).view(self._shape)
-
-
-class _AllSlots:
-    """The same numbers from shapes that do not depend on the data, for a policy file."""
-
-    def __init__(self, slots: Tensor, embed: nn.Linear) -> None:
-        self._cards = embed(slots).relu() * slots[..., _OCCUPIED, None]
-
-    def sum_by_hand(self) -> Tensor:
-        return self._cards.sum(2)
-
-    def score(self, queries: Tensor) -> Tensor:
-        own, theirs = self._cards[:, :1] @ queries[:, :1, :, None], self._cards[:, 1:] @ queries[:, 1:, :, None]
-        return torch.cat([own, theirs], 1).squeeze(3)
 
 
 def check_factory(factory: Any) -> Callable[[int, int], nn.Module]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.masks import all_can_move
-from cambio_env.encoding.layout import SUMMARY, observation_size
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.encoding.layout import observation_size
+from cambio_env.engine.setup import SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
 
@@ -92,8 +92,8 @@ class BuiltIn(Policy):
 
     def __init__(self, name: str, setup: Setup, seed: int | None) -> None:
         self.name = name
-        self.setup = setup
-        self._widths = observation_size(setup), len(setup.moves)
+        self.setup = setup.reading(self.obs_type)
+        self._widths = observation_size(self.setup), len(setup.moves)
         self.reseed(check_seed(seed))
 
     def reseed(self, seed: int) -> None:
@@ -120,7 +120,7 @@ class BuiltIn(Policy):
             raise CambioError(
                 f"{self.name} was loaded for {self.setup.num_players} players, and takes observations of shape "
                 f"(games, {self._widths[0]}) and masks of (games, {self._widths[1]}), "
-                f"not {observations.shape} and {masks.shape}"
+                f"not {observations.shape} and {masks.shape}. It reads obs_type={self.obs_type!r}"
             )
         if not all_can_move(masks):
             raise CambioError(f"{self.name} was given a mask with no legal move: it is not that seat's decision")

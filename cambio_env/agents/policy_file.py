@@ -10,12 +10,11 @@ import numpy as np
 from pydantic import Field
 
 from cambio_env.agents.heuristics import sample
-from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.masks import remembered_only, without_exchanges
 from cambio_env.agents.policy import BuiltIn
-from cambio_env.batch.games import ENCODERS
-from cambio_env.encoding.layout import OBSERVATION_VERSION, SUMMARY, observation_size
-from cambio_env.engine.rules import Rules
-from cambio_env.engine.setup import Setup
+from cambio_env.encoding.layout import OBSERVATION_VERSION, observation_size
+from cambio_env.engine.rules import Rules, later_rules
+from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, brief
 from cambio_env.files import parse_json
@@ -27,6 +26,10 @@ INPUTS, OUTPUT = ("observation", "action_mask"), "logits"
 STATE_INPUT, STATE_OUTPUT = "state", "next_state"
 MAX_STATE_SIZE = 2**16
 MAX_POLICY_BYTES = 512 * 2**20
+_UNKNOWN_MOVES = {
+    ("exchange", "matching"): "It does not know exchanges, and will make none",
+    ("call_when", "after_turn"): "It does not know how to call after a turn, and will choose badly when to",
+}
 
 # onnxruntime starts an uploader as it is imported, which `disable_telemetry_events` comes too late to stop.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -50,7 +53,8 @@ class Metadata(Settings):
     def stored(self) -> dict[str, Any]:
         """In the lowest version that can hold it, so that earlier releases open all that they can play."""
         unused = {name for name in _LATER_FIELDS if getattr(self, name) == Metadata.model_fields[name].default}
-        return self.model_dump(exclude=unused) | {"version": 1 if unused == _LATER_FIELDS else POLICY_VERSION}
+        is_plain = unused == _LATER_FIELDS and not later_rules(Rules.from_fields(self.rules))
+        return self.model_dump(exclude=unused) | {"version": 1 if is_plain else POLICY_VERSION}
 
 
 _LATER_FIELDS = {"obs_type", "state_size", "reads_rules", "gives_value"}
@@ -61,6 +65,7 @@ class NetworkPolicy(BuiltIn):
 
     remembered = False
     deterministic = False
+    knows_exchanges = True
 
     @property
     def guesses_snaps(self) -> bool:  # type: ignore[override]
@@ -110,7 +115,8 @@ class NetworkPolicy(BuiltIn):
 
     def _allowed(self, observations: Array, masks: Array) -> Array:
         """The legal moves that it would ever play."""
-        return remembered_only(self.setup, observations, masks) if self.remembered else masks != 0
+        allowed = remembered_only(self.setup, observations, masks) if self.remembered else masks != 0
+        return allowed if self.knows_exchanges else without_exchanges(self.setup, allowed)
 
     def _softmax(self, logits: Array, allowed: Array) -> Array:
         if logits.shape != allowed.shape:
@@ -127,39 +133,39 @@ class FilePolicy(NetworkPolicy):
     """The contents of a policy file, run by onnxruntime."""
 
     def __init__(self, name: str, model: bytes, setup: Setup, seed: int | None) -> None:
-        super().__init__(name, setup, seed)
-        self.model = model
+        self.name, self.model = name, model
         try:
             self._session = _open_session(model)
             self.metadata = _read_metadata(self._session)
-            self._check_fit()
+            self._check_fit(setup)
         except CambioError as error:
             raise CambioError(f"policy {name}: {error}") from None
         self.remembered = self.metadata.snap_mask == "remembered"
         self.deterministic = self.metadata.deterministic
+        self.knows_exchanges = Rules.from_fields(self.metadata.rules).exchange == "matching"
         self.obs_type, self.state_size = self.metadata.obs_type, self.metadata.state_size
+        super().__init__(name, setup, seed)
 
-    def _check_fit(self) -> None:
-        trained, wanted = Rules.from_fields(self.metadata.rules), self.setup.rules
+    def _check_fit(self, setup: Setup) -> None:
+        trained, wanted = Rules.from_fields(self.metadata.rules), setup.rules
         if self.metadata.observation_version != OBSERVATION_VERSION:
             found = self.metadata.observation_version
             raise CambioError(f"it reads observation version {found}, and this release writes {OBSERVATION_VERSION}")
-        if self.metadata.obs_type not in ENCODERS or self.metadata.reads_rules:
+        if self.metadata.obs_type not in OBS_TYPES or self.metadata.reads_rules:
             needed = "the rules" if self.metadata.reads_rules else f"the observation {brief(self.metadata.obs_type)}"
             raise CambioError(f"it reads {needed}, which this release cannot give it")
-        if self.metadata.num_players != self.setup.num_players:
-            raise CambioError(f"it is for {self.metadata.num_players} players, not {self.setup.num_players}")
+        if self.metadata.num_players != setup.num_players:
+            raise CambioError(f"it is for {self.metadata.num_players} players, not {setup.num_players}")
         if trained.max_hand != wanted.max_hand:
             raise CambioError(f"it is for max_hand {trained.max_hand}, not {wanted.max_hand}")
-        self._check_signature()
-        if differing := differences(trained, wanted):
-            warnings.warn(f"policy {self.name} was trained under other rules: {', '.join(differing)}", stacklevel=2)
+        self._check_signature(setup.reading(self.metadata.obs_type))
+        warn_of_other_rules(f"policy {self.name} was trained under", trained, wanted)
 
-    def _check_signature(self) -> None:
+    def _check_signature(self, setup: Setup) -> None:
         ports = [*self._session.get_inputs(), *self._session.get_outputs()]
         found = {port.name: (port.type, port.shape[1:]) for port in ports}
-        numbers, actions = "tensor(float)", [len(self.setup.moves)]
-        shapes = (numbers, [observation_size(self.setup)]), ("tensor(bool)", actions), (numbers, actions)
+        numbers, actions = "tensor(float)", [len(setup.moves)]
+        shapes = (numbers, [observation_size(setup)]), ("tensor(bool)", actions), (numbers, actions)
         expected = dict(zip((*INPUTS, OUTPUT), shapes, strict=True))
         if self.metadata.state_size:
             expected |= dict.fromkeys((STATE_INPUT, STATE_OUTPUT), (numbers, [self.metadata.state_size]))
@@ -188,6 +194,14 @@ class FilePolicy(NetworkPolicy):
 
 def differences(rules: Rules, other: Rules) -> list[str]:
     return [name for name, value in rules if value != getattr(other, name)]
+
+
+def warn_of_other_rules(opening: str, own: Rules, table: Rules) -> None:
+    if differing := differences(own, table):
+        gaps = [
+            gap for (name, value), gap in _UNKNOWN_MOVES.items() if name in differing and getattr(table, name) == value
+        ]
+        warnings.warn(". ".join([f"{opening} other rules: {', '.join(differing)}", *gaps]), stacklevel=3)
 
 
 def trained_setup(name: str, model: bytes) -> Setup:

@@ -13,7 +13,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from cambio_env.agents.modules import ModulePolicy
 from cambio_env.agents.policy_file import MAX_POLICY_BYTES
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.errors import CambioError, check_choice
 from cambio_env.files import read_bytes
 
@@ -38,7 +38,7 @@ class ZipPolicy(ModulePolicy):
                 f"(all, remembered) it was trained with: name one of each. For the defaults, write {path}:tanh,all"
             )
         widths = layers[0].in_features, layers[-1].out_features
-        if widths != (wanted := (observation_size(setup), len(setup.moves))):
+        if widths != (wanted := (observation_size(setup.reading(SUMMARY)), len(setup.moves))):
             raise CambioError(f"{path} has observations and actions of sizes {widths}; this table's are {wanted}")
         activation = ACTIVATIONS[activations.pop()]()
         network = torch.nn.Sequential(*(part for layer in layers for part in (activation, layer)))[1:]

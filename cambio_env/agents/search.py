@@ -23,6 +23,8 @@ class Search(BuiltIn):
     def __init__(self, name: str, setup: Setup, seed: int | None, base: Policy) -> None:
         if base.stateful or isinstance(base, Search):
             raise CambioError(f"search cannot roll out with {base.name}, which keeps state or is itself a search")
+        if base.obs_type != self.obs_type:
+            raise CambioError(f"search cannot roll out with {base.name}, which reads obs_type={base.obs_type!r}")
         self.base = base
         self.rollouts = ROLLOUTS
         self._determinized = Setup.of(setup.rules, setup.num_players, snap_mask="remembered", illegal="raise")

@@ -11,7 +11,7 @@ _NOTE = "cambio_options"
 
 def note_setup(space: Any, setup: Setup) -> None:
     """SB3 keeps the observation space in each policy and saved model, so a note on it outlasts the env."""
-    options = {name: getattr(setup, name) for name in ("num_players", "snap_mask", "episode")}
+    options = {name: getattr(setup, name) for name in ("num_players", "snap_mask", "episode", "obs_type")}
     setattr(space, _NOTE, {"rules": setup.rules.model_dump(mode="json"), **options})
 
 
@@ -20,7 +20,7 @@ def trained_on(model: Any) -> dict[str, Any]:
     for holder in (getattr(model, "env", None), model):
         if noted := getattr(getattr(holder, "observation_space", None), _NOTE, None):
             return noted | {"rules": Rules.from_fields(noted["rules"])}
-    return {name: getattr(model, name) for name in ("snap_mask", "episode") if hasattr(model, name)}
+    return {name: getattr(model, name) for name in ("snap_mask", "episode", "obs_type") if hasattr(model, name)}
 
 
 def is_model(player: object) -> bool:

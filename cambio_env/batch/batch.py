@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.games import Games
-from cambio_env.batch.kernels import observe_games
+from cambio_env.batch.games import Games, encode
 from cambio_env.batch.threads import MAX_THREADS, ThreadedStep, usable_threads
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 
@@ -42,11 +41,20 @@ class Batch:
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
         threads: int = 1,
+        obs_type: str = SUMMARY,
     ) -> None:
         setup = Setup.of(
-            rules, num_players, episode=episode, reward=reward, snap_mask=snap_mask, forget=forget, illegal=illegal
+            rules,
+            num_players,
+            episode=episode,
+            reward=reward,
+            snap_mask=snap_mask,
+            forget=forget,
+            illegal=illegal,
+            obs_type=obs_type,
         )
         self._games = games = Games(setup, num_envs, seed)
+        games.states["options"]["keeps_news"] = setup.obs_type != SUMMARY  # nobody here can ask for another
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.snap_mask = setup.snap_mask
         self._observations, self._masks = games.observe(games.rows)
@@ -73,7 +81,7 @@ class Batch:
     def _refresh(self) -> None:
         games = self._games
         games.rewards[:] = self._dones[:] = games.illegal[:] = 0
-        observe_games(games.states, games.rows, games.seats, self._observations, self._masks)
+        encode(games.states, games.rows, games.seats, games.setup.obs_type, self._observations, self._masks)
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""

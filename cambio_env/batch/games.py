@@ -10,19 +10,19 @@ from cambio_env.batch.kernels import (
     ALL_FINE,
     deal_games,
     first_refused,
+    glimpse_games,
     observe_games,
     ready_games,
     ready_next_episodes,
     spread_seed,
     step_games,
 )
-from cambio_env.encoding.layout import SUMMARY, observation_size
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.encoding.layout import LAYOUTS
+from cambio_env.engine.setup import RECALL, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import TALLY, Array, states_from
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
-ENCODERS = {SUMMARY: (observation_size, observe_games)}  # by `obs_type`
 
 
 class Games:
@@ -71,9 +71,10 @@ class Games:
         ready_next_episodes(self.states, rows)
         deal_games(self.states, rows, self.seats)
 
-    def observe(self, rows: Array, seats: Array | None = None, obs_type: str = SUMMARY) -> tuple[Array, Array]:
+    def observe(self, rows: Array, seats: Array | None = None, obs_type: str | None = None) -> tuple[Array, Array]:
         """New arrays of observations and masks: of the given seats, or else of the seats to move."""
-        return observe_states(self.setup, self.states, rows, self.seats[rows] if seats is None else seats, obs_type)
+        seats = self.seats[rows] if seats is None else seats
+        return observe_states(self.setup, self.states, rows, seats, obs_type or self.setup.obs_type)
 
     def step(self, rows: Array, actions: Any) -> None:
         step_games(self.states, rows, self.check_actions(rows, actions), self.seats, self.rewards, self.illegal)
@@ -105,11 +106,17 @@ class Games:
 
 
 def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
-    size_of, encode = ENCODERS[obs_type]
-    observations = np.empty((len(rows), size_of(setup)), np.float32)
+    observations = np.empty((len(rows), LAYOUTS[obs_type].size(setup.num_players, setup.rules.max_hand)), np.float32)
     masks = np.empty((len(rows), len(setup.moves)), np.int8)
-    encode(states, rows, seats, observations, masks)
+    encode(states, rows, seats, obs_type, observations, masks)
     return observations, masks
+
+
+def encode(states: Array, rows: Array, seats: Array, obs_type: str, observations: Array, masks: Array) -> None:
+    if obs_type == SUMMARY:
+        observe_games(states, rows, seats, observations, masks)
+    else:
+        glimpse_games(states, rows, seats, obs_type == RECALL, observations, masks)
 
 
 def as_actions(actions: Any, count: int) -> Array:

@@ -4,13 +4,15 @@ import numpy as np
 
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.compiler.processor import prefetch
+from cambio_env.encoding.glimpse import glimpse
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
 from cambio_env.engine.rewards import step
-from cambio_env.engine.state import NOBODY, Array, OnIllegal, State
+from cambio_env.engine.state import NEWS, NOBODY, STATE, Array, ObsType, OnIllegal, State
 
 ALL_FINE = -1
+_BYTES, _BYTES_WITHOUT_NEWS = STATE.itemsize, STATE.itemsize - NEWS.itemsize
 _GAMES_IN_CACHE = 2048  # about 11 MB. With fewer, fetching ahead costs more than it saves
 
 
@@ -80,6 +82,12 @@ def observe_games(states: Array, rows: Array, seats: Array, observations: Array,
 
 
 @kernel
+def glimpse_games(states: Array, rows: Array, seats: Array, recall: bool, observations: Array, masks: Array) -> None:
+    for index in range(len(rows)):
+        glimpse(states[rows[index]], seats[index], recall, observations[index], masks[index])
+
+
+@kernel
 def step_and_observe(
     first: int,
     beyond: int,
@@ -95,7 +103,7 @@ def step_and_observe(
     """All of `Batch.step` for a range of games, in one pass while each is in the processor's cache."""
     for row in range(first, beyond):
         if len(states) > _GAMES_IN_CACHE:
-            prefetch(states, row + 1)
+            prefetch(states, row + 1, _BYTES if states[row].options.keeps_news else _BYTES_WITHOUT_NEWS)
         state = states[row]
         rewards[row][:] = 0
         illegal[row] = not state.legal[actions[row]]
@@ -104,4 +112,7 @@ def step_and_observe(
             prepare_next_episode(state)
             _deal(state)
         seats[row] = state.player
-        observe(state, state.player, observations[row], masks[row])
+        if state.options.obs_type == ObsType.SUMMARY:
+            observe(state, state.player, observations[row], masks[row])
+        else:
+            glimpse(state, state.player, state.options.obs_type == ObsType.RECALL, observations[row], masks[row])

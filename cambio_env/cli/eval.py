@@ -10,8 +10,8 @@ from cambio_env.cli.options import (
     Deals,
     Json,
     Match,
-    OwnPlayers,
     OwnRuleSet,
+    Players,
     PolicyArgument,
     Report,
     Seed,
@@ -23,7 +23,7 @@ from cambio_env.cli.options import (
 def eval_command(
     policy: PolicyArgument,
     against: Annotated[str, typer.Option(help="The policy in all the other seats.")] = "counter",
-    players: OwnPlayers = None,
+    players: Players = None,
     rules: OwnRuleSet = None,
     deals: Deals = 10_000,
     seed: Seed = 0,
@@ -45,9 +45,11 @@ def eval_command(
             save_games=save_games,
             progress=show,
         )
-    print(json.dumps(result.to_dict()) if as_json else result)
-    if report is not None:
-        from cambio_env.evaluation.report import write_report
-        from cambio_env.evaluation.tournament import with_checkpoints
+    try:
+        print(json.dumps(result.to_dict()) if as_json else result)
+    finally:  # output that cannot be written must not cost the report
+        if report is not None:
+            from cambio_env.evaluation.report import write_report
+            from cambio_env.evaluation.tournament import with_checkpoints
 
-        write_report(with_checkpoints(result), report)
+            write_report(with_checkpoints(result), report)

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from cambio_env.errors import CambioError
-from cambio_env.files import check_new_file
+from cambio_env.files import as_path, check_new_file
 
 POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file, a run's folder or module:attribute."
 
@@ -18,6 +18,7 @@ POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file
 def _writable(path: Path | None) -> Path | None:
     """Fail before the games rather than after them."""
     if path is not None:
+        path = as_path(path)
         if path.is_dir():
             raise CambioError(f"cannot write {path}: it is a folder")
         if not (path.exists() and path.suffix.lower() in (".html", ".htm")):  # only a page may be replaced
@@ -26,11 +27,8 @@ def _writable(path: Path | None) -> Path | None:
 
 
 PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
-Players = Annotated[int, typer.Option(help="Players at the table, 2 to 6.")]
-RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick, tiny) or a TOML file of rules.")]
-OwnPlayers = Annotated[
-    int | None, typer.Option(help="Players at the table, 2 to 6 (default: the policy file's, or 2).")
-]
+RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick, cabo, tiny) or a TOML file of rules.")]
+Players = Annotated[int | None, typer.Option(help="Players at the table, 2 to 6 (default: the policy file's, or 2).")]
 OwnRuleSet = Annotated[
     str | None, typer.Option(help="A preset or a TOML file of rules (default: the policy file's, or standard).")
 ]

@@ -19,9 +19,9 @@ from cambio_env.cli.options import (
     Deals,
     Json,
     Match,
+    OwnRuleSet,
     Players,
     Report,
-    RuleSet,
     Seed,
     episode,
     progress_bar,
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
 def tournament_command(
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
-    players: Players = 2,
-    rules: RuleSet = "standard",
+    players: Players = None,
+    rules: OwnRuleSet = None,
     deals: Deals = 2000,
     seed: Seed = 0,
     match: Match = False,
@@ -48,17 +48,19 @@ def tournament_command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Play every policy against every other, and rate them. Run it again to resume after an interruption."""
+    from cambio_env.agents.loading import table_for
     from cambio_env.evaluation.report import write_report
     from cambio_env.evaluation.tournament import tournament
 
     if as_json and as_csv:
         raise CambioError("choose one of --json and --csv")
-    command = hashlib.sha256(repr((policies, players, rules, deals, seed, match)).encode()).hexdigest()[:8]
+    own_rules, players = table_for(policies, rules, players, files_too=True)
+    command = hashlib.sha256(repr((policies, players, own_rules, deals, seed, match)).encode()).hexdigest()[:8]
     kept = as_path(journal or f".cambio-tournament-{command}.json")
     with stopped_by(signal.SIGTERM), _resumable(kept), progress_bar("Playing") as show:
         standings = tournament(
             *(policies, players, deals, seed),
-            rules=rules,
+            rules=own_rules,
             episode=episode(match),
             workers=workers,
             journal=kept,

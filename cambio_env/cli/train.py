@@ -13,7 +13,7 @@ from cambio_env.errors import CambioError, brief, require_training
 def train_command(
     recipe: Annotated[str | None, typer.Argument(help="A recipe file, or a shipped recipe's name.")] = None,
     players: Annotated[int | None, typer.Option(help="Players at the table, 2 to 6.")] = None,
-    rules: Annotated[str | None, typer.Option(help="A preset (standard, stick, tiny) or a TOML file of rules.")] = None,
+    rules: Annotated[str | None, typer.Option(help="A preset, such as stick or cabo, or a TOML file of rules.")] = None,
     minutes: Annotated[float | None, typer.Option(help="The budget, in training time (default 2).")] = None,
     steps: Annotated[int | None, typer.Option(help="The budget in decisions, which makes a run repeatable.")] = None,
     seed: Annotated[int | None, typer.Option(help="Of the network and the deals.")] = None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cambio_env.encoding.layout import DECK, LAPS, MAX_TOTAL, POINTS, ROUNDS, TOTAL
+from cambio_env.encoding.features import DECK, LAPS, MAX_TOTAL, POINTS, ROUNDS, TOTAL
 from cambio_env.engine.cards import NUM_KINDS, kind_of_face
 from cambio_env.engine.state import NO_CARD, Array, Phase, State
 

@@ -1,192 +1,156 @@
-"""The named layout of the observation: the table's features, then a row per seat, then a row per slot.
+"""The named layout of an observation: the table's features, then a row per seat, then a row per slot.
 
-Seats count clockwise from the observer. The layout is frozen for `v0`.
+Seats count clockwise from the observer.
 """
 
-from typing import Any, NamedTuple
+import itertools
+from typing import Any
 
 import numpy as np
 
 from cambio_env.compiler.jit import inlined
 from cambio_env.compiler.records import records
-from cambio_env.engine.cards import MAX_CARDS, MAX_COPIES, NUM_KINDS
-from cambio_env.engine.rules import (
-    MAX_HAND,
-    MAX_PLAYERS,
-    MAX_ROUNDS,
-    MAX_TURNS,
-    MAX_VALUE,
-    MIN_PLAYERS,
-    MIN_VALUE,
-    RulesLike,
+from cambio_env.encoding.features import (
+    GLIMPSE_SEAT_FEATURES,
+    GLIMPSE_SLOT_FEATURES,
+    GLIMPSE_TABLE_FEATURES,
+    SEAT_FEATURES,
+    SLOT_FEATURES,
+    TABLE_FEATURES,
+    Feature,
 )
-from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array, Phase, record
-from cambio_env.errors import CambioError
+from cambio_env.engine.moves import moves_for
+from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS, MIN_PLAYERS, RulesLike
+from cambio_env.engine.setup import GLIMPSE, RECALL, SUMMARY, Setup
+from cambio_env.engine.state import Array, record
+from cambio_env.errors import CambioError, check_choice
 
 OBSERVATION_VERSION = 0
-SUMMARY = "summary"
-
-# Units, chosen so that under the usual rules most features lie between 0 and 1.
-POINTS = 10
-CARDS = 4
-LAPS = 10
-ROUNDS = 10
-DECK = 50
-TOTAL = 100
-MAX_TOTAL = 1000  # in units: match totals are clipped to this
 
 
-class Feature(NamedTuple):
-    name: str
-    meaning: str
-    size: int = 1
-    low: float = 0
-    high: float = 1
+class Row:
+    """Some features, side by side."""
+
+    def __init__(self, features: tuple[Feature, ...]) -> None:
+        ends = np.cumsum([feature.size for feature in features]).tolist()
+        self.features, self.size = features, ends[-1]
+        self.columns = {f.name: slice(end - f.size, end) for f, end in zip(features, ends, strict=True)}
+        self.dtype = record(*((f.name, "f4") if f.size == 1 else (f.name, "f4", f.size) for f in features))
 
 
-def _points(name: str, meaning: str, cards: int = 1) -> Feature:
-    return Feature(name, f"{meaning}, over {POINTS}", 1, cards * MIN_VALUE / POINTS, cards * MAX_VALUE / POINTS)
+class Layout:
+    def __init__(self, *rows: tuple[Feature, ...]) -> None:
+        self.table, self.seat, self.slot = map(Row, rows)
+
+    def slots_start(self, num_players: int) -> int:
+        return self.table.size + num_players * self.seat.size
+
+    def size(self, num_players: int, max_hand: int) -> int:
+        return self.slots_start(num_players) + num_players * max_hand * self.slot.size
+
+    def parts(self, observations: Any, num_players: int) -> tuple[Any, Any, Any]:
+        """Of arrays or tensors, as views: the table, the seats by seat, and the slots by seat and slot."""
+        lead, start = observations.shape[:-1], self.slots_start(num_players)
+        max_hand = (observations.shape[-1] - start) // (num_players * self.slot.size)
+        seats = observations[..., self.table.size : start].reshape(*lead, num_players, self.seat.size)
+        slots = observations[..., start:].reshape(*lead, num_players, max_hand, self.slot.size)
+        return observations[..., : self.table.size], seats, slots
 
 
-def _cards(name: str, meaning: str, size: int = 1) -> Feature:
-    return Feature(name, f"{meaning}, over {CARDS}", size, 0, 2 * MAX_COPIES / CARDS)
+_SUMMARY = Layout(TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES)
+_GLIMPSE = Layout(GLIMPSE_TABLE_FEATURES, GLIMPSE_SEAT_FEATURES, GLIMPSE_SLOT_FEATURES)
+LAYOUTS = {SUMMARY: _SUMMARY, GLIMPSE: _GLIMPSE, RECALL: _GLIMPSE}
 
+SLOT_COLUMNS, SLOT_SIZE = _SUMMARY.slot.columns, _SUMMARY.slot.size  # copies of released training scripts import these
 
-_MAX_LAPS = (MAX_TURNS + 1) / LAPS
-
-TABLE_FEATURES = (
-    Feature("phase", "the phase, one-hot; a snap window shows as `turn` to all but the seat being asked", len(Phase)),
-    Feature("holding", "the mover holds a drawn or taken card"),
-    Feature("held", "the kind of the held card, one-hot, if known", NUM_KINDS),
-    _points("held_value", "its value, if known"),
-    Feature("top", "the kind of the pile's top card, one-hot", NUM_KINDS),
-    _points("top_value", "its value"),
-    _cards("unseen", "by kind, the cards that are neither on the pile nor known", NUM_KINDS),
-    _points("unseen_mean", "their mean value"),
-    _cards("own_known", "by kind, the known cards in the observer's hand", NUM_KINDS),
-    _cards("others_known", "by kind, the known cards in other hands", NUM_KINDS),
-    Feature("called", "there is a caller"),
-    Feature("turns", f"turns begun, per player, over {LAPS}", high=_MAX_LAPS),
-    Feature("turns_left", "the share of the round's turn limit that is left"),
-    Feature("deck_size", f"cards left in the deck, over {DECK}", high=MAX_CARDS / DECK),
-    Feature("round", f"earlier rounds of the match, over {ROUNDS}", high=MAX_ROUNDS / ROUNDS),
-)
-
-SEAT_FEATURES = (
-    _cards("cards", "cards in the hand"),
-    _cards("unknown", "those that the observer does not know"),
-    _cards("unseen_by_holder", "those that their holder has not been shown"),
-    _points("hand_value", "the sum of the slots' `value`", MAX_HAND),
-    _points("hand_estimate", "the sum of the slots' `estimate`", MAX_HAND),
-    Feature("turn", "it is this seat's turn or, between turns, this seat is next"),
-    Feature("caller", "this seat is the caller"),
-    Feature("last_turn", "this seat is still owed its turn after the call"),
-    Feature("picked", "a slot of this hand is `picked`"),
-    _points("last_left", "the value of the card that it left on the pile when it last drew"),
-    _points("last_thrown", "the value of the card that it last discarded or swapped out"),
-    Feature("total", f"its match total before this round, over {TOTAL}", 1, -MAX_TOTAL, MAX_TOTAL),
-)
-
-SLOT_FEATURES = (
-    Feature("occupied", "the slot holds a card"),
-    Feature("known", "the observer knows the card"),
-    Feature("kind", "its kind, one-hot, if known", NUM_KINDS),
-    _points("value", "its value if known, else `unseen_mean`"),
-    _points("estimate", "its value if known, else the mean of the unseen cards that the public clues leave"),
-    Feature("matches_pile", "it is known to match the pile's top card"),
-    Feature("matches_held", "it is known to match the held card"),
-    Feature("own_twins", "if known: the other known cards of its rank in the observer's hand", high=MAX_HAND),
-    Feature("others_twins", "if known: the other known cards of its rank in other hands", high=2 * MAX_COPIES),
-    _cards("unseen_twins", "if known: the unseen cards of its rank"),
-    Feature("seen_by", "the seats that have been shown it", MAX_PLAYERS),
-    Feature("picked", "a pending power or exchange has named it, or it is the gap that a give must fill"),
-    Feature("swapped_in", "clue: a player drew or took it, and swapped it in"),
-    _points("displaced", "clue: the value of the card that it was swapped in for"),
-    Feature("has_ceiling", "clue: its holder has knowingly thrown a card away while keeping this one"),
-    _points("ceiling", "clue: the lowest value so thrown away"),
-    Feature("traded", "clue: 1 if last moved into the hand of a mover who had seen it, -1 if out of it", low=-1),
-    Feature("age", f"turns per player since it was last shown to anyone, over {LAPS}", high=_MAX_LAPS),
-)
-
-
-def _row(features: tuple[Feature, ...]) -> np.dtype[Any]:
-    return record(*((f.name, "f4") if f.size == 1 else (f.name, "f4", f.size) for f in features))
-
-
-def _columns(features: tuple[Feature, ...]) -> dict[str, slice]:
-    """Where each feature lies in its row."""
-    ends = np.cumsum([feature.size for feature in features]).tolist()
-    return {feature.name: slice(end - feature.size, end) for feature, end in zip(features, ends, strict=True)}
-
-
-TABLE, SEAT, SLOT = _row(TABLE_FEATURES), _row(SEAT_FEATURES), _row(SLOT_FEATURES)
-TABLE_SIZE, SEAT_SIZE, SLOT_SIZE = (sum(f.size for f in row) for row in (TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES))
-TABLE_COLUMNS, SEAT_COLUMNS, SLOT_COLUMNS = map(_columns, (TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES))
+# Compiled code can read no attribute of a Layout.
+_TABLE, _SEAT, _SLOT = _SUMMARY.table.dtype, _SUMMARY.seat.dtype, _SUMMARY.slot.dtype
+_GLIMPSE_TABLE, _GLIMPSE_SEAT, _GLIMPSE_SLOT = _GLIMPSE.table.dtype, _GLIMPSE.seat.dtype, _GLIMPSE.slot.dtype
+_SIZES, _GLIMPSE_SIZES = ((layout.table.size, layout.seat.size, layout.slot.size) for layout in (_SUMMARY, _GLIMPSE))
 
 
 @inlined
 def split(observation: Array, num_players: int) -> tuple[Array, Array, Array]:
-    """One observation as rows of records that share its memory: one table, the seats, and the slots hand by hand."""
-    slots_start = TABLE_SIZE + num_players * SEAT_SIZE
-    slots = records(observation, slots_start, (len(observation) - slots_start) // SLOT_SIZE, SLOT)
-    return records(observation, 0, 1, TABLE), records(observation, TABLE_SIZE, num_players, SEAT), slots
+    """A summary as rows of records that share its memory: one table, the seats, and the slots hand by hand."""
+    return _split(observation, num_players, _SIZES, _TABLE, _SEAT, _SLOT)
+
+
+@inlined
+def split_glimpse(observation: Array, num_players: int) -> tuple[Array, Array, Array]:
+    return _split(observation, num_players, _GLIMPSE_SIZES, _GLIMPSE_TABLE, _GLIMPSE_SEAT, _GLIMPSE_SLOT)
+
+
+@inlined
+def _split(
+    observation: Array, num_players: int, sizes: Any, table: Any, seat: Any, slot: Any
+) -> tuple[Array, Array, Array]:
+    table_size, seat_size, slot_size = sizes
+    slots_start = table_size + num_players * seat_size
+    slots = records(observation, slots_start, (len(observation) - slots_start) // slot_size, slot)
+    return records(observation, 0, 1, table), records(observation, table_size, num_players, seat), slots
 
 
 def observation_size(setup: Setup) -> int:
-    return TABLE_SIZE + setup.num_players * (SEAT_SIZE + setup.rules.max_hand * SLOT_SIZE)
+    return LAYOUTS[setup.obs_type].size(setup.num_players, setup.rules.max_hand)
 
 
-def table_shape(size: int) -> tuple[int, int]:
-    """The players and `max_hand` of an observation of this size. No two pairs give the same."""
-    for num_players in range(MIN_PLAYERS, MAX_PLAYERS + 1):
-        max_hand, spare = divmod(size - TABLE_SIZE - num_players * SEAT_SIZE, num_players * SLOT_SIZE)
-        if not spare and 1 <= max_hand <= MAX_HAND:
-            return num_players, max_hand
-    raise CambioError(f"no Cambio observation has {size} numbers")
+def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int]:
+    """The `obs_type` and the number of players that give an observation and a mask of these sizes."""
+    for obs_type, num_players, max_hand in itertools.product(
+        LAYOUTS, range(MIN_PLAYERS, MAX_PLAYERS + 1), range(1, MAX_HAND + 1)
+    ):
+        if (
+            LAYOUTS[obs_type].size(num_players, max_hand) == size
+            and len(moves_for(num_players, max_hand)) == num_actions
+        ):
+            return obs_type, num_players
+    raise CambioError(f"no game of Cambio has an observation of {size} numbers and {num_actions} actions")
 
 
-def observation_layout(rules: RulesLike = "standard", num_players: int = 2) -> dict[str, slice]:
+def observation_layout(
+    rules: RulesLike = "standard", num_players: int = 2, obs_type: str = SUMMARY
+) -> dict[str, slice]:
     """Each part's place in the observation. `seats` and `slots` are tables: see `named_observation`."""
-    setup = Setup.of(rules, num_players)
-    slots_start = TABLE_SIZE + setup.num_players * SEAT_SIZE
-    tables = {"seats": slice(TABLE_SIZE, slots_start), "slots": slice(slots_start, observation_size(setup))}
-    return TABLE_COLUMNS | tables
+    setup = Setup.of(rules, num_players, obs_type=obs_type)
+    layout = LAYOUTS[setup.obs_type]
+    start = layout.slots_start(setup.num_players)
+    return layout.table.columns | {
+        "seats": slice(layout.table.size, start),
+        "slots": slice(start, observation_size(setup)),
+    }
 
 
-def named_observation(observations: Array, num_players: int) -> dict[str, Array]:
-    """Every feature of one observation or of a batch, as views: `top`, `seats.cards`, `slots.known` and so on.
+def named_observation(observations: Array, num_players: int, obs_type: str = SUMMARY) -> dict[str, Array]:
+    """Every feature of one observation or of a batch, as views: `top`, `seats.cards`, `slots.kind` and so on.
 
     Seat features have an axis of seats, and slot features one of seats and one of slots.
     """
-    lead, slots_start = observations.shape[:-1], TABLE_SIZE + num_players * SEAT_SIZE
-    parts = {
-        "": (observations, TABLE_COLUMNS),
-        "seats.": (observations[..., TABLE_SIZE:slots_start].reshape(*lead, num_players, SEAT_SIZE), SEAT_COLUMNS),
-        "slots.": (observations[..., slots_start:].reshape(*lead, num_players, -1, SLOT_SIZE), SLOT_COLUMNS),
-    }
+    layout, size = LAYOUTS[check_choice("obs_type", obs_type, LAYOUTS)], observations.shape[-1]
+    if size not in (layout.size(num_players, max_hand) for max_hand in range(1, MAX_HAND + 1)):
+        raise CambioError(f"no {obs_type} observation for {num_players} players has {size} numbers")
+    rows = {"": layout.table, "seats.": layout.seat, "slots.": layout.slot}
     return {
-        prefix + name: rows[..., at.start] if at.stop - at.start == 1 else rows[..., at]
-        for prefix, (rows, places) in parts.items()
-        for name, at in places.items()
+        prefix + name: part[..., at.start] if at.stop - at.start == 1 else part[..., at]
+        for (prefix, row), part in zip(rows.items(), layout.parts(observations, num_players), strict=True)
+        for name, at in row.columns.items()
     }
 
 
 def slot_feature(observations: Array, num_players: int, name: str) -> Array:
-    """One single-valued slot feature of a batch, by game and slot. Quicker than naming them all."""
-    return observations[:, TABLE_SIZE + num_players * SEAT_SIZE + SLOT_COLUMNS[name].start :: SLOT_SIZE]
+    """One single-valued slot feature of a batch of summaries, by game and slot. Quicker than naming them all."""
+    return observations[:, _SUMMARY.slots_start(num_players) + SLOT_COLUMNS[name].start :: SLOT_SIZE]
 
 
 def observation_bounds(setup: Setup) -> tuple[Array, Array]:
-    slots = setup.num_players * setup.rules.max_hand
-    features = TABLE_FEATURES + SEAT_FEATURES * setup.num_players + SLOT_FEATURES * slots
-    low, high = np.repeat([(f.low, f.high) for f in features], [f.size for f in features], axis=0).T
+    layout, slots = LAYOUTS[setup.obs_type], setup.num_players * setup.rules.max_hand
+    all_features = layout.table.features + layout.seat.features * setup.num_players + layout.slot.features * slots
+    low, high = np.repeat([(f.low, f.high) for f in all_features], [f.size for f in all_features], axis=0).T
     return np.floor(low).astype(np.float32), np.ceil(high).astype(np.float32)
 
 
 def standing_mask(setup: Setup) -> Array:
     """True at the match's standing, which a policy trained on single rounds has never seen other than zero."""
     mask = np.zeros(observation_size(setup), bool)
-    named = named_observation(mask, setup.num_players)
+    named = named_observation(mask, setup.num_players, setup.obs_type)
     named["round"][...] = named["seats.total"][...] = True
     return mask

@@ -1,4 +1,4 @@
-"""The encoder. A face-down card's face reaches it only through `knows`, which is what keeps it from leaking."""
+"""The summary's encoder. A face-down card's face reaches it only through `knows`, which keeps it from leaking."""
 
 from typing import Any
 
@@ -8,7 +8,8 @@ from cambio_env.compiler.jit import inlined, kernel
 from cambio_env.compiler.records import blank
 from cambio_env.compiler.simd import Vector
 from cambio_env.encoding.counting import count_cards, keepable, mean_value
-from cambio_env.encoding.layout import CARDS, DECK, LAPS, MAX_TOTAL, ROUNDS, TOTAL, split
+from cambio_env.encoding.features import CARDS, DECK, LAPS, MAX_TOTAL, ROUNDS, TOTAL
+from cambio_env.encoding.layout import split
 from cambio_env.encoding.units import flag, in_cards, in_points, is_value, write_seats
 from cambio_env.engine.cards import BLACK_KING, RED_KING, rank_of_kind
 from cambio_env.engine.clues import ceiling_of, unsnapped_kinds
@@ -22,19 +23,26 @@ from cambio_env.engine.zones import kind_of, top_card
 @kernel
 def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
     """Write what `seat` knows, and its legal moves: none, if the decision is not its own."""
-    is_mover = seat == state.player
-    for action in range(len(mask)):
-        mask[action] = state.legal[action] & is_mover
+    write_mask(state, seat, mask)
     tables, seats, slots = split(observation, state.rules.num_players)
     table = blank(tables, 0, 1)[0]
-    _write_table(state, seat, table)
+    write_table(state, seat, table)
     unseen = count_cards(state, seat, table)
     for steps in range(state.rules.num_players):
         holder, summary = clockwise(state, seat, steps), blank(seats, steps, 1)[0]
         hand = blank(slots, steps * state.rules.max_hand, state.rules.max_hand)
-        _write_seat(state, holder, summary)
+        write_seat(state, holder, summary)
+        summary.last_left = in_points(state.last_left[holder])
+        summary.last_thrown = in_points(state.last_thrown[holder])
         _write_hand(state, seat, holder, table, unseen, summary, hand)
-    _write_pending(state, seat, seats, slots)
+    write_pending(state, seat, seats, slots)
+
+
+@inlined
+def write_mask(state: State, seat: int, mask: Array) -> None:
+    is_mover = seat == state.player
+    for action in range(len(mask)):
+        mask[action] = state.legal[action] & is_mover
 
 
 @inlined
@@ -54,15 +62,15 @@ def whose_turn(state: State) -> int:
 
 
 @inlined
-def _write_table(state: State, seat: int, table: Any) -> None:
+def write_table(state: State, seat: int, table: Any) -> None:
     held, top = state.held, top_card(state)
     table.phase[phase_seen_by(state, seat)] = 1
     if held > NO_CARD:
         table.holding = 1
         if knows(state, seat, held):
-            table.held_value = _write_kind(state, kind_of(state, held), table.held)
+            table.held_value = write_kind(state, kind_of(state, held), table.held)
     if top > NO_CARD:
-        table.top_value = _write_kind(state, kind_of(state, top), table.top)
+        table.top_value = write_kind(state, kind_of(state, top), table.top)
     table.called = flag(state.caller != NOBODY)
     table.turns = state.turns / (state.rules.num_players * LAPS)
     table.turns_left = max(0.0, 1 - state.turns / (state.rules.num_players * state.rules.max_turns))
@@ -71,18 +79,17 @@ def _write_table(state: State, seat: int, table: Any) -> None:
 
 
 @inlined
-def _write_kind(state: State, kind: int, one_hot: Array) -> float:
+def write_kind(state: State, kind: int, one_hot: Array) -> float:
     """Returns the kind's value."""
     one_hot[kind] = 1
     return in_points(state.rules.values[kind])
 
 
 @inlined
-def _write_seat(state: State, holder: int, summary: Any) -> None:
+def write_seat(state: State, holder: int, summary: Any) -> None:
+    summary.cards = in_cards(state.hand_sizes[holder])
     summary.caller = flag(holder == state.caller)
     summary.last_turn = flag(includes(state.last_turns, holder))
-    summary.last_left = in_points(state.last_left[holder])
-    summary.last_thrown = in_points(state.last_thrown[holder])
     summary.total = min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
 
 
@@ -104,7 +111,6 @@ def _write_hand(state: State, seat: int, holder: int, table: Any, unseen: Vector
             value += row.value
             estimate += row.estimate
     cards = state.hand_sizes[holder]
-    summary.cards = in_cards(cards)
     summary.unknown = in_cards(cards - known)
     summary.unseen_by_holder = in_cards(cards - shown)
     summary.hand_value, summary.hand_estimate = value, estimate
@@ -131,7 +137,7 @@ def _write_face(state: State, kind: int, is_own: bool, table: Any, row: Any) -> 
     row.own_twins = of_rank(table.own_known, rank) * np.float32(CARDS) - flag(is_own)
     row.others_twins = of_rank(table.others_known, rank) * np.float32(CARDS) - flag(not is_own)
     row.unseen_twins = of_rank(table.unseen, rank)
-    row.value = row.estimate = _write_kind(state, kind, row.kind)
+    row.value = row.estimate = write_kind(state, kind, row.kind)
 
 
 @inlined
@@ -149,7 +155,7 @@ def of_rank(by_kind: Array, rank: int) -> float:
 
 
 @inlined
-def _write_pending(state: State, seat: int, seats: Array, slots: Array) -> None:
+def write_pending(state: State, seat: int, seats: Array, slots: Array) -> None:
     turn = whose_turn(state)
     if turn != NOBODY:
         seats[steps_between(state, seat, turn)].turn = 1

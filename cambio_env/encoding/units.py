@@ -3,7 +3,7 @@
 import numpy as np
 
 from cambio_env.compiler.jit import inlined
-from cambio_env.encoding.layout import CARDS, POINTS
+from cambio_env.encoding.features import CARDS, POINTS
 from cambio_env.engine.rules import MAX_PLAYERS
 from cambio_env.engine.state import Array
 from cambio_env.engine.zones import NO_VALUE

@@ -7,6 +7,7 @@ from cambio_env.engine.chance import below, derive, seed_streams, shuffle
 from cambio_env.engine.clues import withdraw_clues
 from cambio_env.engine.match import next_lead
 from cambio_env.engine.memory import show
+from cambio_env.engine.news import note_new_round
 from cambio_env.engine.play import settle
 from cambio_env.engine.snapping import open_window
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, State
@@ -58,6 +59,7 @@ def clear_table(state: State) -> None:
     state.caller = NOBODY
     state.call_pending = False
     withdraw_clues(state)
+    note_new_round(state)
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.chance import uniform
+from cambio_env.engine.news import note_showing
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, State
 
@@ -11,6 +12,7 @@ def show(state: State, card: int, seats: int) -> None:
     state.known_by[card] |= seats
     state.shown_to[card] |= seats
     state.shown_turn[card] = state.turns
+    note_showing(state, card, seats)
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.moves import NUM_PLAIN, Verb
+from cambio_env.engine.news import note_decision
 from cambio_env.engine.powers import apply_blind, apply_king, apply_look, legal_blind, legal_king, legal_look
 from cambio_env.engine.scoring import end_round
 from cambio_env.engine.seats import includes
@@ -28,6 +29,7 @@ def play(state: State, action: int) -> int:
     """Make a move. Returns the next player, NOBODY if the round is over, or REFUSED if the move is illegal."""
     if not state.legal[action]:
         return REFUSED
+    note_decision(state, state.player)
     if Phase.PEEK <= state.phase <= Phase.KING and state.num_picked == 0:
         state.tally.powers_offered[state.player] += 1
         state.tally.powers_used[state.player] += action != Verb.PASS

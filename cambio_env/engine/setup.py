@@ -4,7 +4,7 @@ import functools
 import math
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ import numpy as np
 from cambio_env.engine.cards import full_deck
 from cambio_env.engine.moves import Moves, moves_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
-from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from
+from cambio_env.engine.state import NOBODY, STATE, Array, ObsType, OnIllegal, Phase, State, states_from
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
+OBS_TYPES = SUMMARY, GLIMPSE, RECALL = "summary", "glimpse", "recall"
 _PLAIN_TYPES = frozenset({str, int, float})
 
 
@@ -31,6 +32,7 @@ class Setup:
     forget: tuple[float, ...]
     illegal: str
     moves: Moves = field(compare=False, repr=False)
+    obs_type: str = SUMMARY
 
     @classmethod
     def of(
@@ -43,10 +45,11 @@ class Setup:
         snap_mask: str = "all",
         forget: float | Sequence[float] = 0.0,
         illegal: str = "terminate",
+        obs_type: str = SUMMARY,
     ) -> "Setup":
         by_seat = type(forget) is not float and is_list(forget)
         rates: tuple[Any, ...] = tuple(forget) if by_seat else (forget,)  # type: ignore[arg-type]
-        options = (num_players, episode, reward, snap_mask, illegal)
+        options = (num_players, episode, reward, snap_mask, illegal, obs_type)
         # Checking costs as much as several moves, so each set of plain options is checked once.
         check = cls._check if _PLAIN_TYPES.issuperset(map(type, options + rates)) else cls._check.__wrapped__
         return check(resolve_rules(rules), *options, rates if by_seat else forget)
@@ -54,7 +57,14 @@ class Setup:
     @staticmethod
     @functools.lru_cache(maxsize=64, typed=True)
     def _check(
-        rules: Rules, num_players: int, episode: str, reward: str, snap_mask: str, illegal: str, forget: Any
+        rules: Rules,
+        num_players: int,
+        episode: str,
+        reward: str,
+        snap_mask: str,
+        illegal: str,
+        obs_type: str,
+        forget: Any,
     ) -> "Setup":
         rules = rules.replace()  # pydantic's `model_copy` makes rules without checking them
         num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
@@ -68,7 +78,12 @@ class Setup:
             _check_forget(forget, num_players),
             check_choice("illegal", illegal, ("terminate", "random", "raise")),
             moves_for(num_players, rules.max_hand),
+            check_obs_type(obs_type, snap_mask),
         )
+
+    def reading(self, obs_type: str) -> "Setup":
+        """The same games, for a player who reads this observation."""
+        return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
 
     def blank_states(self, count: int) -> Array:
         """Games that are ready for a seed and a deal."""
@@ -87,6 +102,13 @@ class Setup:
 def check_seed(seed: object) -> int:
     """A seed for a deal. None draws one from the system."""
     return secrets.randbits(63) if seed is None else check_int("seed", seed, 0, MAX_SEED)
+
+
+def check_obs_type(obs_type: object, snap_mask: str) -> str:
+    obs_type = check_choice("obs_type", obs_type, OBS_TYPES)
+    if obs_type == GLIMPSE and snap_mask.strip().lower() == "remembered":
+        raise CambioError('snap_mask="remembered" would do the remembering that obs_type="glimpse" leaves to the agent')
+    return obs_type
 
 
 def _check_forget(forget: object, num_players: int) -> tuple[float, ...]:
@@ -111,6 +133,8 @@ def _blank_state(setup: Setup) -> Array:
     state.options.forgetful = any(setup.forget)
     state.options.forget[: setup.num_players] = setup.forget
     state.options.on_illegal = OnIllegal[setup.illegal.upper()]
+    state.options.obs_type = ObsType[setup.obs_type.upper()]
+    state.options.keeps_news = True
     state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
     state.first_player = NOBODY
     return states

@@ -40,6 +40,12 @@ class OnIllegal(IntEnum):
     RAISE = 2
 
 
+class ObsType(IntEnum):
+    SUMMARY = 0
+    GLIMPSE = 1
+    RECALL = 2
+
+
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """A dtype whose fields are attributes, in compiled code and in Python alike."""
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
@@ -89,6 +95,8 @@ OPTIONS = record(
     ("remembered_snaps", "?"),
     ("forgetful", "?"),
     ("on_illegal", "i1"),
+    ("obs_type", "i1"),
+    ("keeps_news", "?"),  # which only a glimpse or a recall needs
     ("forget", "f4", MAX_PLAYERS),
     ("worst_margin", "f8"),  # of one round, in points
 )
@@ -105,6 +113,16 @@ TALLY = record(
 )
 
 STREAMS = record(("deal", "u8", 1), ("order", "u8", 1), ("forget", "u8", 1), ("stand_in", "u8", 1))
+
+# By seat, what has happened since its last decision: see news.py
+NEWS = record(
+    ("origin", "i1", (MAX_PLAYERS, MAX_CARDS)),  # where each card lay then, as holder * MAX_HAND + slot
+    ("shown_to", "i1", (MAX_PLAYERS, MAX_CARDS)),
+    ("piled", "i1", (MAX_PLAYERS, NUM_KINDS)),
+    ("taken", "i1", (MAX_PLAYERS, NUM_KINDS)),
+    ("reshuffled", "i1"),  # a set of seats, as is the next
+    ("new_round", "i1"),
+)
 
 STATE = record(
     ("rules", RULES),
@@ -163,6 +181,7 @@ STATE = record(
     ("totals", "i8", MAX_PLAYERS),  # before this round
     ("new_totals", "i8", MAX_PLAYERS),  # the same until the round is scored, and then those after it
     ("tally", TALLY),
+    ("news", NEWS),  # last, so that games that keep none need not fetch it
 )
 
 

@@ -3,6 +3,7 @@
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.cards import kind_of_face, rank_of_kind
 from cambio_env.engine.chance import shuffle
+from cambio_env.engine.news import note_entry, note_piled, note_reshuffle, note_taken
 from cambio_env.engine.seats import everyone
 from cambio_env.engine.state import NO_CARD, State
 
@@ -48,6 +49,7 @@ def put_on_pile(state: State, card: int) -> None:
     state.pile[state.pile_size] = card
     state.pile_size += 1
     state.off_pile[kind_of(state, card)] -= 1
+    note_piled(state, kind_of(state, card))
 
 
 @compiled
@@ -55,6 +57,7 @@ def take_from_pile(state: State) -> int:
     state.pile_size -= 1
     card = state.pile[state.pile_size]
     state.off_pile[kind_of(state, card)] += 1
+    note_taken(state, kind_of(state, card))
     _start_afresh(state, card, everyone(state))
     return card
 
@@ -91,6 +94,7 @@ def _reshuffle(state: State) -> None:
     state.pile[0] = state.pile[state.deck_size]
     state.pile_size = 1
     state.reshuffles += 1
+    note_reshuffle(state)
     shuffle(state.streams.deal, state.deck, state.deck_size)
 
 
@@ -104,3 +108,4 @@ def _start_afresh(state: State, card: int, seen_by: int) -> None:
     state.ceiling[card] = NO_VALUE
     state.traded[card] = 0
     state.unsnapped[card] = 0
+    note_entry(state, card, seen_by)

@@ -7,7 +7,7 @@ from cambio_env.engine.setup import Setup
 from cambio_env.errors import check_int, unknown
 from cambio_env.rendering.renderer import Renderer
 
-GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal")
+GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal", "obs_type")
 RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")
 
 

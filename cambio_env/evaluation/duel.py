@@ -13,14 +13,15 @@ from cambio_env.agents.policy import Policy
 from cambio_env.agents.policy_file import differences
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
+from cambio_env.engine.moves import Verb
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array, Phase
+from cambio_env.engine.state import Array
 from cambio_env.errors import check_int, is_list
 from cambio_env.evaluation.losses import KEPT, Loss, save_losses, worst_losses
 from cambio_env.evaluation.stats import Interval, Sums
 from cambio_env.evaluation.style import Style, symptoms
-from cambio_env.files import PathLike, check_empty_folder
+from cambio_env.files import PathLike, check_empty_folder, printable
 
 RESULT_VERSION = 1
 DEALS_PER_SEED = 2**32
@@ -86,15 +87,15 @@ class Result:
         return Result(self.against, self.policy, setup, self.seed, score)
 
     def figures(self) -> dict[str, Any]:
-        names = ("policy", "against", "deals", "margin", "margin_ci", "win_rate", "win_rate_ci")
-        return {name: getattr(self, name) for name in names}
+        figures = {name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")}
+        return {"policy": printable(self.policy), "against": printable(self.against), **figures}
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio eval --json` prints it."""
         return {"version": RESULT_VERSION, **self.figures(), **conditions(self.setup, self.seed)}
 
     def __str__(self) -> str:
-        return (
+        return printable(
             f"{self.policy} against {self.against}, {self.setup.num_players} players, {self.deals:,} deals, "
             f"{describe_conditions(self.setup)}\n"
             f"margin    {self.margin:+.2f} points per {self.setup.episode} "
@@ -208,7 +209,7 @@ def play_block(
 
 
 def _watch(score: Score, games: Games, lineups: Array, rows: Array) -> None:
-    rows = rows[games.states["phase"][rows] == Phase.TURN]
+    rows = rows[games.states["legal"][rows, Verb.DRAW] != 0]  # those about to start a turn
     movers = lineups[rows, games.seats[rows]]
     for index in set(movers.tolist()):
         score.styles[index].watch(games, rows[movers == index])
@@ -217,7 +218,7 @@ def _watch(score: Score, games: Games, lineups: Array, rows: Array) -> None:
 def _add_up(score: Score, games: Games, lineups: Array, block: range) -> Array:
     """Fill in the score, and return the policy's margin in each game."""
     seats, own = games.setup.num_players, lineups == 0
-    points = (games.states["totals"] + games.states["scores"])[:, :seats]
+    points = games.states["new_totals"][:, :seats]
     leads = points.sum(axis=1) - seats * points[own]  # whole numbers, so that a tie comes to exactly zero
     winners = games.rewards >= 0  # the `win` reward is negative for losers alone
     shares = winners[own] / winners.sum(axis=1)

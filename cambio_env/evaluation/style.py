@@ -61,6 +61,7 @@ def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:
         "call_turn": ratio("turns_before_call", "calls", 1 / num_players),
         "right_snaps": ratio("right_snaps", "rounds"),
         "wrong_snaps": ratio("wrong_snaps", "rounds"),
+        "exchanges": ratio("exchanges", "rounds"),
         "power_use": ratio("powers_used", "powers_offered"),
     }
 

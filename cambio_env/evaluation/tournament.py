@@ -14,7 +14,7 @@ from typing import Any
 
 import joblib
 
-from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.loading import PolicyLike, policy_for, table_for
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, check_int
@@ -96,11 +96,11 @@ def _as_text(name: str) -> str:
 
 def tournament(
     policies: Iterable[PolicyLike],
-    num_players: int = 2,
+    num_players: int | None = None,
     deals: int = 2000,
     seed: int = 0,
     *,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     episode: str = "round",
     workers: int | None = None,
     journal: PathLike | None = None,
@@ -113,7 +113,8 @@ def tournament(
     """
     if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
         raise WrongType("policies must be a list")
-    setup, (deals, seed) = duel_setup(rules, num_players, episode), check_deals(deals, seed)
+    policies = list(policies)
+    setup, (deals, seed) = duel_setup(*table_for(policies, rules, num_players), episode), check_deals(deals, seed)
     workers = joblib.cpu_count() if workers is None else check_int("workers", workers, 1, 1024)
     entrants = enter(policies, setup)
     pairings = list((itertools.combinations if setup.num_players == 2 else itertools.permutations)(entrants, 2))

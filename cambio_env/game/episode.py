@@ -78,7 +78,7 @@ class Episode:
 
     def observe(self, seat: int) -> dict[str, Array]:
         """Once the episode is over, no seat has a legal move."""
-        observed = self.game.observe(seat)
+        observed = self.game.observe(seat, self.setup.obs_type)
         if self.done:
             observed["action_mask"][:] = 0
         return observed

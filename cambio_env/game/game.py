@@ -5,17 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from cambio_env.encoding.layout import observation_size
+from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
 from cambio_env.engine.resample import resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.setup import RECALL, SUMMARY, Setup, check_obs_type, check_seed
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 from cambio_env.game.describe import describe
 from cambio_env.game.history import Event, has_passed, known_only_to, seen_from
-from cambio_env.game.kernels import ask_one, ends_match, observe_one, play_one, ready_next_round
+from cambio_env.game.kernels import ask_one, ends_match, glimpse_one, observe_one, play_one, ready_next_round
 from cambio_env.game.record import RecordedMove, parse_record, record_of
 from cambio_env.game.steps import Chance, check_cards, play_with
 from cambio_env.game.trajectory import Trajectory
@@ -54,7 +54,7 @@ class Game:
         self._trajectory = trajectory
         self._setup, self._moves = trajectory.setup, trajectory.setup.moves
         self._states, self._state = trajectory.states, trajectory.state
-        self._observation_size = observation_size(trajectory.setup)
+        self._observation_size = LAYOUTS[SUMMARY].size(trajectory.setup.num_players, trajectory.setup.rules.max_hand)
         return self
 
     def _sibling(self, trajectory: Trajectory) -> Self:
@@ -159,12 +159,17 @@ class Game:
     def _check_seat(self, seat: int) -> int:
         return check_int("seat", seat, 0, self._setup.num_players - 1)
 
-    def observe(self, seat: int) -> dict[str, Array]:
+    def observe(self, seat: int, obs_type: str = SUMMARY) -> dict[str, Array]:
         """The seat's observation vector and action mask, as the AEC env gives them."""
         if type(seat) is not int or not 0 <= seat < self._setup.num_players:  # spares the usual case two calls
             seat = self._check_seat(seat)
-        observation, mask = np.empty(self._observation_size, np.float32), np.empty(len(self._moves.names), np.int8)
-        observe_one(self._states, seat, observation, mask)
+        mask = np.empty(len(self._moves.names), np.int8)
+        if obs_type == SUMMARY or (obs_type := check_obs_type(obs_type, self._setup.snap_mask)) == SUMMARY:
+            observation = np.empty(self._observation_size, np.float32)
+            observe_one(self._states, seat, observation, mask)
+        else:
+            observation = np.empty(LAYOUTS[obs_type].size(self.num_players, self.rules.max_hand), np.float32)
+            glimpse_one(self._states, seat, obs_type == RECALL, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def view(self, seat: int, *, all_up: bool = False) -> View:

@@ -56,7 +56,11 @@ class ProcessGroup:
 
     def average_gradients(self, parameters: Iterable[torch.nn.Parameter]) -> None:
         if self.size > 1:
-            gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+            gradients = []
+            for parameter in filter(lambda parameter: parameter.requires_grad, parameters):
+                if parameter.grad is None:  # another process may have one
+                    parameter.grad = torch.zeros_like(parameter)
+                gradients.append(parameter.grad)
             flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
             dist.all_reduce(flat)
             for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):

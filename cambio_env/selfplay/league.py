@@ -19,20 +19,22 @@ class League:
     """Fills all seats but the learner's, seat 0, in the first `league_share` of the games.
 
     A member with a memory must see whole episodes, so it has its share of those games for good. For the others, one
-    member is drawn for each rollout, which keeps its moves in one batch.
+    member is drawn for each rollout, which keeps its moves in one batch. A learner with a memory leaves no snapshots,
+    since one could not take over another's state in the middle of an episode.
     """
 
-    def __init__(self, recipe: Recipe, fixed: Sequence[Policy]) -> None:
-        if not recipe.league_size and not fixed:
+    def __init__(self, recipe: Recipe, fixed: Sequence[Policy], learner_has_memory: bool) -> None:
+        size = 0 if learner_has_memory else recipe.league_size
+        if not size and not fixed and not learner_has_memory:
             raise CambioError("the league is empty: set league_size or opponents")
         self._setup = recipe.setup()
-        self.snapshots: deque[Trainable] = deque(maxlen=recipe.league_size)
+        self.snapshots: deque[Trainable] = deque(maxlen=size)
         self._residents = [policy for policy in fixed if policy.stateful]
         self._visitors = [policy for policy in fixed if not policy.stateful]
         # The narrower mask saves many steps. A memory must also be shown the windows that it would skip.
         self.needs_all_snaps = any(policy.guesses_snaps or policy.stateful for policy in fixed)
-        self.rows = np.arange(round(recipe.league_share * recipe.num_envs))
-        members = np.minimum(self.rows % (len(fixed) + recipe.league_size), len(self._residents))
+        self.rows = np.arange(round(recipe.league_share * recipe.num_envs) if size or fixed else 0)
+        members = np.minimum(self.rows % max(len(fixed) + size, 1), len(self._residents))
         self._lineups = np.where(np.arange(recipe.num_players) == 0, OUTSIDE, members[:, None])
         self._is_visited = members == len(self._residents)
         self.seating = Seating(recipe.num_envs, recipe.num_players, self._residents, recipe.seed)

@@ -1,5 +1,6 @@
 """One network and all that trains it, with no files and no clock."""
 
+import math
 from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any
@@ -12,13 +13,14 @@ from cambio_env.agents.export import sample_decisions
 from cambio_env.agents.loading import policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
 from cambio_env.agents.seating import Seating
+from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.network import Network, OwnNetwork, Trainable
+from cambio_env.selfplay.network import Network, RecurrentNetwork, Trainable, own_network
 from cambio_env.selfplay.own_code import supplied, supplied_function
-from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.recipe import TEACHING_AIDS, Recipe
 from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.start import start_file, take_weights
@@ -51,16 +53,21 @@ class Learner:
             with evaluating(self.network):
                 self.network.try_out(*sample_decisions(self.setup)[-1])
         opponents = supplied("opponents", recipe.opponents, self._given)
-        self._league = League(recipe, [policy_for(opponent, self.setup) for opponent in opponents])
+        self._league = League(
+            recipe, [policy_for(opponent, self.setup) for opponent in opponents], self.network.state_size > 0
+        )
         self._updater = Updater(self.network, recipe, group)
         shaping = supplied_function("shaping", recipe.shaping, self._given)
-        self._collector = Collector(recipe, self._league, self._deal_seed(), shaping)
+        self._collector = Collector(recipe, self._league, self._deal_seed(), self.network.state_size, shaping)
         self.games = self._collector.games
 
     def _new_network(self) -> Trainable:
         recipe = self.recipe
         if factory := supplied_function("network", recipe.network, self._given):
-            return OwnNetwork(self.setup, factory)
+            return own_network(self.setup, factory)
+        if recipe.memory != "none":
+            sizes = recipe.width, recipe.card_width, recipe.depth
+            return RecurrentNetwork(self.setup, *sizes, recipe.memory, names_cards=recipe.naming_loss > 0)
         return Network(self.setup, recipe.width, recipe.card_width, recipe.depth)
 
     def _rng(self, purpose: int = 0) -> np.random.Generator:
@@ -70,12 +77,13 @@ class Learner:
         return int(self._rng(purpose=1).integers(2**63))
 
     def policy(self, name: str = "learner") -> ModulePolicy:
-        return ModulePolicy(name, self.network, self.setup)
+        return ModulePolicy(name, self.network, self.setup, state_size=self.network.state_size)
 
     def provenance(self) -> dict[str, Any]:
         """How the network was trained, for its policy file."""
         made = {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._group.size}
-        return made | ({"imitated": self.recipe.start_from} if self.imitation else {})
+        aids = {name: getattr(self.recipe, name) for name in TEACHING_AIDS if getattr(self.recipe, name)}
+        return made | {"teaching_aids": aids | ({"imitation": self.recipe.start_from} if self.imitation else {})}
 
     def start(self) -> None:
         """Take the weights of the recipe's `start_from` or, if they do not fit, get ready to imitate it."""
@@ -87,6 +95,8 @@ class Learner:
         file = start_file(supplied("start_from", self.recipe.start_from, self._given), self.setup)
         made = file.metadata.training.get("recipe") if file else None
         if file is None or not isinstance(made, dict) or made.get("network") != self.recipe.network:
+            return False
+        if LAYOUTS[file.obs_type] is not LAYOUTS[self.setup.obs_type]:
             return False
         with evaluating(self.network):
             return take_weights(self.network, file, self.setup)
@@ -108,7 +118,9 @@ class Learner:
             reseed(self._collector.teacher.policies[0], teacher_seed)
         with torch.random.fork_rng(devices=[]):  # for dropout and the like
             torch.default_generator.manual_seed(torch_seed)
-            losses = self._updater.learn(self._collector.collect(self.network, rng), self._schedule(progress), rng)
+            call_delay = math.ceil(self.recipe.call_delay * max(0, 1 - 2 * progress))
+            experience = self._collector.collect(self.network, rng, call_delay)
+            losses = self._updater.learn(experience, self._schedule(progress), rng)
         self.updates += 1
         self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
         return losses
@@ -148,8 +160,11 @@ class Learner:
             self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
         else:
             self.games.start(self._deal_seed())
+            self._collector.states[:] = 0
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups = {"network": self.network.state_dict(), "optimizer": self._updater.optimizer.tensors()}
+        if self.network.state_size:
+            groups["memory"] = {"states": torch.from_numpy(self._collector.states)}
         groups |= {f"league.{index}": network.state_dict() for index, network in enumerate(self._league.snapshots)}
         return {f"{group}/{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()}

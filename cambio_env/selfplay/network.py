@@ -1,26 +1,47 @@
-"""Networks as the trainer uses them: the per-card network, or the user's own."""
+"""Networks as the trainer uses them: the per-card network, with or without a memory, or the user's own."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from cambio_env.agents.modules import device_of
 from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
-from cambio_env.encoding.layout import SEAT_COLUMNS, TABLE_COLUMNS, observation_size
+from cambio_env.agents.policy_file import MAX_STATE_SIZE
+from cambio_env.encoding.layout import LAYOUTS, observation_size
+from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, check_int
+from cambio_env.selfplay.memories import new_memory
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
 
 
+class Inputs(NamedTuple):
+    """For a memory, the rows are the steps of some sequences, `sizes` at a time, with the longest sequences first."""
+
+    observations: Tensor
+    masks: Tensor
+    privileged: Tensor  # which only the value may see
+    states: Tensor  # of each sequence, before its first step
+    sizes: list[int]
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    values: Tensor  # the mover's expected return
+    states: Tensor | None = None  # after the step, if there is only one
+    kinds: Tensor | None = None  # logits for the kind of card in each slot, if there is a naming loss
+
+
 class Trainable(nn.Module):
-    """`forward` gives the unmasked logits, which is all that a policy file holds."""
+    """`forward` is that of a policy file, and `unroll` is for training."""
 
     OPTIONAL: frozenset[str] = frozenset()  # weights that a policy to start from may lack
+    state_size = 0
 
-    def with_value(self, observations: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits, and the mover's expected return. Only the value may see the privileged inputs."""
+    def unroll(self, inputs: Inputs) -> Outputs:
         raise NotImplementedError
 
     def hidden_weights(self) -> list[Tensor]:
@@ -32,8 +53,9 @@ class Trainable(nn.Module):
 
     def try_out(self, observations: Array, masks: Array) -> Tensor:
         """The logits of some real decisions, once their shape is checked."""
-        inputs = torch.from_numpy(observations).to(device_of(self))
-        logits, _ = self.with_value(inputs, inputs.new_zeros(len(inputs), PRIVILEGED_SIZE))
+        seen, allowed = (torch.from_numpy(array).to(device_of(self)) for array in (observations, masks))
+        privileged, states = (seen.new_zeros(len(seen), size) for size in (PRIVILEGED_SIZE, self.state_size))
+        logits = self.unroll(Inputs(seen, allowed, privileged, states, [len(seen)])).logits
         if logits.shape != masks.shape:
             raise CambioError(f"the network must return logits of shape {masks.shape}, not {tuple(logits.shape)}")
         return logits
@@ -44,46 +66,97 @@ class Network(CardNetwork, Trainable):
 
     OPTIONAL = frozenset({"shed.weight", "shed.bias"})
     _privileged_size = PRIVILEGED_SIZE
-    _tells_sheds = False
 
     def __init__(self, setup: Setup, width: int, card_width: int, depth: int) -> None:
+        self._tells_sheds = setup.rules.exchange == "matching"
         super().__init__(observation_size(setup), len(setup.moves), width=width, card_width=card_width, depth=depth)
 
     def forward(self, observations: Tensor) -> Tensor:  # type: ignore[override]
         return self._read(observations)[0]
 
-    def with_value(self, observations: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
-        logits, trunk = self._read(observations)
-        return logits, self._value(torch.cat([trunk, privileged], 1))
+    def unroll(self, inputs: Inputs) -> Outputs:
+        logits, trunk = self._read(inputs.observations)
+        return Outputs(logits, self._value(torch.cat([trunk, inputs.privileged], 1)))
 
     def hidden_weights(self) -> list[Tensor]:
         return [layer.weight for layer in self._hidden_layers()]
 
     @torch.no_grad()
     def ignore_standing(self) -> None:
-        self.entry.weight[:, TABLE_COLUMNS["round"]] = 0
-        self.hand.weight[:, self.card.out_features + SEAT_COLUMNS["total"].start] = 0
+        layout = LAYOUTS[self._layout]
+        self.entry.weight[:, layout.table.columns["round"]] = 0
+        self.hand.weight[:, self.card.out_features + layout.seat.columns["total"].start] = 0
+
+
+class RecurrentNetwork(Network):
+    def __init__(self, setup: Setup, width: int, card_width: int, depth: int, memory: str, names_cards: bool) -> None:
+        super().__init__(setup, width, card_width, depth)
+        self.memory = new_memory(memory, setup, width, card_width)
+        self.state_size = self.memory.state_size
+        self.namer = nn.Linear(card_width, NUM_KINDS) if names_cards else None
+
+    def forward(self, observations: Tensor, masks: Tensor, states: Tensor) -> Any:  # type: ignore[override]
+        logits, _, _, _, states = self._remember(observations, states, [observations.shape[0]])
+        return logits, states
+
+    def unroll(self, inputs: Inputs) -> Outputs:
+        logits, trunk, slots, cards, states = self._remember(inputs.observations, inputs.states, inputs.sizes)
+        kinds = slots.by_slot(self.namer(cards)) if self.namer is not None and torch.is_grad_enabled() else None
+        return Outputs(logits, self._value(torch.cat([trunk, inputs.privileged], 1)), states, kinds)
+
+    def _remember(self, observations: Tensor, states: Tensor, sizes: list[int]) -> tuple[Any, ...]:
+        table, seats, slots = self._parts(observations)
+        recalled = self.memory(observations, table, slots, states, sizes)
+        cards = (self.card(slots.features) + recalled.for_cards).relu_()
+        return *self._think(table, seats, slots, cards, recalled.for_trunk), slots, cards, recalled.states
 
 
 class OwnNetwork(Trainable):
     """The user's module, from observations to logits and values."""
 
-    def __init__(self, setup: Setup, factory: Callable[[int, int], nn.Module]) -> None:
+    def __init__(self, own: nn.Module, num_actions: int) -> None:
         super().__init__()
-        self._num_actions = len(setup.moves)
-        self.own = check_factory(factory)(observation_size(setup), self._num_actions)
-        if not isinstance(self.own, nn.Module) or not any(weight.requires_grad for weight in self.own.parameters()):
-            raise CambioError("network must make a torch module that has weights to train")
+        self.own, self._output_sizes = own, (1, num_actions, num_actions + 1)
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.own(observations)[0]
 
-    def with_value(self, observations: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
-        return logits_and_values(self.own, observations)
+    def unroll(self, inputs: Inputs) -> Outputs:
+        return Outputs(*logits_and_values(self.own, inputs.observations))
 
     def hidden_weights(self) -> list[Tensor]:
         """Of each linear layer that is not as wide as an output."""
         layers = [part for part in self.own.modules() if isinstance(part, nn.Linear) and part.weight.requires_grad]
-        return [
-            layer.weight for layer in layers if layer.out_features not in (1, self._num_actions, self._num_actions + 1)
-        ]
+        return [layer.weight for layer in layers if layer.out_features not in self._output_sizes]
+
+
+class OwnRecurrentNetwork(OwnNetwork):
+    """The user's module, from observations, masks and states to logits, values and new states."""
+
+    def forward(self, observations: Tensor, masks: Tensor, states: Tensor) -> Any:  # type: ignore[override]
+        logits, _, states = self.own(observations, masks, states)
+        return logits, states
+
+    def unroll(self, inputs: Inputs) -> Outputs:
+        logits, values, states = [], [], inputs.states
+        for observations, masks in zip(
+            inputs.observations.split(inputs.sizes), inputs.masks.split(inputs.sizes), strict=True
+        ):
+            before = states[: len(masks)]
+            output = self.own(observations, masks, before)
+            if not isinstance(output, tuple | list) or len(output) != 3 or output[2].shape != before.shape:
+                raise CambioError("a network with a state_size must return (logits, values, states of that size)")
+            logits.append(output[0])
+            values.append(output[1].reshape(len(masks)))
+            states = output[2]
+        return Outputs(torch.cat(logits), torch.cat(values), states)
+
+
+def own_network(setup: Setup, factory: Callable[[int, int], nn.Module]) -> OwnNetwork:
+    own = check_factory(factory)(observation_size(setup), len(setup.moves))
+    if not isinstance(own, nn.Module) or not any(weight.requires_grad for weight in own.parameters()):
+        raise CambioError("network must make a torch module that has weights to train")
+    state_size = check_int("state_size", getattr(own, "state_size", 0), 0, MAX_STATE_SIZE)
+    network = (OwnRecurrentNetwork if state_size else OwnNetwork)(own, len(setup.moves))
+    network.state_size = state_size
+    return network

@@ -1,7 +1,7 @@
 """What the critic is told about the hidden cards. It makes advantages less noisy; the policy never sees it."""
 
 from cambio_env.compiler.jit import compiled, kernel
-from cambio_env.encoding.layout import POINTS
+from cambio_env.encoding.features import POINTS
 from cambio_env.engine.memory import knows
 from cambio_env.engine.seats import clockwise
 from cambio_env.engine.state import NO_CARD, Array, State, record

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
-from cambio_env.engine.rules import Rules, resolve_rules
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
+from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.files import PathLike, shipped
 from cambio_env.selfplay.own_code import label, supplied
@@ -15,7 +15,8 @@ from cambio_env.selfplay.start import start_file
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
-NETWORK_SIZES = ("width", "card_width", "depth")
+FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory")  # unless the recipe sets them
+TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss")
 # The defaults for a run that starts from a policy: those for a new network would undo it.
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
 
@@ -29,6 +30,7 @@ class Recipe(Settings):
     reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
     snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
     forget: float = Field(default=0.0, ge=0, le=1, description="As in the environments")
+    obs_type: Literal["summary", "glimpse", "recall"] = Field(default="summary", description="What the learner reads")
 
     minutes: float = Field(default=2.0, gt=0, description="The budget, in training time")
     steps: int | None = Field(default=None, ge=1, description="The budget in decisions, in place of `minutes`")
@@ -42,6 +44,22 @@ class Recipe(Settings):
     width: int = Field(default=96, ge=8, le=4096, description="The width of the default network's trunk")
     card_width: int = Field(default=32, ge=4, le=1024, description="The size of its embeddings of cards and hands")
     depth: int = Field(default=2, ge=1, le=16, description="The layers in its trunk")
+    memory: Literal["none", "gru", "lstm", "cards"] = Field(
+        default="none", description="Its [memory](memory.md#train-with-our-trainer)"
+    )
+
+    call_delay: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_TURNS,
+        description="An `earliest_call` for the learner alone, which falls to 0 by half-time",
+    )
+    naming_loss: float = Field(
+        default=0.0, ge=0, description="The weight of a side loss for naming the cards once shown"
+    )
+    snap_loss: float = Field(
+        default=0.0, ge=0, description="The weight of a side loss for snapping them, and no others"
+    )
 
     num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
     rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
@@ -78,9 +96,21 @@ class Recipe(Settings):
     def _label(cls, given: Any) -> Any:
         return [*map(label, given)] if isinstance(given, list | tuple) else label(given)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _all_snaps_for_glimpses(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A recall too, so that it stays a glimpse's twin."""
+        return fields if fields.get("obs_type", SUMMARY) == SUMMARY else {"snap_mask": "all"} | fields
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self.setup()
+        if self.network is not None and self.memory != "none":
+            raise CambioError("memory is for the default network: give your own network a state_size instead")
+        if self.memory == "cards" and self.obs_type == SUMMARY:
+            raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
+        if self.naming_loss and self.memory == "none":
+            raise CambioError("naming_loss needs a memory: gru, lstm or cards")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
         if self.rollout_steps < 4 * self.num_players:
@@ -88,14 +118,14 @@ class Recipe(Settings):
         return self
 
     def setup(self) -> Setup:
-        options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget")}
+        options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget", "obs_type")}
         return Setup.of(self.rules, self.num_players, illegal="raise", **options)
 
     def share_spent(self, steps: int, seconds: float) -> float:
         return min(1.0, steps / self.steps if self.steps else seconds / (60 * self.minutes))
 
     def to_toml(self) -> str:
-        """Every field, so that the file means the same whatever later releases choose as defaults."""
+        """With the defaults spelt out, so that the file means the same whatever later releases choose as defaults."""
         return tomli_w.dumps({"version": CONFIG_VERSION, **_spell_none(self.model_dump())})
 
 
@@ -112,8 +142,9 @@ def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Re
         return changed
     file = start_file(supplied("start_from", changed.start_from, changes), changed.setup())
     made = file.metadata.training.get("recipe") if file else None
-    defaults = GENTLE | {name: made[name] for name in NETWORK_SIZES if isinstance(made, dict) and name in made}
-    return changed.replace(**{name: defaults[name] for name in defaults.keys() - changed.model_fields_set})
+    taken = FROM_THE_START if changed.network is None else ()
+    defaults = GENTLE | {name: made[name] for name in taken if isinstance(made, dict) and name in made}
+    return Recipe.from_fields(defaults | {name: getattr(changed, name) for name in changed.model_fields_set})
 
 
 def _changed(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
@@ -134,7 +165,9 @@ def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: 
     """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
     wanted = _changed(stored if recipe is None else recipe, budget | changes)
-    left_to_the_start = {*GENTLE, *NETWORK_SIZES} - wanted.model_fields_set if stored.start_from else set()
+    left_to_the_start = (
+        {*GENTLE, *FROM_THE_START, "snap_mask"} - wanted.model_fields_set if stored.start_from else set()
+    )
     for name, value in wanted:
         kept = getattr(stored, name)
         # A script's class has another name once it is imported, so the weights decide whether it is the same.

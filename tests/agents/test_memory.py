@@ -24,11 +24,10 @@ from cambio_env import (
 )
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
-from cambio_env.batch.games import ENCODERS
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import CambioVecEnv
 from tests.command import cambio
-from tests.envs.players import hashed_move, hashed_moves
+from tests.envs.players import hashed_move, hashed_moves, idle_move
 from tests.helpers import DATA
 from tests.recurrent import STATE_SIZE, ResetTwin, Tally
 from tests.web.helpers import Person, client_of, make_hall
@@ -157,27 +156,29 @@ def test_each_seat_has_its_own_state_sees_forced_moves_and_starts_each_episode_a
     assert any(forced)
 
 
-def test_each_seat_is_encoded_for_its_occupant(monkeypatch):
-    size_of, summary = ENCODERS["summary"]
-
-    def negated(states, rows, seats, observations, masks):
-        summary(states, rows, seats, observations, masks)
-        observations *= -1
-
+def test_each_seat_is_encoded_for_its_occupant():
     class Reader(Policy):
         def __init__(self, obs_type):
-            self.obs_type, self.phases = obs_type, set()
+            self.obs_type, self.seen = obs_type, []
 
-        def act_batch(self, observations, masks):
-            self.phases |= set(observations[:, :11].sum(axis=1).tolist())
-            return masks.argmax(axis=1)
+        def act(self, observed):
+            self.seen.append(observed["observation"].tolist())
+            return idle_move(observed["action_mask"])
 
-    with pytest.raises(CambioError, match="policy Reader: unknown obs_type 'negated'"):
-        evaluate(Reader("negated"))
-    monkeypatch.setitem(ENCODERS, "negated", (size_of, negated))
-    readers = Reader("negated"), Reader("summary")
-    evaluate(*readers, deals=2)
-    assert [reader.phases for reader in readers] == [{-1}, {1}]
+    readers = [Reader(obs_type) for obs_type in ("glimpse", "summary", "recall")]
+    rules = Rules(max_turns=2)
+    env = gymnasium.make("cambio_env:Cambio-v0", num_players=4, rules=rules, opponents=readers, obs_type="recall")
+    info, done = env.reset(seed=0)[1], False
+    while not done:
+        _, _, done, _, info = env.step(idle_move(info["action_mask"]))
+    game, expected = Game(rules, 4, seed=0), [[], [], [], []]
+    while (seat := game.current_player) is not None:
+        observed = game.observe(seat, readers[seat - 1].obs_type)
+        expected[seat].append(observed["observation"].tolist())
+        game.play(idle_move(observed["action_mask"]))
+    assert [reader.seen for reader in readers] == expected[1:]
+    with pytest.raises(CambioError, match="policy Reader: unknown obs_type 'smell'"):
+        evaluate(Reader("smell"))
 
 
 def single_trace(opponents):

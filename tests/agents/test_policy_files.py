@@ -228,3 +228,23 @@ def test_a_folder_with_a_built_in_name_gets_a_warning(name, exported, tmp_path, 
     with pytest.warns(UserWarning, match=rf"{name} is taken as the built-in policy. For your own, write \./{name}"):
         built_in = load_policy(name)
     assert built_in.fingerprint() != load_policy(f"./{name}").fingerprint() == load_policy(exported[1]).fingerprint()
+
+
+def test_a_file_that_predates_exchanges_says_so_and_makes_none():
+    with pytest.warns(UserWarning, match="does not know exchanges, and will make none"):
+        champion = load_policy("champion", "cabo")
+    observations, masks = decisions(rules="cabo")
+    sheds = [Game("cabo").action_id(f"shed {slot}") for slot in range(8)]
+    assert masks[:, sheds].any()
+    assert not champion.probabilities(observations, masks)[:, sheds].any()
+    with pytest.warns(UserWarning, match="does not know how to call after a turn"):
+        load_policy("champion", "call-after-turn")
+    observations, masks = decisions(rules="stick", snap_mask="remembered")
+    assert load_policy("champion", "stick").probabilities(observations, masks)[:, sheds].any()  # after a snap, it may
+
+
+def test_a_file_for_later_rules_is_version_2_and_may_exchange(tmp_path):
+    export_policy(torch.nn.Linear(711, 77), tmp_path / "cabo.onnx", rules="cabo")
+    policy, (observations, masks) = load_policy(tmp_path / "cabo.onnx", "cabo"), decisions(rules="cabo")
+    assert policy.metadata.version == 2
+    assert np.array_equal(policy.probabilities(observations, masks) > 0, masks)

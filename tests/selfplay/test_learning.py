@@ -11,11 +11,12 @@ from cambio_env.files import shipped
 from cambio_env.game.game import trajectory_of
 from cambio_env.selfplay.advantages import Moment, advantages_of, outcomes_of
 from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.learner import Imitation, Learner
 from cambio_env.selfplay.monitor import collapse
-from cambio_env.selfplay.network import Network
+from cambio_env.selfplay.network import Inputs, Network
 from cambio_env.selfplay.optimizer import orthogonalised
 from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_privileged
+from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.start import take_weights
 from tests.helpers import play, random_actions, table
 from tests.players import Idler
@@ -78,6 +79,17 @@ def test_training_follows_changed_values():
     assert policy.probabilities(*(part[None] for part in game.observe(0).values()))[0, game.action_id("discard")] < 0.02
 
 
+def test_under_cabo_shed_has_weights_of_its_own():
+    given = {"rules": "cabo", "start_from": "champion", "num_envs": 16}
+    learner = Learner(load_recipe(None, given), ProcessGroup("cpu"))
+    learner.start()
+    assert learner.imitation == Imitation.NONE  # the weights fit, and only the query for `shed` is new
+    before = learner.network.shed.weight.clone()
+    learner.improve(0)
+    assert not torch.equal(before, learner.network.shed.weight)
+    assert learned(0).network.shed is None  # so that released runs resume
+
+
 def test_the_network_treats_all_slots_alike():
     network, observations = learned(1, num_players=3).network, decisions(3)[0]
     shuffled, order = observations.copy(), [3, 7, 0, 1, 6, 2, 5, 4]
@@ -98,7 +110,10 @@ def test_privileged_inputs_reach_the_value_and_not_the_logits():
     write_privileged(states, np.zeros(1, np.int64), privileged)
     assert privileged.view(PRIVILEGED)[0, 0].tolist() == pytest.approx((1.5, 0.3, 0.9, 2.0, 1.6, 1.0, 2.0, 1.0))
     network, observations = learned(0).network, torch.from_numpy(decisions()[0])
-    blind, told = (network.with_value(observations, torch.full((100, PRIVILEGED_SIZE), x)) for x in (0.0, 1.0))
+    blind, told = (
+        network.unroll(Inputs(observations, None, torch.full((100, PRIVILEGED_SIZE), x), None, [100]))
+        for x in (0.0, 1.0)
+    )
     assert torch.equal(blind[0], told[0])
     assert not torch.equal(blind[1], told[1])
 
@@ -123,8 +138,8 @@ def test_forced_moves_and_opponents_moves_are_not_learned_from():
     learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), {"opponents": [Idler()]})
     experience = learner._collector.collect(learner.network, np.random.default_rng(0))
     assert learner.games.setup.snap_mask == "all"
-    assert experience.masks.sum(1).min() == 2
-    assert len(experience.actions) < 0.4 * 128 * 32
+    assert experience.decisions.masks.sum(1).min() == 2
+    assert len(experience.returns) < 0.4 * 128 * 32
     tally = learner.games.take_tally()
     assert tally["wrong_snaps"].sum() == tally["calls"][:, 1].sum() == 0
 

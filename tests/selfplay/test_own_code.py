@@ -130,7 +130,7 @@ def test_shaping_changes_what_is_learnt():
 
 def test_a_policy_whose_weights_do_not_fit_is_imitated():
     learner = learned(20, start_from="champion", imitation_share=1.0)
-    assert learner.provenance()["imitated"] == "champion"
+    assert learner.provenance()["teaching_aids"] == {"imitation": "champion"}
     assert evaluate(learner.policy(), "greedy", deals=300).margin_ci[0] > 4
     idler = learned(5, start_from=Idler(), imitation_share=1.0).policy()
     idler.deterministic = True

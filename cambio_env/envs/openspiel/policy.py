@@ -5,6 +5,7 @@ from open_spiel.python import policy as spiel_policy
 from cambio_env.agents.asking import decide, probabilities
 from cambio_env.agents.loading import PolicyLike, policy_for
 from cambio_env.agents.policy import as_batch
+from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame, CambioState
 from cambio_env.errors import CambioError, WrongType, brief
@@ -24,6 +25,8 @@ class OpenSpielPolicy(spiel_policy.Policy):
         self.policy = policy_for(policy, game.setup, seed)
         if self.policy.stateful:
             raise CambioError(f"policy {self.policy.name} keeps state, and OpenSpiel visits positions in any order")
+        if self.policy.obs_type != SUMMARY:
+            raise CambioError(f"policy {self.policy.name} reads obs_type={self.policy.obs_type!r}, not the summary")
         self._answers: dict[str, int] = {}
 
     def action_probabilities(self, state: CambioState, player_id: int | None = None) -> dict[int, float]:

@@ -1,0 +1,111 @@
+"""The slots of a batch, in two forms that give the same numbers: a quick one for training, and one for policy files."""
+
+import itertools
+
+import torch
+from torch import Tensor
+
+from cambio_env.encoding.layout import Row
+
+
+class OccupiedSlots:
+    """`features` has a row for each slot that holds a card. Most are empty, so this saves most of the work."""
+
+    def __init__(self, slots: Tensor, row: Row) -> None:
+        self._shape = _, self._players, self._max_hand = slots.shape[:3]
+        self._columns = row.columns
+        in_a_row = slots.flatten(0, 2)  # a copy, and still quicker than indexing by game, seat and slot
+        self._slot = in_a_row[:, row.columns["occupied"].start].nonzero().squeeze(1)
+        self._hand = self._slot // self._max_hand
+        self._game = self._hand // self._players
+        self._query = self._game * 2 + (self._hand % self._players > 0)
+        self.features = in_a_row.index_select(0, self._slot)
+
+    def of_game(self, by_game: Tensor) -> Tensor:
+        """Each card's share of something that its game has one of."""
+        return by_game.index_select(0, self._game)
+
+    def of_slot(self, by_slot: Tensor) -> Tensor:
+        """Each card's own part of something that is laid out by game, seat and slot."""
+        return by_slot.reshape(self._shape.numel(), -1).index_select(0, self._slot)
+
+    def by_slot(self, cards: Tensor) -> Tensor:
+        """The other way round, with zeros in the empty slots."""
+        spread = cards.new_zeros(self._shape.numel(), *cards.shape[1:]).index_copy_(0, self._slot, cards)
+        return spread.unflatten(0, self._shape)
+
+    def sum_by_hand(self, cards: Tensor) -> Tensor:
+        sums = cards.new_zeros(self._shape[0] * self._players, cards.shape[1]).index_add_(0, self._hand, cards)
+        return sums.unflatten(0, self._shape[:2])
+
+    def score(self, cards: Tensor, queries: Tensor) -> Tensor:
+        """Each card times its game's first query if it is the mover's own, else the second."""
+        return self.by_slot((cards * queries.flatten(0, 1).index_select(0, self._query)).sum(1))
+
+    def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
+        """Each card's memory: `fresh`, plus `keep` times its memory a step earlier, wherever it lay then.
+
+        The games are the steps of some sequences, `sizes` at a time. `before` is by sequence and slot.
+        """
+        from_seat, from_slot = (_hot(self.features[:, self._columns[name]]) for name in ("from_seat", "from_slot"))
+        sources = (self._game * self._players + from_seat) * self._max_hand + from_slot
+        counts = [len(sources)]
+        if len(sizes) > 1:
+            sources, counts = self._in_previous_step(sources, sizes)
+        memory, memories = before.reshape(-1, fresh.shape[1]), []
+        for new, kept, source in zip(fresh.split(counts), keep.split(counts), sources.split(counts), strict=True):
+            memory = torch.addcmul(new, kept, memory.index_select(0, source))
+            memories.append(memory)
+        return torch.cat(memories)
+
+    def _in_previous_step(self, sources: Tensor, sizes: list[int]) -> tuple[Tensor, list[int]]:
+        """After the first step, turn each source from a slot into a place among the previous step's cards."""
+        device, per_game = sources.device, self._players * self._max_hand
+        step = torch.bucketize(self._game, torch.tensor([*itertools.accumulate(sizes)], device=device), right=True)
+        counts = step.bincount(minlength=len(sizes))
+        places = self.by_slot(torch.arange(len(step), device=device) - (counts.cumsum(0) - counts)[step]).flatten()
+        earlier = sources - torch.tensor([0, *sizes[:-1]], device=device)[step] * per_game
+        return torch.where(step > 0, places[earlier], sources), counts.tolist()
+
+
+def _hot(one_hot: Tensor) -> Tensor:
+    """The place of each row's 1, or 0 if it has none. Far quicker than `argmax`."""
+    return (one_hot @ torch.arange(one_hot.shape[1], dtype=one_hot.dtype, device=one_hot.device)).long()
+
+
+class AllSlots:
+    """`features` is by game, seat and slot, so that no shape depends on the data. It takes one step at a time."""
+
+    def __init__(self, slots: Tensor, row: Row) -> None:
+        self.features, self._columns = slots, row.columns
+        self._occupied = slots[..., row.columns["occupied"]]
+
+    def of_game(self, by_game: Tensor) -> Tensor:
+        return by_game[:, None, None]
+
+    def of_slot(self, by_slot: Tensor) -> Tensor:
+        return by_slot.unflatten(1, (*self.features.shape[1:3], -1))
+
+    def by_slot(self, cards: Tensor) -> Tensor:
+        return cards * self._occupied
+
+    def sum_by_hand(self, cards: Tensor) -> Tensor:
+        return self.by_slot(cards).sum(2)
+
+    def score(self, cards: Tensor, queries: Tensor) -> Tensor:
+        own, theirs = cards[:, :1] @ queries[:, :1, :, None], cards[:, 1:] @ queries[:, 1:, :, None]
+        return self.by_slot(torch.cat([own, theirs], 1)).squeeze(3)
+
+    def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
+        _, players, max_hand, width = fresh.shape
+        from_seat = self.features[..., self._columns["from_seat"]][..., :players, None]
+        from_slot = self.features[..., self._columns["from_slot"]][..., None, :max_hand]
+        moves = (from_seat * from_slot).flatten(3).flatten(1, 2)
+        return fresh + keep * (moves @ before.unflatten(1, (-1, width))).unflatten(1, (players, max_hand))
+
+
+Slots = OccupiedSlots | AllSlots
+
+
+def slots_of(slots: Tensor, row: Row) -> Slots:
+    return (AllSlots if torch.compiler.is_exporting() else OccupiedSlots)(slots, row)

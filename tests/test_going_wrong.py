@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cambio_env
-from cambio_env import Game, evaluate
+from cambio_env import Game, Rules, evaluate
 from cambio_env.envs.sb3 import CambioVecEnv
 from tests.players import Caller, Idler
 
@@ -84,3 +84,18 @@ def test_forgetting_follows_the_policy_round_the_table(tmp_path):
         seat, game = int(path.stem[-1]), Game.replay(path.read_text())
         assert game.scores[seat] > game.scores[1 - seat]
         assert f'"forget": {[0.9, 0.0] if seat == 0 else [0.0, 0.9]}' in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"rules": "memory-easy"}, "memory-easy rules"),
+        (
+            {"rules": Rules.preset("stick", max_turns=9, earliest_call=1)},
+            "stick rules with other max_turns, earliest_call",
+        ),
+        ({"forget": [0.5, 0]}, "standard rules, forget 0.5, 0.0"),
+    ],
+)
+def test_a_printed_result_names_its_conditions(options, words):
+    assert str(evaluate("greedy", deals=2, **options)).splitlines()[0].endswith(f"2 deals, {words}")

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
 RUN_POLICY, RUN_SNAPSHOTS = "policy.onnx", "checkpoints"  # in a training run's folder
-ALIASES = {"champion": "champion-v1", "champion-match": "champion-match-v1"}
+ALIASES = {"champion": "champion-v1", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
 NAMES = (*HEURISTICS, "search", *ALIASES, *ALIASES.values())
 
 _SB3_ZIP = re.compile(r"(?P<path>.+\.zip)(:(?P<options>[\w,]*))?", re.IGNORECASE)

@@ -1,5 +1,6 @@
 """The evaluation loop: one policy against a table of another, every deal played once from every seat."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +15,7 @@ from cambio_env.agents.policy_file import differences
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.moves import Verb
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, RulesLike, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int, is_list
@@ -105,9 +106,9 @@ class Result:
 
 
 def describe_conditions(setup: Setup) -> str:
-    preset = min(PRESETS, key=lambda name: len(differences(Rules.preset(name), setup.rules)))
-    changed = differences(Rules.preset(preset), setup.rules)
-    rules = f"{preset} rules" + (f" with other {', '.join(changed)}" if changed else "")
+    changes = {name: differences(resolve_rules(name), setup.rules) for name in [*PRESETS, *shipped_rule_files()]}
+    nearest = min(changes, key=lambda name: len(changes[name]) if name in PRESETS or not changes[name] else math.inf)
+    rules = f"{nearest} rules" + (f" with other {', '.join(changes[nearest])}" if changes[nearest] else "")
     return rules + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
 
 

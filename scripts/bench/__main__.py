@@ -4,18 +4,31 @@ import argparse
 
 from cambio_env.files import write_atomic
 from scripts import generate_docs
-from scripts.bench import sections, training
+from scripts.bench import recurrent, sections, training
 from scripts.bench.chart import chart
 from scripts.bench.timing import pinned
 from scripts.doc_blocks import ROOT, write_block
 
-SECTIONS = ("machine", "threads", "peers", "tables", "sizes", "evaluation", "startup", "memory", "profile", "training")
+SECTIONS = (
+    "machine",
+    "threads",
+    "peers",
+    "tables",
+    "sizes",
+    "evaluation",
+    "startup",
+    "memory",
+    "profile",
+    "training",
+    "recurrent",
+)
+MODULES = {"profile": training, "training": training, "recurrent": recurrent}  # the rest are in `sections`
 ON_TWO_CORES = ("threads", "training")
 
 
 def measure(name: str, write: bool) -> str:
     if name != "peers":
-        return str(getattr(training if name in ("profile", "training") else sections, name)())
+        return str(getattr(MODULES.get(name, sections), name)())
     comparisons = sections.compare_with_peers()
     if write:
         write_atomic(ROOT / "docs/images/speed.png", chart(comparisons))

@@ -67,8 +67,8 @@ def hanabi() -> Loop:
     return Loop("OpenSpiel's Hanabi", rules.observation_tensor_size(), whole(play))
 
 
-def batch(games: int = GAMES, players: int = 2, threads: int = 1) -> Loop:
-    ours, rng = cambio_env.Batch(games, players, 0, threads=threads), np.random.default_rng(0)
+def batch(games: int = GAMES, players: int = 2, threads: int = 1, obs_type: str = "summary") -> Loop:
+    ours, rng = cambio_env.Batch(games, players, 0, threads=threads, obs_type=obs_type), np.random.default_rng(0)
     name = f"`Batch.step`, {games:,} games" + (f", {threads} threads" if threads > 1 else "")
     return Loop(name, ours.observations.shape[1], lambda: (games, timed(ours.step, random_legal(ours.masks, rng))))
 

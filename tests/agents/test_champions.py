@@ -23,13 +23,23 @@ def test_the_match_champion_beats_counter_over_matches():
     assert evaluate("champion-match", "counter", deals=20, episode="match").margin_ci[0] > 0
 
 
+def test_the_memory_champion_beats_counter_from_glimpses_with_any_snap_allowed():
+    policy = load_policy("champion-memory")
+    assert (policy.obs_type, policy.metadata.snap_mask, policy.stateful) == ("glimpse", "all", True)
+    result = evaluate(policy, deals=400)
+    counts = result.score.styles[0].counts
+    assert result.margin_ci[0] > 2
+    assert counts["right_snaps"] > 50 * counts["wrong_snaps"]
+
+
 def test_champion_is_champion_v1():
     assert load_policy("champion").model == load_policy("champion-v1").model
 
 
 def test_the_shipped_files_are_just_these():
     names = [f"champion-v1/{rules}-{players}.onnx" for rules, players in TABLES]
-    assert [f"{path.parent.name}/{path.name}" for path in FILES] == ["champion-match-v1/standard-2.onnx", *names]
+    others = ["champion-match-v1/standard-2.onnx", "champion-memory-v1/standard-2.onnx"]
+    assert [f"{path.parent.name}/{path.name}" for path in FILES] == [*others, *names]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")

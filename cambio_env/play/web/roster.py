@@ -50,6 +50,9 @@ LEVELS = {
     "skilled": Player("Skilled", "Counts cards, but sometimes forgets one", "counter", forget=0.1),
     "expert": Player("Expert", "Counts cards, and forgets nothing", "counter"),
     "champion": Player("Champion", "A network trained by self-play", "champion"),
+    "champion-memory": Player(
+        "Memory champion", "A network that must remember, as you do. Two players", "champion-memory"
+    ),
     "random": Player("Random", "Any legal move, wild snaps included", "random"),
 }
 ADVISER = "champion"

@@ -2,10 +2,9 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import cambio_env
-from cambio_env.agents.loading import any_table_policy
-from cambio_env.engine.setup import Setup
 from scripts.doc_blocks import table, write_block
 
 DEALS = 10_000
@@ -19,7 +18,8 @@ def margin(run: Path, against: str) -> str:
 
 
 def row(run: Path) -> list[str]:
-    training = any_table_policy(str(run), Setup.of()).metadata.training
+    policy: Any = cambio_env.load_policy(run)
+    training = policy.metadata.training
     budget = [f"{training['recipe']['minutes']:g}", f"{training['steps']:,}"]
     return [training["library"], *budget, *(margin(run, against) for against in OPPONENTS)]
 

@@ -7,7 +7,7 @@ import pytest
 import sb3_maskable_ppo as script
 import torch
 from common import PoolRecipe
-from stable_baselines3.common.save_util import load_from_zip_file
+from sb3_contrib import MaskablePPO
 
 import cambio_env
 from cambio_env.envs.sb3 import CambioVecEnv
@@ -24,7 +24,7 @@ def run(tmp_path_factory):
 
     def refresh_and_interrupt(env, pool):
         refresh(env, pool)
-        pools.append({getattr(opponent, "name", opponent): weight for opponent, weight in pool.items()})
+        pools.append(pool)
         if len(pools) == 3:
             signal.raise_signal(signal.SIGINT)
 
@@ -36,16 +36,25 @@ def run(tmp_path_factory):
     return model, out, pools
 
 
-def test_ctrl_c_saves_the_model_and_the_logs(run):
+def test_ctrl_c_saves_the_model_and_the_logs(run, monkeypatch):
     model, out, _ = run
-    weights = load_from_zip_file(out / "model.zip", load_data=False)[1]["policy"]
+    for name in ("common", "sb3_maskable_ppo"):
+        monkeypatch.setitem(sys.modules, name, None)  # the model loads without the scripts
+    weights = MaskablePPO.load(out / "model.zip").policy.state_dict()
     assert all(torch.equal(weights[name], tensor) for name, tensor in model.policy.state_dict().items())
     assert {"eval/margin", "eval/cpu_seconds"} <= set((out / "progress.csv").read_text().splitlines()[0].split(","))
     assert len(list(out.glob("events.out.tfevents.*"))) == 1
 
 
 def test_the_pool_holds_the_heuristics_and_the_latest_snapshots(run):
-    assert run[2][-1] == {"counter": 3, "greedy": 0.5, "snapshot at 128 steps": 0.5, "snapshot at 192 steps": 0.5}
+    weights = {getattr(opponent, "name", opponent): weight for opponent, weight in run[2][-1].items()}
+    assert weights == {"counter": 3, "greedy": 0.5, "snapshot at 128 steps": 0.5, "snapshot at 192 steps": 0.5}
+
+
+def test_a_snapshot_keeps_its_own_weights(run):
+    batch = cambio_env.Batch(8, 3, seed=0)
+    earlier, later = (snapshot.probabilities(batch.observations, batch.masks) for snapshot in list(run[2][-1])[-2:])
+    assert not np.array_equal(earlier, later)
 
 
 def test_the_policy_file_agrees_with_the_sb3_network(run):

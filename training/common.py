@@ -1,4 +1,4 @@
-"""What the training scripts share: the recipe, the per-card network, a run's clock and folder, and the command line.
+"""What the training scripts share: the recipe, the pool of opponents, a run's clock and folder, and the command line.
 
 Copy this file together with the script that you start from.
 """
@@ -10,20 +10,17 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import gymnasium
+import onnxscript  # noqa: F401  # the export needs it: fail now, rather than when the training is done
 import torch
 from pydantic import Field
-from torch import Tensor, nn
 from tqdm import tqdm
 
 import cambio_env
-from cambio_env.agents.policy_file import NetworkPolicy
-from cambio_env.encoding.layout import SLOT_COLUMNS, SLOT_SIZE
-from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
-from cambio_env.errors import require_extra
 from cambio_env.files import shipped
 from cambio_env.settings import Settings
 
@@ -56,9 +53,9 @@ class Recipe(Settings):
         """The options that the environment and the policy file must agree on."""
         return {"rules": self.rules, "num_players": self.num_players, "snap_mask": SNAP_MASK}
 
-    def network(self) -> dict[str, Any]:
-        """The arguments of `CardNetwork`."""
-        return {"setup": Setup.of(**self.table()), "card_width": self.card_width, "hidden_width": self.hidden_width}
+    def network(self) -> Callable[[int, int], torch.nn.Module]:
+        """What makes the network from the observation's size and the number of actions. Put your own here."""
+        return partial(cambio_env.CardNetwork, width=self.hidden_width, card_width=self.card_width)
 
 
 class PoolRecipe(Recipe):
@@ -68,68 +65,12 @@ class PoolRecipe(Recipe):
     snapshot_weight: float = Field(ge=0)
     snapshots: int = Field(ge=1)
 
-
-class CardNetwork(nn.Module):
-    """One layer reads every card and scores the moves that name it, so what is learnt of one slot holds for all."""
-
-    def __init__(self, setup: Setup, card_width: int, hidden_width: int) -> None:
-        super().__init__()
-        self.setup, self.seats, self.slots = setup, setup.num_players, setup.rules.max_hand
-        self.slots_start = cambio_env.observation_layout(setup.rules, self.seats)["slots"].start
-        self.card = nn.Sequential(nn.Linear(SLOT_SIZE, card_width), nn.ReLU())
-        first = nn.Linear(self.slots_start + self.seats * card_width, hidden_width)
-        self.trunk = nn.Sequential(first, nn.ReLU(), nn.Linear(hidden_width, hidden_width), nn.ReLU())
-        # A move that names no slot has a logit of its own. The others take their slot's: the phase tells the verb.
-        places = [place for _, place in setup.moves.parts]
-        plain = places.count(None)
-        columns = [*range(plain), *(plain + seat * self.slots + slot for seat, slot in filter(None, places))]
-        self.register_buffer("columns", torch.tensor(columns))
-        self.plain = nn.Linear(hidden_width, plain)
-        self.query = nn.Linear(hidden_width, self.seats * card_width)
-        self.value = nn.Linear(hidden_width, 1)
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits, unmasked, and the value. Any leading dimensions are a batch."""
-        slots = observations[..., self.slots_start :].unflatten(-1, (self.seats, self.slots, SLOT_SIZE))
-        cards = self.card(slots) * slots[..., SLOT_COLUMNS["occupied"]]
-        hidden = self.trunk(torch.cat([observations[..., : self.slots_start], cards.sum(-2).flatten(-2)], -1))
-        by_slot = (cards * self.query(hidden).unflatten(-1, (self.seats, 1, -1))).sum(-1).flatten(-2)
-        return torch.cat([self.plain(hidden), by_slot], -1)[..., self.get_buffer("columns")], self.value(hidden)
-
-    def forward_actor(self, observations: Tensor) -> Tensor:
-        return self(observations)[0]
-
-    def forward_critic(self, observations: Tensor) -> Tensor:
-        return self(observations)[1]
-
-
-def masked(logits: Tensor, mask: Tensor) -> Tensor:
-    """Not minus infinity, which would make the entropy NaN."""
-    return logits.masked_fill(mask == 0, -1e9)
-
-
-class Actor(nn.Module):
-    """A frozen copy of the network, from observations to logits alone."""
-
-    def __init__(self, network: CardNetwork) -> None:
-        super().__init__()
-        self.network = copy.deepcopy(network).requires_grad_(False)
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.network.forward_actor(observations)
-
-
-class Snapshot(NetworkPolicy):
-    """An earlier self as a player. It stays in torch, because writing a policy file takes seconds."""
-
-    remembered = SNAP_MASK == "remembered"
-
-    def __init__(self, network: CardNetwork, steps: int) -> None:
-        super().__init__(f"snapshot at {steps} steps", network.setup, seed=0)
-        self.actor = Actor(network)
-
-    def logits(self, observations: Array, masks: Array) -> Array:
-        return self.actor(torch.from_numpy(observations)).numpy()
+    def games(self) -> Any:
+        """The Gymnasium vector env, seeded."""
+        options = self.table() | {"opponents": self.opponents, "illegal": "raise"}
+        games = gymnasium.make_vec("cambio_env:Cambio-v0", self.num_envs, **options)
+        games.reset(seed=self.seed)
+        return games
 
 
 class Pool:
@@ -137,29 +78,34 @@ class Pool:
 
     def __init__(self, recipe: PoolRecipe, env: Any) -> None:
         self.recipe, self.env = recipe, env
-        self.snapshots: deque[Snapshot] = deque(maxlen=recipe.snapshots)
+        self.snapshots: deque[cambio_env.Policy] = deque(maxlen=recipe.snapshots)
 
-    def add(self, snapshot: Snapshot) -> None:
+    def add(self, player: cambio_env.Policy, steps: int) -> None:
+        snapshot = copy.deepcopy(player)  # the copy keeps the weights of this moment
+        snapshot.name = f"snapshot at {steps} steps"
         self.snapshots.append(snapshot)
         earlier: dict[Any, float] = dict.fromkeys(self.snapshots, self.recipe.snapshot_weight / len(self.snapshots))
         self.env.set_opponents(self.recipe.opponents | earlier)
 
 
 class Run:
-    """Keeps the time, shows progress, takes and measures snapshots, and writes the policy file. Making one starts it.
+    """Keeps the time, measures the model, fills the pool and writes the policy file. Making one starts it.
 
-    `log` gets each measurement. Without it, they go to progress.csv.
+    `model` is a torch module or an SB3 model. `log` gets each measurement. Without it, they go to progress.csv.
     """
 
     def __init__(
         self,
         recipe: Recipe,
         out: Path,
-        network: CardNetwork,
+        model: Any,
         pool: Pool | None = None,
         log: Callable[[dict[str, float]], None] | None = None,
     ) -> None:
-        self.recipe, self.out, self.network, self.pool, self.log = recipe, out, network, pool, log or self._write_row
+        self.recipe, self.out, self.model, self.pool, self.log = recipe, out, model, pool, log or self._write_row
+        if isinstance(model, torch.nn.Module):  # an SB3 model knows its env's
+            self.model.snap_mask = SNAP_MASK
+        self.player = cambio_env.load_policy(model, recipe.rules, recipe.num_players, seed=0)
         self.updates, self.interrupted = 0, False
         self.started, self.cpu_started = time.monotonic(), time.process_time()
         # Ctrl-C only raises a flag, so that it can cut short neither an update nor the saving.
@@ -177,24 +123,23 @@ class Run:
         self.updates += 1
         self.bar.update(1 - self.left() - self.bar.n)
         if self.updates % self.recipe.snapshot_every == 0:
-            snapshot = self._measured_snapshot(steps)
+            self._measure(steps)
             if self.pool is not None:
-                self.pool.add(snapshot)
+                self.pool.add(self.player, steps)
 
     def finish(self, library: str, steps: int) -> None:
-        self._measured_snapshot(steps)
+        self._measure(steps)
         self.bar.update(1 - self.left() - self.bar.n)
         self.bar.close()
         notes = {"library": library, "steps": steps, "recipe": self.recipe.model_dump()}
-        cambio_env.export_policy(Actor(self.network), self.out / "policy.onnx", training=notes, **self.recipe.table())
+        cambio_env.export_policy(self.model, self.out / "policy.onnx", training=notes, **self.recipe.table())
 
-    def _measured_snapshot(self, steps: int) -> Snapshot:
-        snapshot, setup = Snapshot(self.network, steps), self.network.setup
-        result = cambio_env.evaluate(snapshot, "counter", setup.num_players, self.recipe.eval_deals, rules=setup.rules)
+    def _measure(self, steps: int) -> None:
+        recipe = self.recipe
+        result = cambio_env.evaluate(self.player, "counter", recipe.num_players, recipe.eval_deals, rules=recipe.rules)
         cpu_seconds = time.process_time() - self.cpu_started
         self.log({"time/total_timesteps": steps, "eval/margin": result.margin, "eval/cpu_seconds": cpu_seconds})
         self.bar.set_postfix_str(f"{steps:,} steps, margin {result.margin:+.1f} against counter")
-        return snapshot
 
     def _write_row(self, row: dict[str, float]) -> None:
         with (self.out / "progress.csv").open("a", newline="") as file:
@@ -216,7 +161,7 @@ def claim(out: Path) -> None:
 R = TypeVar("R", bound=Recipe)
 
 
-def main(name: str, usage: str | None, kind: type[R], train: Callable[[R, Path], object], extra: str) -> None:
+def main(name: str, usage: str | None, kind: type[R], train: Callable[[R, Path], object]) -> None:
     """Read the command line, and train by configs/recipes/`name`.toml unless it names another recipe."""
     parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("recipe", nargs="?", default=shipped("configs") / f"recipes/{name}.toml", help="a TOML file")
@@ -228,7 +173,6 @@ def main(name: str, usage: str | None, kind: type[R], train: Callable[[R, Path],
     torch.distributions.Distribution.set_default_validate_args(False)  # the checks cost as much as the sampling
     try:
         changes = {field: value for field in ("minutes", "seed") if (value := getattr(args, field)) is not None}
-        require_extra(extra, "onnx", "onnxscript")  # now, rather than when the training is done
         train(kind.from_file(args.recipe).replace(**changes), args.out)
     except (cambio_env.CambioError, OSError) as error:
         parser.exit(2, f"error: {error}\n")

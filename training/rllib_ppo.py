@@ -39,7 +39,6 @@ try:
 except ImportError as missing:
     sys.exit(f"error: {missing}. This needs cambio-env[rllib] installed, and common.py beside it")
 
-ray.cloudpickle.register_pickle_by_value(common)  # so that a cluster's machines need no copy of it
 POLICY = "shared"
 
 
@@ -60,17 +59,18 @@ class Table(PettingZooEnv):
 
 
 class CardModule(TorchRLModule, ValueFunctionAPI):
-    """RLlib's PPO reads no mask, so the module applies it."""
+    """RLlib's PPO reads no mask, so the module applies it. It uses nothing of common.py, which a cluster lacks."""
 
     def setup(self) -> None:
-        self.network = common.CardNetwork(**self.model_config["network"])
+        self.network = self.model_config["network"](self.observation_space["observation"].shape[0], self.action_space.n)
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Tensor]:
-        logits = self.network.forward_actor(batch[Columns.OBS]["observation"])
-        return {Columns.ACTION_DIST_INPUTS: common.masked(logits, batch[Columns.OBS]["action_mask"])}
+        logits, _ = self.network(batch[Columns.OBS]["observation"])
+        illegal = batch[Columns.OBS]["action_mask"] == 0
+        return {Columns.ACTION_DIST_INPUTS: logits.masked_fill(illegal, -1e9)}  # -inf would make the entropy NaN
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
-        return self.network.forward_critic(batch[Columns.OBS]["observation"]).squeeze(-1)
+        return self.network(batch[Columns.OBS]["observation"])[1]
 
 
 def start_ray(recipe: Recipe) -> None:
@@ -90,15 +90,15 @@ def start_ray(recipe: Recipe) -> None:
 
 
 def make_config(recipe: Recipe) -> PPOConfig:
-    network = recipe.network()
+    rules = cambio_env.Game(recipe.rules, recipe.num_players).rules
     return (
         PPOConfig()
         # The check steps unmasked actions. The rules go by value, as a cluster's machines may lack their file.
-        .environment(Table, env_config=recipe.table() | {"rules": network["setup"].rules}, disable_env_checking=True)
+        .environment(Table, env_config=recipe.table() | {"rules": rules}, disable_env_checking=True)
         .env_runners(num_env_runners=recipe.env_runners, num_envs_per_env_runner=recipe.num_envs, sample_timeout_s=None)
         .fault_tolerance(restart_failed_env_runners=False)  # a fault should stop the run, not repeat unseen
         .multi_agent(policies={POLICY}, policy_mapping_fn=lambda *_, **__: POLICY)
-        .rl_module(rl_module_spec=RLModuleSpec(CardModule, model_config={"network": network}))
+        .rl_module(rl_module_spec=RLModuleSpec(CardModule, model_config={"network": recipe.network()}))
         .training(
             train_batch_size_per_learner=recipe.env_runners * recipe.num_envs * recipe.n_steps,
             minibatch_size=recipe.batch_size,
@@ -147,7 +147,7 @@ def train(recipe: Recipe, out: Path) -> None:
 
 
 def main() -> None:
-    common.main("rllib", __doc__, Recipe, train, extra="rllib")
+    common.main("rllib", __doc__, Recipe, train)
 
 
 if __name__ == "__main__":

@@ -11,39 +11,19 @@ processor time that training had used by then. `rollout/ep_rew_mean` is the lead
 
 import sys
 from pathlib import Path
-from typing import Any
 
 try:
-    import cloudpickle
     import common
     import tensorboard  # noqa: F401
-    import torch
     from sb3_contrib import MaskablePPO
-    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import configure
     from stable_baselines3.common.utils import ConstantSchedule
     from stable_baselines3.common.vec_env import VecMonitor
-    from torch import nn
 
-    from cambio_env.envs.sb3 import CambioVecEnv
+    from cambio_env.envs.sb3 import PPO_SETTINGS, CambioVecEnv, CardPolicy
 except ImportError as missing:
     sys.exit(f"error: {missing}. This needs cambio-env[train] installed, and common.py beside it")
-
-cloudpickle.register_pickle_by_value(common)  # so that model.zip loads where common.py cannot be imported
-
-
-class CardPolicy(MaskableActorCriticPolicy):
-    """SB3's policy with a `CardNetwork` in place of all its layers."""
-
-    def __init__(self, *args: Any, network: dict[str, Any], **kwargs: Any) -> None:
-        self.network_options = network
-        super().__init__(*args, **kwargs)
-
-    def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor = common.CardNetwork(**self.network_options)  # type: ignore[assignment]
-        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=common.ADAM_EPS)
 
 
 class Coach(BaseCallback):
@@ -66,13 +46,9 @@ class Coach(BaseCallback):
 
 def train(recipe: common.PoolRecipe, out: Path) -> MaskablePPO:
     env = CambioVecEnv(recipe.num_envs, opponents=recipe.opponents, illegal="raise", **recipe.table())
+    settings = PPO_SETTINGS | recipe.model_dump(include={*PPO_SETTINGS, "seed"})
     model = MaskablePPO(
-        CardPolicy,
-        VecMonitor(env),
-        policy_kwargs={"network": recipe.network()},
-        gamma=common.GAMMA,
-        device="cpu",
-        **recipe.model_dump(include={"n_steps", "batch_size", "n_epochs", "learning_rate", "gae_lambda", "seed"}),
+        CardPolicy, VecMonitor(env), policy_kwargs={"network": recipe.network()}, device="cpu", **settings
     )
     common.claim(out)
     model.set_logger(configure(str(out), ["csv", "tensorboard"]))
@@ -81,8 +57,7 @@ def train(recipe: common.PoolRecipe, out: Path) -> MaskablePPO:
         for name, value in row.items():
             model.logger.record(name, value)
 
-    network: Any = model.policy.mlp_extractor
-    run = common.Run(recipe, out, network, common.Pool(recipe, env), log)
+    run = common.Run(recipe, out, model, common.Pool(recipe, env), log)
     model.learn(sys.maxsize, Coach(run))
     model.save(out / "model.zip")
     run.finish("sb3-contrib MaskablePPO", model.num_timesteps)
@@ -92,7 +67,7 @@ def train(recipe: common.PoolRecipe, out: Path) -> MaskablePPO:
 
 
 def main() -> None:
-    common.main("sb3", __doc__, common.PoolRecipe, train, extra="train")
+    common.main("sb3", __doc__, common.PoolRecipe, train)
 
 
 if __name__ == "__main__":

@@ -15,15 +15,13 @@ try:
     import common
     import numpy as np
     import torch
+    from numpy.typing import NDArray
     from tianshou.algorithm import PPO
     from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
     from tianshou.algorithm.optim import TorchOptimizerFactory
     from tianshou.data import Batch, Collector, VectorReplayBuffer
     from tianshou.utils.torch_utils import policy_within_training_step
     from torch import Tensor, nn
-
-    from cambio_env.engine.state import Array
-    from cambio_env.envs.vector import CambioVectorEnv
 except ImportError as missing:
     sys.exit(f"error: {missing}. This needs cambio-env[tianshou] installed, and common.py beside it")
 
@@ -36,18 +34,18 @@ class Games:
 
     is_async = False
 
-    def __init__(self, games: CambioVectorEnv) -> None:
+    def __init__(self, games: Any) -> None:
         self.games, self.action_space = games, games.single_action_space
 
     def __len__(self) -> int:
         return self.games.num_envs
 
-    def reset(self, env_id: Array | None = None) -> tuple[Batch, Array]:
+    def reset(self, env_id: NDArray | None = None) -> tuple[Batch, NDArray]:
         rows = np.arange(len(self)) if env_id is None else env_id
         observations, info = self.games.reset(options={"reset_mask": np.isin(np.arange(len(self)), rows)})
         return Batch(obs=observations[rows], mask=info["action_mask"][rows]), np.full(len(rows), {})
 
-    def step(self, actions: Array, env_id: Array) -> tuple[Batch, Array, Array, Array, Array]:
+    def step(self, actions: NDArray, env_id: NDArray) -> tuple[Batch, NDArray, NDArray, NDArray, NDArray]:
         observations, rewards, terminated, truncated, info = self.games.step(actions)
         return Batch(obs=observations, mask=info["action_mask"]), rewards, terminated, truncated, np.full(len(self), {})
 
@@ -55,24 +53,25 @@ class Games:
 class MaskedActor(nn.Module):
     """Tianshou's PPO reads no mask, so the actor applies it."""
 
-    def __init__(self, network: common.CardNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, seen: Batch, state: None = None, info: Any = None) -> tuple[Tensor, None]:
-        return common.masked(self.network.forward_actor(torch.as_tensor(seen.obs)), torch.as_tensor(seen.mask)), state
+        logits, _ = self.network(torch.as_tensor(seen.obs))
+        return logits.masked_fill(torch.as_tensor(seen.mask) == 0, -1e9), state  # -inf would make the entropy NaN
 
 
 class Critic(nn.Module):
-    def __init__(self, network: common.CardNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, seen: Batch) -> Tensor:
-        return self.network.forward_critic(torch.as_tensor(seen.obs))
+        return self.network(torch.as_tensor(seen.obs))[1]
 
 
-def make_ppo(recipe: common.Recipe, network: common.CardNetwork, env: Games) -> tuple[PPO, torch.optim.Optimizer]:
+def make_ppo(recipe: common.Recipe, network: nn.Module, env: Games) -> tuple[PPO, torch.optim.Optimizer]:
     # Made here, because the run's clock sets its learning rate, where Tianshou's schedules count updates.
     optimizer = torch.optim.Adam(network.parameters(), eps=common.ADAM_EPS)
     ppo = PPO(
@@ -91,9 +90,8 @@ def make_ppo(recipe: common.Recipe, network: common.CardNetwork, env: Games) -> 
 def train(recipe: common.PoolRecipe, out: Path) -> PPO:
     torch.manual_seed(recipe.seed)
     np.random.seed(recipe.seed)  # Tianshou shuffles with NumPy's global generator
-    env = Games(CambioVectorEnv(recipe.num_envs, opponents=recipe.opponents, illegal="raise", **recipe.table()))
-    env.games.reset(seed=recipe.seed)
-    network = common.CardNetwork(**recipe.network())
+    env = Games(recipe.games())
+    network = recipe.network()(env.games.single_observation_space.shape[0], env.action_space.n)
     ppo, optimizer = make_ppo(recipe, network, env)
     frames = recipe.num_envs * recipe.n_steps
     collector = Collector(ppo, env, VectorReplayBuffer(frames, len(env)))
@@ -115,7 +113,7 @@ def train(recipe: common.PoolRecipe, out: Path) -> PPO:
 
 
 def main() -> None:
-    common.main("tianshou", __doc__, common.PoolRecipe, train, extra="tianshou")
+    common.main("tianshou", __doc__, common.PoolRecipe, train)
 
 
 if __name__ == "__main__":

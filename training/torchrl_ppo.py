@@ -9,9 +9,11 @@ In progress.csv, `eval/margin` is the lead over `counter` in points per round.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 try:
     import common
+    import numpy as np
     import torch
     from tensordict import TensorDict
     from tensordict.nn import TensorDictModule
@@ -21,9 +23,6 @@ try:
     from torchrl.modules import MaskedCategorical, ProbabilisticActor
     from torchrl.objectives import ClipPPOLoss
     from torchrl.objectives.value import GAE
-
-    from cambio_env.engine.state import Array
-    from cambio_env.envs.vector import CambioVectorEnv
 except ImportError as missing:
     sys.exit(f"error: {missing}. This needs cambio-env[torchrl] installed, and common.py beside it")
 
@@ -31,8 +30,8 @@ except ImportError as missing:
 class Games(EnvBase):
     """The vector env as one batched TorchRL env. `GymWrapper` would copy the last observations game by game."""
 
-    def __init__(self, games: CambioVectorEnv) -> None:
-        count, actions = games.num_envs, len(games.setup.moves)
+    def __init__(self, games: Any) -> None:
+        count, actions = games.num_envs, int(games.single_action_space.n)
         super().__init__(batch_size=[count])
         self.games = games
         self.observation_spec = Composite(
@@ -57,17 +56,22 @@ class Games(EnvBase):
         outcome = {"reward": rewards.astype("float32"), "done": ended, "terminated": ended.copy()}
         return self._pack(observations, info["action_mask"], **{key: value[:, None] for key, value in outcome.items()})
 
-    def _pack(self, observations: Array, masks: Array, **more: Array) -> TensorDict:
+    def _pack(self, observations: np.ndarray, masks: np.ndarray, **more: np.ndarray) -> TensorDict:
         return TensorDict({"observation": observations, "action_mask": masks != 0, **more}, self.batch_size)
 
 
-def make_actor(network: common.CardNetwork) -> ProbabilisticActor:
+def make_actor(network: torch.nn.Module) -> ProbabilisticActor:
     return ProbabilisticActor(
         TensorDictModule(network, in_keys=["observation"], out_keys=["logits", "_"]),
         in_keys={"logits": "logits", "mask": "action_mask"},
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
+
+
+def make_critic(network: torch.nn.Module) -> TensorDictModule:
+    """TorchRL wants the values as a column, like the rewards."""
+    return TensorDictModule(lambda seen: network(seen)[1][..., None], in_keys=["observation"], out_keys=["state_value"])
 
 
 def update(loss: ClipPPOLoss, optimizer: torch.optim.Optimizer, steps: TensorDict, recipe: common.Recipe) -> None:
@@ -82,19 +86,18 @@ def update(loss: ClipPPOLoss, optimizer: torch.optim.Optimizer, steps: TensorDic
 
 def train(recipe: common.PoolRecipe, out: Path) -> ProbabilisticActor:
     torch.manual_seed(recipe.seed)
-    env = Games(CambioVectorEnv(recipe.num_envs, opponents=recipe.opponents, illegal="raise", **recipe.table()))
-    env.set_seed(recipe.seed)
-    network = common.CardNetwork(**recipe.network())
-    actor, critic = make_actor(network), TensorDictModule(network, ["observation"], ["_", "state_value"])
+    games = recipe.games()
+    network = recipe.network()(games.single_observation_space.shape[0], games.single_action_space.n)
+    actor, critic = make_actor(network), make_critic(network)
     frames = recipe.num_envs * recipe.n_steps
-    collector = Collector(env, actor, frames_per_batch=frames, auto_register_policy_transforms=False)
+    collector = Collector(Games(games), actor, frames_per_batch=frames, auto_register_policy_transforms=False)
     advantage = GAE(gamma=common.GAMMA, lmbda=recipe.gae_lambda, value_network=critic, deactivate_vmap=True)
     loss = ClipPPOLoss(
         actor, critic, critic_coeff=common.VALUE_COEF, loss_critic_type="l2", normalize_advantage=True, functional=False
     )
     optimizer = torch.optim.Adam(network.parameters(), eps=common.ADAM_EPS)
     common.claim(out)
-    run, rollouts = common.Run(recipe, out, network, common.Pool(recipe, env.games)), iter(collector)
+    run, rollouts = common.Run(recipe, out, network, common.Pool(recipe, games)), iter(collector)
     while run.goes_on():
         with torch.no_grad():
             rollout = advantage(next(rollouts))
@@ -109,7 +112,7 @@ def train(recipe: common.PoolRecipe, out: Path) -> ProbabilisticActor:
 
 
 def main() -> None:
-    common.main("torchrl", __doc__, common.PoolRecipe, train, extra="torchrl")
+    common.main("torchrl", __doc__, common.PoolRecipe, train)
 
 
 if __name__ == "__main__":

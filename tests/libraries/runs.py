@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import common
 import numpy as np
 import pytest
 import torch
@@ -55,8 +56,13 @@ def progress(out):
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
-def saved_network(common, out):
-    network = common.CardNetwork(**common.PoolRecipe.from_file(out.parent / "recipe.toml").network())
+def recipe_of(out):
+    return common.PoolRecipe.from_file(out.parent / "recipe.toml")
+
+
+def saved_network(out):
+    batch = cambio_env.Batch(1, PLAYERS)
+    network = recipe_of(out).network()(batch.observations.shape[1], batch.masks.shape[1])
     network.load_state_dict(torch.load(out / "network.pt"))
     return network
 
@@ -80,6 +86,9 @@ class EveryRun:
         ran = cambio("eval", out, "--players", PLAYERS, "--deals", 50, "--json")  # it raises on an illegal move
         assert ran.code == 0, ran.err
         assert np.isfinite(json.loads(ran.out)["margin"])
+
+    def test_the_policy_file_records_the_snap_mask(self, out):
+        assert cambio_env.load_policy(out, num_players=PLAYERS).metadata.snap_mask == "remembered"
 
     def test_a_second_run_overwrites_nothing(self, out, monkeypatch, capsys):
         before = {path: path.stat().st_mtime_ns for path in out.rglob("*")}

@@ -1,5 +1,6 @@
 import contextlib
 import ipaddress
+import sys
 
 import psutil
 import pytest
@@ -34,7 +35,8 @@ class TestRun(runs.EveryRun):
     script = rllib_ppo
 
 
-def test_the_policy_file_agrees_with_the_learners_module(out):
+def test_the_policy_file_agrees_with_the_learners_module(out, monkeypatch):
+    monkeypatch.setitem(sys.modules, "common", None)  # as on a cluster's other machines
     module = RLModule.from_checkpoint(out / "checkpoint/learner_group/learner/rl_module" / rllib_ppo.POLICY)
 
     def probabilities(observations, masks):

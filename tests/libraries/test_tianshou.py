@@ -1,9 +1,7 @@
-import common
 import pytest
 import tianshou_ppo
 from tianshou.data import Batch, Collector, VectorReplayBuffer
 
-from cambio_env.envs.vector import CambioVectorEnv
 from tests.libraries import runs
 
 
@@ -13,16 +11,13 @@ def out(tmp_path_factory):
 
 
 @pytest.fixture
-def env():
-    games = CambioVectorEnv(8, num_players=runs.PLAYERS, illegal="raise")
-    games.reset(seed=0)
-    return tianshou_ppo.Games(games)
+def env(out):
+    return tianshou_ppo.Games(runs.recipe_of(out).replace(num_envs=8).games())
 
 
 @pytest.fixture
 def ppo(out, env):
-    recipe = common.PoolRecipe.from_file(out.parent / "recipe.toml")
-    return tianshou_ppo.make_ppo(recipe, runs.saved_network(common, out), env)[0]
+    return tianshou_ppo.make_ppo(runs.recipe_of(out), runs.saved_network(out), env)[0]
 
 
 class TestRun(runs.EveryRun):

@@ -67,7 +67,7 @@ class PoolRecipe(Recipe):
 
     def games(self) -> Any:
         """The Gymnasium vector env, seeded."""
-        options = self.table() | {"opponents": self.opponents, "illegal": "raise"}
+        options: dict[str, Any] = self.table() | {"opponents": self.opponents, "illegal": "raise"}
         games = gymnasium.make_vec("cambio_env:Cambio-v0", self.num_envs, **options)
         games.reset(seed=self.seed)
         return games

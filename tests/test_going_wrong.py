@@ -9,6 +9,7 @@ import pytest
 import cambio_env
 from cambio_env import Game, Rules, evaluate
 from cambio_env.envs.sb3 import CambioVecEnv
+from tests.command import cambio
 from tests.players import Caller, Idler
 
 SHED = 21  # never legal under the standard rules
@@ -99,3 +100,8 @@ def test_forgetting_follows_the_policy_round_the_table(tmp_path):
 )
 def test_a_printed_result_names_its_conditions(options, words):
     assert str(evaluate("greedy", deals=2, **options)).splitlines()[0].endswith(f"2 deals, {words}")
+
+
+def test_the_command_takes_rates_of_forgetting_and_names_a_name_that_is_too_long():
+    assert "forget 0.5, 0.0\n" in cambio("eval", "greedy", "--deals", 2, "--forget", 0.5, "--forget", 0).out
+    assert cambio("eval", "x" * 300).err.startswith("error: unknown policy")

@@ -7,6 +7,8 @@ import numpy as np
 from cambio_env.agents.asking import reseed, start_episode
 from cambio_env.agents.policy import Policy, PolicyError, core_of, state_size_of
 
+Place = tuple[int, int]  # a game and a seat
+
 
 def needs_copies(policy: Policy) -> bool:
     return policy.stateful and not state_size_of(policy)
@@ -17,17 +19,17 @@ class Copies:
 
     def __init__(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
-        self._lent: dict[object, tuple[Policy, Policy]] = {}  # by place: the original, and who sits there
+        self._lent: dict[Place, tuple[Policy, Policy]] = {}  # by place: the original, and who sits there
         self._idle: list[tuple[Policy, Policy]] = []
 
-    def __getitem__(self, place: object) -> Policy:
+    def __getitem__(self, place: Place) -> Policy:
         return self._lent[place][1]
 
-    def vacate(self, place: object) -> None:
+    def vacate(self, place: Place) -> None:
         if place in self._lent:
             self._idle.append(self._lent.pop(place))
 
-    def lend(self, policy: Policy, place: object) -> None:
+    def lend(self, policy: Policy, place: Place) -> None:
         """Seat the policy or a copy of it, reset for a new episode."""
         pair = next((pair for pair in reversed(self._idle) if pair[0] is policy), None)
         if pair is not None:
@@ -38,6 +40,11 @@ class Copies:
             pair = policy, policy
         self._lent[place] = pair
         start_episode(pair[1])
+
+    def reseed(self, rng: np.random.Generator) -> None:
+        """Each by its place, so that it does not matter which copy has come to sit there."""
+        for place in sorted(self._lent):
+            reseed(self[place], int(rng.integers(2**63)))
 
     def _copy(self, policy: Policy) -> Policy:
         try:

@@ -12,8 +12,8 @@ class Heuristic(BuiltIn):
     def probabilities(self, observations: Array, masks: Array) -> Array:
         return np.eye(masks.shape[1])[self.act_batch(observations, masks)]
 
-    def fingerprint(self) -> str:
-        return f"{type(self).__name__.lower()} "  # as journals have it
+    def fingerprint(self, *, as_loaded: bool = False) -> str:
+        return f"{type(self).__name__.lower()} " if as_loaded else super().fingerprint()  # as journals have it
 
 
 class Random(Heuristic):

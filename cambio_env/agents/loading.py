@@ -21,9 +21,9 @@ from cambio_env.agents.policy_file import (
     warn_of_other_rules,
 )
 from cambio_env.agents.search import Search
-from cambio_env.agents.trained_on import is_model, is_sb3, trained_on
+from cambio_env.agents.trained_on import forget_of, is_model, is_sb3, trained_on
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
-from cambio_env.engine.setup import OBS_TYPES, Setup
+from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.errors import CambioError, check_int, require_extra, unknown
 from cambio_env.files import PathLike, read_bytes, shipped
 
@@ -53,20 +53,22 @@ def table_for(
     """The rules and table size as given, else those of the first model in memory, else `standard` for two."""
     own: dict[str, Any] = {"rules": "standard", "num_players": 2}
     for policy in reversed(policies if rules is None or num_players is None else []):
-        if is_model(policy):
-            own |= trained_on(policy)
-        elif files_too and (path := _users_file(str(policy))):
-            setup = trained_setup(str(policy), read_bytes(path, MAX_POLICY_BYTES))
-            own |= {"rules": setup.rules, "num_players": setup.num_players}
+        own |= own_options(policy, files_too=files_too)
     return own["rules"] if rules is None else rules, own["num_players"] if num_players is None else num_players
 
 
-def _users_file(text: str) -> Path | None:
-    """The policy file that a command's argument names, alone or as a base for search."""
-    text = text.partition(":")[2] if text.lower().startswith("search:") else text
-    text = os.path.expanduser(text)
-    path = Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
-    return path if path.is_file() and text.strip().lower() not in NAMES and not _SB3_ZIP.fullmatch(text) else None
+def own_options(policy: PolicyLike, *, files_too: bool = False) -> dict[str, Any]:
+    """What a model, or a file that a command's argument names, says of its training. Search asks its base."""
+    if not (files_too and isinstance(policy, str)):
+        return trained_on(policy) | {"forget": forget_of(policy)} if is_model(policy) else {}
+    text = os.path.expanduser(policy.partition(":")[2] if policy.lower().startswith("search:") else policy)
+    path = os.path.join(text, RUN_POLICY) if os.path.isdir(text) else text
+    if not os.path.isfile(path) or text.strip().lower() in NAMES or not names_a_file(text):
+        return {}
+    file = any_table_policy(text, Setup.of())
+    recipe = file.metadata.training.get("recipe")
+    forget = recipe.get("forget", 0.0) if isinstance(recipe, dict) else 0.0
+    return {"rules": file.setup.rules, "num_players": file.setup.num_players, "forget": forget}
 
 
 def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Policy:
@@ -74,8 +76,7 @@ def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Pol
         return _check_fit(_from_object(policy, setup, seed), setup)
     text = os.path.expanduser(policy)
     name = text.strip().lower() if isinstance(policy, str) else ""
-    if name in NAMES and os.path.exists(text):
-        warnings.warn(f"{name} is taken as the built-in policy. For your own, write ./{text}", stacklevel=2)
+    _warn_if_hidden(name, text)
     if name in HEURISTICS:
         return HEURISTICS[name](name, setup, seed)
     if name.partition(":")[0] == "search":
@@ -92,8 +93,14 @@ def policy_for(policy: PolicyLike, setup: Setup, seed: int | None = None) -> Pol
 
 def any_table_policy(policy: str, setup: Setup) -> FilePolicy:
     """A policy file under the rules that it was made for. `setup` only chooses among a shipped policy's files."""
+    _warn_if_hidden(policy.lower(), policy)
     model = read_bytes(_policy_path(os.path.expanduser(policy), policy.lower(), setup), MAX_POLICY_BYTES)
     return FilePolicy(policy, model, trained_setup(policy, model), 0)
+
+
+def _warn_if_hidden(name: str, text: str) -> None:
+    if name in NAMES and os.path.exists(text):
+        warnings.warn(f"{name} is taken as the built-in policy. For your own, write ./{text}", stacklevel=1)
 
 
 def names_a_file(text: str) -> bool:
@@ -149,11 +156,9 @@ def model_policy(model: Any, setup: Setup, seed: int | None = 0, state_size: int
         from cambio_env.agents.sb3_model import SB3Policy
 
         return SB3Policy(model, setup, seed)
-    from cambio_env.agents.modules import ModulePolicy
+    from cambio_env.agents.modules import ModulePolicy, own_state_size
 
-    state_size = check_int(
-        "state_size", getattr(model, "state_size", 0) if state_size is None else state_size, 0, MAX_STATE_SIZE
-    )
+    state_size = own_state_size(model) if state_size is None else check_int("state_size", state_size, 0, MAX_STATE_SIZE)
     return ModulePolicy(type(model).__name__, model, setup, seed, state_size)
 
 
@@ -172,8 +177,6 @@ def _imported(module: str, attribute: str, setup: Setup, seed: int | None) -> Po
 
 
 def _check_fit(policy: Policy, setup: Setup) -> Policy:
-    if not isinstance(policy.obs_type, str) or policy.obs_type not in OBS_TYPES:
-        raise CambioError(f"policy {policy.name}: {unknown('obs_type', policy.obs_type, OBS_TYPES)}")
     check_int(f"the state_size of policy {policy.name}", state_size_of(policy), 0, MAX_STATE_SIZE)
     if isinstance(policy, BuiltIn) and policy.setup.moves.names != setup.moves.names:
         raise CambioError(
@@ -183,3 +186,9 @@ def _check_fit(policy: Policy, setup: Setup) -> Policy:
     if isinstance(policy, BuiltIn):
         warn_of_other_rules(f"policy {policy.name} was loaded for", policy.setup.rules, setup.rules)
     return policy
+
+
+def check_seat(policy: Policy, table: Setup) -> None:
+    """A table's `snap_mask` holds for every seat."""
+    if policy.obs_type == GLIMPSE and table.snap_mask == "remembered":
+        raise CambioError(f'{policy.name} reads glimpses, and snap_mask="remembered" would remember for it: use "all"')

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.agents.policy_file import MAX_STATE_SIZE, NetworkPolicy
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, check_int
 
 MASKED = -1e9  # not minus infinity, which would make an entropy NaN
 Module = TypeVar("Module", bound=nn.Module)
@@ -28,8 +28,7 @@ class Logits(nn.Module):
     def __init__(self, module: nn.Module, setup: Setup, state_size: int = 0) -> None:
         super().__init__()
         self.module = module
-        parameters = inspect.signature(module.forward).parameters.values()
-        required = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+        required = sum(parameter.default is parameter.empty for parameter in _inputs(module))
         if required > 2 and not state_size:
             raise CambioError(
                 f"{type(module).__name__} takes a third argument: if that is its state, give a state_size"
@@ -50,6 +49,18 @@ class Logits(nn.Module):
         if _shape(output[-1]) != state.shape:
             raise CambioError(f"it must return states of shape {_shape(state)}, not {_shape(output[-1])}")
         return _masked(output[0], action_mask), output[-1].float()
+
+
+def _inputs(module: nn.Module) -> list[inspect.Parameter]:
+    parameters = inspect.signature(module.forward).parameters.values()
+    return [parameter for parameter in parameters if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
+
+
+def own_state_size(module: nn.Module) -> int:
+    """A module that takes no state may use the name for something else, such as the size of its input."""
+    return (
+        check_int("state_size", getattr(module, "state_size", 0), 0, MAX_STATE_SIZE) if len(_inputs(module)) > 2 else 0
+    )
 
 
 def _masked(logits: Any, masks: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from cambio_env.agents.masks import all_can_move
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.setup import SUMMARY, Setup, check_seed
+from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WrongType, brief, unknown
 
 
 class PolicyError(CambioError):
@@ -71,13 +72,18 @@ class Policy:
     def reseed(self, seed: int) -> None:
         """Called so that a seeded environment or evaluation repeats. A policy that draws at random reseeds here."""
 
-    def fingerprint(self) -> str:
-        """Text that changes when the policy does, so that a resumed tournament reuses no stale result."""
+    def fingerprint(self, *, as_loaded: bool = False) -> str:
+        """Text that changes when the policy does, so that a resumed tournament reuses no stale result.
+
+        `as_loaded`: it has just been loaded by name, so the file that it came from tells all.
+        """
         import joblib  # only tournaments pay for this import
 
+        if as_loaded and "_origin" in vars(self):
+            return vars(self)["_origin"]
         player = core_of(self)
         try:
-            return vars(self).get("_origin") or str(joblib.hash((player, inspect.getsource(type(player)))))
+            return str(joblib.hash((player, inspect.getsource(type(player)))))
         except Exception:  # with no pickle or no source it cannot be recognised later, and is played again
             return os.urandom(16).hex()
 
@@ -92,7 +98,7 @@ class BuiltIn(Policy):
 
     def __init__(self, name: str, setup: Setup, seed: int | None) -> None:
         self.name = name
-        self.setup = setup.reading(self.obs_type)
+        self.setup = setup.with_obs_type(self.obs_type)
         self._widths = observation_size(self.setup), len(setup.moves)
         self.reseed(check_seed(seed))
 
@@ -136,8 +142,18 @@ class _Borrowed(Policy):
     def __init__(self, player: Any) -> None:
         self.player = player
         self.name = getattr(player, "name", type(player).__name__)
-        self.obs_type = getattr(player, "obs_type", SUMMARY)
-        self.state_size = getattr(player, "state_size", 0) if hasattr(player, "act_with_state") else 0
+        if (obs_type := getattr(player, "obs_type", SUMMARY)) in OBS_TYPES:
+            self.obs_type = obs_type
+        else:  # its own attribute, or else a slip
+            warnings.warn(
+                f"policy {self.name} is given the summary: {unknown('obs_type', obs_type, OBS_TYPES)}", stacklevel=2
+            )
+        if isinstance(player, Policy):
+            self.state_size = state_size_of(player)
+        elif hasattr(player, "act_with_state"):
+            self.state_size = getattr(player, "state_size", 0)
+        if not (self.state_size or hasattr(player, "act") or hasattr(player, "act_batch")):
+            raise CambioError(f"policy {self.name} has act_with_state, so it needs a state_size")
 
     @property
     def stateful(self) -> bool:
@@ -163,7 +179,7 @@ class _Borrowed(Policy):
 
 
 def as_policy(player: object) -> Policy:
-    if isinstance(player, Policy):
+    if isinstance(player, Policy) and player.obs_type in OBS_TYPES:
         return player
     if isinstance(player, type) or not has_policy_methods(player):
         kinds = "a name, a file, a torch module, an SB3 model, or an object with act or act_batch"

@@ -158,7 +158,7 @@ class FilePolicy(NetworkPolicy):
             raise CambioError(f"it is for {self.metadata.num_players} players, not {setup.num_players}")
         if trained.max_hand != wanted.max_hand:
             raise CambioError(f"it is for max_hand {trained.max_hand}, not {wanted.max_hand}")
-        self._check_signature(setup.reading(self.metadata.obs_type))
+        self._check_signature(setup.with_obs_type(self.metadata.obs_type))
         warn_of_other_rules(f"policy {self.name} was trained under", trained, wanted)
 
     def _check_signature(self, setup: Setup) -> None:
@@ -182,7 +182,7 @@ class FilePolicy(NetworkPolicy):
         logits, states = self._session.run([OUTPUT, STATE_OUTPUT], given)
         return logits, states
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, *, as_loaded: bool = False) -> str:
         return f"{hashlib.sha256(self.model).hexdigest()} {self.deterministic}"
 
     def __getstate__(self) -> dict[str, Any]:

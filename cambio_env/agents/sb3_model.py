@@ -1,10 +1,13 @@
 """A Stable-Baselines3 model in memory, as a player."""
 
+import gc
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch import Tensor, nn
 
@@ -50,7 +53,7 @@ class Actor(nn.Module):
 
 class SB3Policy(ModulePolicy):
     def __init__(self, model: Any, setup: Setup, seed: int | None) -> None:
-        actor = Actor(model, setup)
+        actor = Actor(_owner(model) if isinstance(model, BasePolicy) else model, setup)
         super().__init__(type(model).__name__, actor, setup, seed)
         self.deterministic = actor.is_q_network  # its outputs are values, not odds
 
@@ -58,6 +61,12 @@ class SB3Policy(ModulePolicy):
         assert isinstance(self.network.module, Actor)
         self.network.module.catch_up()
         return super().logits(observations, masks)
+
+
+def _owner(policy: BasePolicy) -> Any:
+    """A policy's model, if it has one. Only that knows of `VecNormalize`, and SB3 keeps no link back to it."""
+    models = (each for each in gc.get_objects() if BaseAlgorithm in type(each).__mro__)
+    return next((model for model in models if getattr(model, "policy", None) is policy), policy)
 
 
 def _check_playable(model: Any, policy: Any, setup: Setup) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Sequence
 from typing import Any
@@ -23,13 +24,13 @@ _MLP_WEIGHT = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|action_net|va
 
 
 class ZipPolicy(ModulePolicy):
-    """`options` say what the weights cannot: the activation, the snap mask, and `match` or `deterministic` if so."""
+    """`options` say what the weights cannot: the activation, the snap mask, and any of the others that apply."""
 
     def __init__(self, path: str, options: Sequence[str], setup: Setup, seed: int | None) -> None:
         content = read_bytes(path, MAX_POLICY_BYTES)
         self._origin = f"{path}:{','.join(options)} {hashlib.sha256(content).hexdigest()}"
         layers = _read_layers(path, io.BytesIO(content))
-        valid = (*ACTIVATIONS, *SNAP_MASKS, "match", "deterministic")
+        valid = (*ACTIVATIONS, *SNAP_MASKS, "match", "deterministic", "exchanges")
         chosen = {check_choice("option of a .zip policy", option, valid) for option in options if option}
         activations = chosen & ACTIVATIONS.keys()
         if len(activations) != 1 or len(chosen.intersection(SNAP_MASKS)) != 1:
@@ -38,7 +39,7 @@ class ZipPolicy(ModulePolicy):
                 f"(all, remembered) it was trained with: name one of each. For the defaults, write {path}:tanh,all"
             )
         widths = layers[0].in_features, layers[-1].out_features
-        if widths != (wanted := (observation_size(setup.reading(SUMMARY)), len(setup.moves))):
+        if widths != (wanted := (observation_size(setup.with_obs_type(SUMMARY)), len(setup.moves))):
             raise CambioError(f"{path} has observations and actions of sizes {widths}; this table's are {wanted}")
         activation = ACTIVATIONS[activations.pop()]()
         network = torch.nn.Sequential(*(part for layer in layers for part in (activation, layer)))[1:]
@@ -46,7 +47,9 @@ class ZipPolicy(ModulePolicy):
         super().__init__(
             path, network, Setup.of(setup.rules, setup.num_players, snap_mask=snap_mask, episode=episode), seed
         )
-        self.deterministic = "deterministic" in chosen
+        self.deterministic, self.knows_exchanges = "deterministic" in chosen, "exchanges" in chosen
+        if setup.rules.exchange == "matching" and not self.knows_exchanges:
+            warnings.warn(f"{path} will make no exchanges: if it was trained with them, add ,exchanges", stacklevel=2)
 
 
 def _read_layers(path: str, content: io.BytesIO) -> list[torch.nn.Linear]:

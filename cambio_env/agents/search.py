@@ -34,8 +34,8 @@ class Search(BuiltIn):
         super().reseed(seed)
         reseed(self.base, int(self.rng.integers(2**63)))
 
-    def fingerprint(self) -> str:
-        return f"search {self.rollouts} {self.base.fingerprint()}"
+    def fingerprint(self, *, as_loaded: bool = False) -> str:
+        return f"search {self.rollouts} {self.base.fingerprint(as_loaded=as_loaded)}"
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         allowed = remembered_only(self.setup, observations, masks)

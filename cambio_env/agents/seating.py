@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cambio_env.agents.asking import decide
+from cambio_env.agents.asking import decide, reseed
 from cambio_env.agents.copies import Copies, needs_copies
 from cambio_env.agents.policy import Policy, state_size_of
 from cambio_env.batch import Games
@@ -63,6 +63,12 @@ class Seating:
             return []
         found = (self._lineups[rows, :, None] == self._copied).nonzero()
         return list(zip(rows[found[0]].tolist(), found[1].tolist(), strict=True))
+
+    def reseed(self, policies: Sequence[Policy], rng: np.random.Generator) -> None:
+        """These policies, and every copy that is seated."""
+        for policy in policies:
+            reseed(policy, int(rng.integers(2**63)))
+        self._copies.reseed(rng)
 
     def occupants(self, row: int) -> dict[int, Policy]:
         """By seat, for one game."""

@@ -4,23 +4,35 @@ import sys
 from typing import Any
 
 from cambio_env.engine.rules import Rules
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import OBS_TYPES, Setup
 
 _NOTE = "cambio_options"
+_OPTIONS = ("num_players", "snap_mask", "episode", "obs_type")
 
 
 def note_setup(space: Any, setup: Setup) -> None:
     """SB3 keeps the observation space in each policy and saved model, so a note on it outlasts the env."""
-    options = {name: getattr(setup, name) for name in ("num_players", "snap_mask", "episode", "obs_type")}
+    options = {name: getattr(setup, name) for name in (*_OPTIONS, "forget")}
     setattr(space, _NOTE, {"rules": setup.rules.model_dump(mode="json"), **options})
 
 
 def trained_on(model: Any) -> dict[str, Any]:
     """Those options of `Setup.of` that are known: from an SB3 model's env, or from a module's own attributes."""
-    for holder in (getattr(model, "env", None), model):
-        if noted := getattr(getattr(holder, "observation_space", None), _NOTE, None):
-            return noted | {"rules": Rules.from_fields(noted["rules"])}
-    return {name: getattr(model, name) for name in ("snap_mask", "episode", "obs_type") if hasattr(model, name)}
+    if noted := _noted(model):
+        return {name: noted[name] for name in _OPTIONS} | {"rules": Rules.from_fields(noted["rules"])}
+    # A module may use these names for something else.
+    choices = {"snap_mask": ("all", "remembered"), "episode": ("round", "match"), "obs_type": OBS_TYPES}
+    found = {name: getattr(model, name, None) for name in choices}
+    return {name: value for name, value in found.items() if isinstance(value, str) and value in choices[name]}
+
+
+def forget_of(model: Any) -> Any:
+    return _noted(model).get("forget", 0.0)
+
+
+def _noted(model: Any) -> dict[str, Any]:
+    spaces = (getattr(holder, "observation_space", None) for holder in (getattr(model, "env", None), model))
+    return next((getattr(space, _NOTE) for space in spaces if hasattr(space, _NOTE)), {})
 
 
 def is_model(player: object) -> bool:

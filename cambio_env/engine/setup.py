@@ -81,7 +81,7 @@ class Setup:
             check_obs_type(obs_type, snap_mask),
         )
 
-    def reading(self, obs_type: str) -> "Setup":
+    def with_obs_type(self, obs_type: str) -> "Setup":
         """The same games, for a player who reads this observation."""
         return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cambio_env.agents.asking import reseed
-from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.loading import PolicyLike, check_seat, policy_for
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch.arrays import own_arrays
@@ -98,4 +98,6 @@ def _load(entries: list[PolicyLike], setup: Setup) -> tuple[list[Policy], Array]
     keys = [entry if isinstance(entry, str | os.PathLike) else id(entry) for entry in entries]
     distinct = dict(zip(keys, entries, strict=True))
     policies = [policy_for(entry, setup) for entry in distinct.values()]
+    for policy in policies:
+        check_seat(policy, setup)
     return policies, np.array([list(distinct).index(key) for key in keys])

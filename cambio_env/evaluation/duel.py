@@ -9,7 +9,7 @@ import numpy as np
 
 from cambio_env.agents.asking import reseed
 from cambio_env.agents.copies import needs_copies
-from cambio_env.agents.loading import PolicyLike, policy_for, table_for
+from cambio_env.agents.loading import PolicyLike, own_options, policy_for, table_for
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.policy_file import differences
 from cambio_env.agents.seating import Seating
@@ -131,18 +131,22 @@ def evaluate(
     *,
     rules: RulesLike | None = None,
     episode: str = "round",
-    forget: float | Sequence[float] = 0.0,
+    forget: float | Sequence[float] | None = None,
     save_games: PathLike | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Play `policy` once from every seat of each deal, with `against` in all the other seats.
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
-    `forget` is one rate for all, or the policy's and then its opponents'. The rules and the table size default to
-    those of an SB3 model's env, or else to `standard` for two.
+    `forget` is one rate for all, or the policy's and then its opponents'. It, the rules and the table size
+    default to those of an SB3 model's env, or else to `standard` for two, with no forgetting.
     `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
     """
-    setup = duel_setup(*table_for([policy, against], rules, num_players), episode, forget)
+    rules, num_players = table_for([policy, against], rules, num_players)
+    own = own_options(policy)
+    if forget is None:
+        forget = own["forget"] if own.get("num_players") == num_players else 0.0
+    setup = duel_setup(rules, num_players, episode, forget)
     deals, seed = check_deals(deals, seed)
     players, score = (policy_for(policy, setup), policy_for(against, setup)), Score()
     if save_games is not None:

@@ -28,8 +28,9 @@ def enter(sources: Iterable[PolicyLike], setup: Setup) -> list[Entrant]:
         policy = policy_for(source, setup, 0)
         seen[policy.name] += 1
         name = policy.name if seen[policy.name] == 1 else f"{policy.name} ({seen[policy.name]})"
-        sent = source if isinstance(source, str | os.PathLike) else policy  # the user's own object may not pickle
-        entrants.append(Entrant(name, sent, policy.fingerprint()))
+        by_name = isinstance(source, str | os.PathLike)
+        sent = source if by_name else policy  # the user's own object may not pickle
+        entrants.append(Entrant(name, sent, policy.fingerprint(as_loaded=by_name)))
     return entrants
 
 

@@ -15,7 +15,7 @@ FIRST_TURN = 1.2  # a mean `call_turn` below this means that calls come at the f
 _ENOUGH_ROUNDS = 30
 _CALLS_AT_ONCE = "it nearly always calls on its first turn. Train with more entropy, and with the per-card network."
 _NEVER_CALLS = "it hardly ever calls. Train it for longer, or make each decision cost a little."
-_SNAPS_WRONGLY = 'most of its snaps are wrong. Train it, and export it, with snap_mask="remembered".'
+_SNAPS_WRONGLY = 'most of its snaps are wrong. Use snap_mask="remembered" or, with glimpses, the teaching aids.'
 
 
 @dataclass

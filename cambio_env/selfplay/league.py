@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cambio_env.agents.asking import reseed
 from cambio_env.agents.modules import ModulePolicy, private_copy
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import OUTSIDE, Seating
@@ -48,8 +47,7 @@ class League:
         """Get ready for a rollout."""
         visitors = [*self._visitors, *(ModulePolicy("snapshot", network, self._setup) for network in self.snapshots)]
         members = [*self._residents, visitors[rng.integers(len(visitors))]] if visitors else self._residents
-        for member in members:
-            reseed(member, int(rng.integers(2**63)))
+        self.seating.reseed(members, rng)
         self.seating.replace(members)
         self.seating.seat(self.rows[self._is_visited], self._lineups[self._is_visited])
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from cambio_env.agents.asking import reseed
 from cambio_env.agents.export import sample_decisions
-from cambio_env.agents.loading import policy_for
+from cambio_env.agents.loading import check_seat, policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
 from cambio_env.agents.seating import Seating
 from cambio_env.encoding.layout import LAYOUTS
@@ -103,6 +102,7 @@ class Learner:
 
     def _seat_teacher(self) -> None:
         teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
+        check_seat(teacher, self.games.setup)
         self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
         self._collector.teacher.seat(self.games.rows, 0)
         self.imitation = Imitation.UNDER_WAY
@@ -113,9 +113,10 @@ class Learner:
             self._league.add(self.network)
         if self.imitation and progress >= self.recipe.imitation_share:
             self.imitation, self._collector.teacher = Imitation.DONE, None
-        rng, (teacher_seed, torch_seed) = self._rng(), self._rng(purpose=2).integers(2**63, size=2).tolist()
-        if self._collector.teacher is not None:
-            reseed(self._collector.teacher.policies[0], teacher_seed)
+        rng, other_luck, teacher = self._rng(), self._rng(purpose=2), self._collector.teacher
+        if teacher is not None:
+            teacher.reseed(teacher.policies, other_luck)
+        torch_seed = int(other_luck.integers(2**63))
         with torch.random.fork_rng(devices=[]):  # for dropout and the like
             torch.default_generator.manual_seed(torch_seed)
             call_delay = math.ceil(self.recipe.call_delay * max(0, 1 - 2 * progress))
@@ -157,6 +158,8 @@ class Learner:
             tensors[name].copy_(torch.from_numpy(arrays[name]))
         if self._group.leads:
             watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
+            for seating in watchers:
+                seating.reseed(seating.policies, self._rng(purpose=2))
             self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
         else:
             self.games.start(self._deal_seed())

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from cambio_env.agents.slots import Slots
-from cambio_env.encoding.layout import LAYOUTS, observation_size
+from cambio_env.encoding.layout import LAYOUTS, observation_size, standing_mask
 from cambio_env.engine.setup import Setup
 
 _SURE = 6.0  # a logit that all but opens a gate
@@ -34,7 +34,7 @@ class CardMemory(nn.Module):
         self._sizes = [setup.num_players * setup.rules.max_hand * card_width, card_width]
         self.state_size, self._from_seat = sum(self._sizes), slot.columns["from_seat"]
         self.write, self.context = nn.Linear(slot.size, 2 * card_width), nn.Linear(table.size, 2 * card_width)
-        self.note = nn.Linear(table.size, 2 * card_width)
+        self.note, self._round = nn.Linear(table.size, 2 * card_width), table.columns["round"]
         self.to_card, self.to_trunk = (
             nn.Linear(card_width, card_width, bias=False),
             nn.Linear(card_width, width, bias=False),
@@ -60,6 +60,10 @@ class CardMemory(nn.Module):
         after = torch.cat([slots.by_slot(cards).flatten(1), notes], 1) if len(sizes) == 1 else None
         return Recalled(self.to_card(cards), self.to_trunk(notes.tanh()), after)
 
+    @torch.no_grad()
+    def ignore_standing(self) -> None:
+        self.context.weight[:, self._round] = self.note.weight[:, self._round] = 0
+
     def _notes(self, table: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
         """Running sums, such as a count of the cards that are gone."""
         fresh, gate = self.note(table).chunk(2, 1)
@@ -76,6 +80,7 @@ class FlatMemory(nn.Module):
 
     def __init__(self, setup: Setup, width: int, card_width: int, kind: type[nn.GRU] | type[nn.LSTM]) -> None:
         super().__init__()
+        self._standing = standing_mask(setup)
         self._parts = 2 if kind is nn.LSTM else 1
         self.state_size = self._parts * width
         self.read, self.cell = nn.Linear(observation_size(setup), width), kind(width, width)
@@ -95,6 +100,10 @@ class FlatMemory(nn.Module):
         else:
             outputs, after = self.cell(PackedSequence(inputs, torch.tensor(sizes)), before)[0].data, None
         return Recalled(slots.of_slot(self.to_card(outputs)), self.to_trunk(outputs), after)
+
+    @torch.no_grad()
+    def ignore_standing(self) -> None:
+        self.read.weight[:, self._standing] = 0
 
 
 def new_memory(kind: str, setup: Setup, width: int, card_width: int) -> CardMemory | FlatMemory:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.modules import device_of
+from cambio_env.agents.modules import device_of, own_state_size
 from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
-from cambio_env.agents.policy_file import MAX_STATE_SIZE
 from cambio_env.encoding.layout import LAYOUTS, observation_size
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError, check_int
+from cambio_env.errors import CambioError
 from cambio_env.selfplay.memories import new_memory
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
 
@@ -104,6 +103,10 @@ class RecurrentNetwork(Network):
         kinds = slots.by_slot(self.namer(cards)) if self.namer is not None and torch.is_grad_enabled() else None
         return Outputs(logits, self._value(torch.cat([trunk, inputs.privileged], 1)), states, kinds)
 
+    def ignore_standing(self) -> None:
+        super().ignore_standing()
+        self.memory.ignore_standing()
+
     def _remember(self, observations: Tensor, states: Tensor, sizes: list[int]) -> tuple[Any, ...]:
         table, seats, slots = self._parts(observations)
         recalled = self.memory(observations, table, slots, states, sizes)
@@ -156,7 +159,7 @@ def own_network(setup: Setup, factory: Callable[[int, int], nn.Module]) -> OwnNe
     own = check_factory(factory)(observation_size(setup), len(setup.moves))
     if not isinstance(own, nn.Module) or not any(weight.requires_grad for weight in own.parameters()):
         raise CambioError("network must make a torch module that has weights to train")
-    state_size = check_int("state_size", getattr(own, "state_size", 0), 0, MAX_STATE_SIZE)
+    state_size = own_state_size(own)
     network = (OwnRecurrentNetwork if state_size else OwnNetwork)(own, len(setup.moves))
     network.state_size = state_size
     return network

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,8 +14,6 @@ from cambio_env.errors import CambioError, brief
 
 def label(given: Any) -> Any:
     """`module:attribute` for what can be imported again, and a name in angle brackets for any other object."""
-    if isinstance(given, os.PathLike):
-        return os.fspath(given)
     if inspect.isclass(given) or inspect.isfunction(given):
         importable = given.__module__ != "__main__" and "<" not in given.__qualname__
         return f"{given.__module__}:{given.__qualname__}" if importable else f"<{given.__name__.strip('<>')}>"
@@ -24,13 +23,20 @@ def label(given: Any) -> Any:
 
 
 def supplied(field: str, labelled: Any, given: Mapping[str, Any]) -> Any:
-    """The caller's own value for a field, or else the recipe's, which must then be more than an object's label."""
-    if field in given:
+    """The caller's own object for a field, or else the recipe's text, which must then be more than a label."""
+    if isinstance(labelled, list):
+        objects = given.get(field, labelled)
+        return [supplied(field, name, {field: each}) for name, each in zip(labelled, objects, strict=True)]
+    if not isinstance(given.get(field, ""), str | os.PathLike):
         return given[field]
-    for name in labelled if isinstance(labelled, list) else [labelled]:
-        if name is not None and name.startswith("<"):
-            raise CambioError(f"the recipe can only name its {field}, {name}: pass that to train, as {field}=")
+    if labelled.startswith("<"):
+        raise CambioError(f"the recipe can only name its {field}, {labelled}: pass that to train, as {field}=")
     return labelled
+
+
+def bare_name(labelled: str | None) -> str | None:
+    """The same for a script's function as for that function once it is imported."""
+    return labelled and re.split("[:.]", labelled.strip("<>"))[-1]
 
 
 def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]) -> Callable[..., Any] | None:

@@ -10,7 +10,7 @@ from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.files import PathLike, shipped
-from cambio_env.selfplay.own_code import label, supplied
+from cambio_env.selfplay.own_code import bare_name, label, supplied
 from cambio_env.selfplay.start import start_file
 from cambio_env.settings import CONFIG_VERSION, Settings
 
@@ -107,15 +107,20 @@ class Recipe(Settings):
         self.setup()
         if self.network is not None and self.memory != "none":
             raise CambioError("memory is for the default network: give your own network a state_size instead")
-        if self.memory == "cards" and self.obs_type == SUMMARY:
+        left_open = {"obs_type", "memory"} - self.model_fields_set if self.start_from else set()  # for it to decide
+        if self.memory == "cards" and self.obs_type == SUMMARY and "obs_type" not in left_open:
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
-        if self.naming_loss and self.memory == "none":
+        if self.naming_loss and self.memory == "none" and "memory" not in left_open:
             raise CambioError("naming_loss needs a memory: gru, lstm or cards")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
         if self.rollout_steps < 4 * self.num_players:
             raise CambioError("rollout_steps must be at least 4 per player, for each seat to decide more than once")
         return self
+
+    def replace(self, **changes: Any) -> Self:
+        """Fields that were never set stay open, since their defaults depend on the others."""
+        return type(self)(**_set_in(self) | changes)
 
     def setup(self) -> Setup:
         options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget", "obs_type")}
@@ -129,6 +134,10 @@ class Recipe(Settings):
         return tomli_w.dumps({"version": CONFIG_VERSION, **_spell_none(self.model_dump())})
 
 
+def _set_in(recipe: Recipe) -> dict[str, Any]:
+    return {name: getattr(recipe, name) for name in recipe.model_fields_set}
+
+
 def _spell_none(fields: Any) -> Any:
     if isinstance(fields, dict):
         return {name: _spell_none(value) for name, value in fields.items()}
@@ -137,18 +146,12 @@ def _spell_none(fields: Any) -> Any:
 
 def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A Recipe, a file, a shipped recipe's name, or the defaults; with changes."""
-    changed = _changed(recipe, changes)
-    if changed.start_from is None:
-        return changed
-    file = start_file(supplied("start_from", changed.start_from, changes), changed.setup())
-    made = file.metadata.training.get("recipe") if file else None
-    taken = FROM_THE_START if changed.network is None else ()
-    defaults = GENTLE | {name: made[name] for name in taken if isinstance(made, dict) and name in made}
-    return Recipe.from_fields(defaults | {name: getattr(changed, name) for name in changed.model_fields_set})
+    fields = _fields(recipe, changes)
+    return Recipe.from_fields(_from_the_start(fields, changes) | fields)
 
 
-def _changed(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A budget replaces a budget."""
+def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
+    """Those that are set. A budget replaces a budget."""
     if recipe is None:
         recipe = Recipe()
     elif not isinstance(recipe, Recipe):
@@ -157,21 +160,30 @@ def _changed(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recip
         if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
-    given = {name: getattr(recipe, name) for name in recipe.model_fields_set}
-    return Recipe.from_fields(given | ({"steps": None} if "minutes" in changes else {}) | changes)
+    return _set_in(recipe) | ({"steps": None} if "minutes" in changes else {}) | changes
+
+
+def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The defaults that a policy to start from brings."""
+    names = fields.keys() & {"start_from", "rules", "num_players", "rollout_steps"}
+    partial = Recipe.from_fields({name: fields[name] for name in names})
+    if partial.start_from is None:
+        return {}
+    file = start_file(supplied("start_from", partial.start_from, given), partial.setup())
+    made = file.metadata.training.get("recipe") if file and fields.get("network") is None else None
+    made = made if isinstance(made, dict) else {}
+    return GENTLE | {name: made.get(name, getattr(partial, name)) for name in FROM_THE_START}
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
-    wanted = _changed(stored if recipe is None else recipe, budget | changes)
-    left_to_the_start = (
-        {*GENTLE, *FROM_THE_START, "snap_mask"} - wanted.model_fields_set if stored.start_from else set()
-    )
+    from_the_start = {name: getattr(stored, name) for name in (*GENTLE, *FROM_THE_START) if stored.start_from}
+    wanted = Recipe.from_fields(from_the_start | _fields(stored if recipe is None else recipe, budget | changes))
+    # Code has another name once it is imported. The checkpoint's weights decide whether a network is the same.
+    same = {"minutes", "steps", *["shaping"] * (bare_name(wanted.shaping) == bare_name(stored.shaping))}
+    same |= {"network"} if wanted.network and stored.network else set()
     for name, value in wanted:
-        kept = getattr(stored, name)
-        # A script's class has another name once it is imported, so the weights decide whether it is the same.
-        renamed = callable(changes.get(name)) and kept is not None
-        if value != kept and not renamed and name not in {"minutes", "steps", *left_to_the_start}:
+        if value != getattr(stored, name) and name not in same:
             raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
     return stored.replace(minutes=wanted.minutes, steps=wanted.steps)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -26,6 +27,9 @@ from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import CambioVecEnv
+from cambio_env.selfplay.distributed import ProcessGroup
+from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.recipe import load_recipe
 from tests.command import cambio
 from tests.envs.players import hashed_move, hashed_moves, idle_move
 from tests.helpers import DATA
@@ -177,8 +181,11 @@ def test_each_seat_is_encoded_for_its_occupant():
         expected[seat].append(observed["observation"].tolist())
         game.play(idle_move(observed["action_mask"]))
     assert [reader.seen for reader in readers] == expected[1:]
-    with pytest.raises(CambioError, match="policy Reader: unknown obs_type 'smell'"):
-        evaluate(Reader("smell"))
+    with pytest.warns(UserWarning, match="policy Reader is given the summary: unknown obs_type 'vector'"):
+        evaluate(other := Reader("vector"), deals=2)
+    assert len(other.seen[0]) == 711
+    with pytest.raises(CambioError, match='Reader reads glimpses, and snap_mask="remembered" would remember for it'):
+        CambioVecEnv(2, snap_mask="remembered", opponents=readers[0])
 
 
 def single_trace(opponents):
@@ -294,3 +301,27 @@ def test_a_reset_policy_may_have_a_state_size_of_its_own():
     twin = ResetTwin()
     twin.state_size = 99
     assert evaluate(twin, deals=5).margin == evaluate(FILE, deals=5).margin
+
+
+def test_an_object_with_no_state_size_is_named():
+    with pytest.raises(CambioError, match="has act_with_state, so it needs a state_size"):
+        load_policy(SimpleNamespace(act_with_state=None))
+
+
+def test_a_run_resumes_exactly_against_a_reset_policy_that_draws_at_random():
+    class Dice(ResetTwin):
+        def reseed(self, seed):
+            self.rng = np.random.default_rng(seed)
+
+        def act(self, observed):
+            return self.rng.choice([super().act(observed), observed["action_mask"].argmax()])
+
+    def new_learner():
+        given = TINY | {"opponents": [Dice()], "league_share": 1.0, "league_size": 0}
+        return Learner(load_recipe(None, given), ProcessGroup("cpu"), given)
+
+    learner = new_learner()
+    for _ in range(4):
+        twin = new_learner()
+        twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
+        assert twin.improve(0) == learner.improve(0)

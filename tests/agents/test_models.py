@@ -74,7 +74,7 @@ def test_a_model_and_its_file_give_the_models_own_probabilities(policy, options,
     live, frozen = load_policy(model), copy.deepcopy(load_policy(model))
     before = live.probabilities(*decisions())
     model.learn(128)
-    export_policy(model, tmp_path / "mine.onnx")
+    export_policy(model.policy, tmp_path / "mine.onnx")
     expected = own_probabilities(model, *decisions())
     assert live.probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
     assert load_policy(tmp_path / "mine.onnx").probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
@@ -146,6 +146,7 @@ def test_the_callback_logs_each_margin_and_keeps_the_best_policy(tmp_path):
     rows = logged[~np.isnan(logged["eval/margin"])][["eval/margin_low", "eval/margin", "eval/margin_high"]]
     assert rows.tolist() == [(result.margin_ci[0], result.margin, result.margin_ci[1]) for result in results]
     kept = evaluate(tmp_path / "best.onnx", deals=30, seed=results[0].seed, forget=[0.5, 0])
+    assert evaluate(model, deals=2).to_dict()["forget"] == [0.5, 0]
     assert kept.margin == max(result.margin for result in results) > min(result.margin for result in results)
     with pytest.raises(CambioError, match="exists already"):
         MarginCallback(tmp_path / "best.onnx")
@@ -156,6 +157,7 @@ def test_a_module_is_a_policy_and_is_left_as_it_was(tmp_path):
     module = torch.nn.Sequential(torch.nn.Dropout(), Small(711, 77))
     module[1](torch.zeros(1, 711))  # it now holds a tensor with a history
     module.snap_mask = "remembered"
+    module.state_size, module.episode = 711, 3  # names that it uses for its own ends
     export_policy(module, tmp_path / "mine.onnx")
     result = evaluate(module, deals=20)
     assert result.margin == evaluate(tmp_path / "mine.onnx", deals=20).margin
@@ -197,3 +199,19 @@ def test_the_card_network_fits_any_table_and_tells_shed_from_swap(players, max_h
     swap, give, shed = (logits[..., setup.moves.number(f"{verb} 0")] for verb in ("swap", "give", "shed"))
     assert torch.equal(swap, give)
     assert not torch.equal(swap, shed)
+
+
+def test_a_zip_makes_exchanges_only_if_it_is_said_to_know_them(tmp_path):
+    MaskablePPO("MlpPolicy", CambioVecEnv(2), **BRIEF).save(tmp_path / "m.zip")
+    sheds = slice(21, 29)
+    with pytest.warns(UserWarning, match="will make no exchanges"):
+        assert (
+            not load_policy(f"{tmp_path}/m.zip:tanh,all", "cabo")
+            .probabilities(*decisions(rules="cabo"))[:, sheds]
+            .any()
+        )
+    assert (
+        load_policy(f"{tmp_path}/m.zip:tanh,all,exchanges", "cabo")
+        .probabilities(*decisions(rules="cabo"))[:, sheds]
+        .any()
+    )

@@ -13,7 +13,7 @@ import threading
 import pytest
 
 import cambio_env.evaluation.tournament as module
-from cambio_env import CambioError, PolicyError, evaluate, tournament, write_report
+from cambio_env import CambioError, PolicyError, evaluate, load_policy, tournament, write_report
 from cambio_env.evaluation import entrants, journal
 from cambio_env.files import shipped, write_atomic
 from tests.command import cambio
@@ -248,3 +248,11 @@ def test_a_name_that_is_not_utf8_is_escaped(tmp_path):
     assert f">{escaped}</th>" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert standings.to_csv().splitlines()[1].startswith(f"{escaped},greedy,")
     assert {row["policy"] for row in found["ratings"] + found["pairings"]} == {escaped, "greedy"}
+
+
+def test_a_policy_that_is_changed_after_loading_has_results_of_its_own():
+    one, other = (load_policy("tests.players:Idler") for _ in range(2))
+    other.act_batch = load_policy("greedy").act_batch
+    standings = tournament([one, other, "counter"], deals=10, workers=1)
+    margins = [result.margin for (_, against), result in standings.results.items() if against == "counter"]
+    assert margins == [evaluate(policy, deals=10).margin for policy in (one, other)]

@@ -2,7 +2,9 @@
 
 import csv
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from cambio_env import CambioError, Recipe, evaluate, exploit, load_policy, name
 from cambio_env.evaluation.duel import MONITOR_SEED
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.learner import Imitation, Learner
-from cambio_env.selfplay.recipe import load_recipe
+from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
 from tests.command import cambio
 from tests.players import CALL, Idler
 
@@ -144,6 +146,7 @@ def test_a_fine_tune_does_not_undo_its_start():
     for _ in range(12):
         learner.improve(0)
     assert evaluate(learner.policy(), "champion", deals=1500).margin > -0.6
+    assert load_recipe(Recipe(num_envs=128).replace(start_from="champion"), {}) == recipe
     assert load_recipe(None, {"start_from": "champion", "entropy": 0.5}).entropy == 0.5
 
 
@@ -162,7 +165,10 @@ def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
     assert float(row["explained_variance"]) <= 1
     for players in ([tmp_path], ["counter", "--against", tmp_path]):
         ran = cambio("eval", *players, "--deals", 2)
-        assert (ran.err, ran.out.splitlines()[0].split(", ", 1)[1]) == ("", "3 players, 2 deals, stick rules")
+        assert (ran.err, ran.out.splitlines()[0].split(", ", 1)[1]) == (
+            "",
+            "3 players, 2 deals, stick rules" + ", forget 0.3, 0.3, 0.3" * (players[0] == tmp_path),
+        )
     assert "3 players, 2 deals, standard rules" in cambio("eval", tmp_path, "--deals", 2, "--rules", "standard").out
 
 
@@ -186,3 +192,26 @@ def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
         with pytest.raises(raised):
             exploit("greedy", deals=2, out=tmp_path / "response.onnx", shaping=shaping, **TINY)
         assert load_policy(tmp_path / "response.onnx").metadata.training["steps"] == UPDATE
+
+
+def test_a_run_resumes_only_with_the_shaping_that_it_had():
+    stored = Recipe(shaping="<hate_calling>")
+    assert recipe_to_resume(stored, None, {"shaping": hate_calling}) == stored
+    with pytest.raises(CambioError, match="cannot resume with another shaping"):
+        recipe_to_resume(stored, None, {"shaping": metrics})
+
+
+def test_a_start_brings_its_observation_and_memory_before_the_recipe_is_judged():
+    recipe = load_recipe(None, {"start_from": "champion-memory", "naming_loss": 0.1})
+    assert (recipe.obs_type, recipe.memory, recipe.snap_mask, recipe.width) == ("glimpse", "cards", "all", 128)
+    with pytest.raises(CambioError, match="naming_loss needs a memory"):
+        load_recipe(None, {"start_from": "champion", "naming_loss": 0.1})
+
+
+def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(own_run[0].folder, "champion")
+    with pytest.warns(UserWarning, match=r"write \./champion"):
+        assert load_recipe(None, {"start_from": "champion"}).width == 160
+    recipe = load_recipe(None, {"start_from": Path("champion"), "opponents": [Path("champion")]})
+    assert (recipe.start_from, recipe.opponents, recipe.width) == ("./champion", ["./champion"], 96)

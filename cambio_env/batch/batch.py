@@ -54,7 +54,6 @@ class Batch:
             obs_type=obs_type,
         )
         self._games = games = Games(setup, num_envs, seed)
-        games.states["options"]["keeps_news"] = setup.obs_type != SUMMARY  # nobody here can ask for another
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.snap_mask = setup.snap_mask
         self._observations, self._masks = games.observe(games.rows)

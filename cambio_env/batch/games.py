@@ -1,6 +1,6 @@
 """Many games, any of which can be moved or observed: the base of `Batch`, the vector envs and evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from cambio_env.batch.kernels import (
 )
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.setup import RECALL, SUMMARY, Setup, check_seed
-from cambio_env.engine.state import TALLY, Array, states_from
+from cambio_env.engine.state import STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
@@ -34,7 +34,7 @@ class Games:
     def __init__(self, setup: Setup, count: int, seed: int | Sequence[int] | Array | None = None) -> None:
         count = check_int("num_envs", count, 1, MAX_GAMES)
         self.setup = setup
-        self.states = setup.blank_states(count)
+        self.states = setup.blank_states(count, news=setup.obs_type != SUMMARY)
         self.rows = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)  # who decides next; NOBODY once the episode is over
         self.rewards = np.zeros((count, setup.num_players), np.float32)  # adds up until the caller clears it
@@ -65,6 +65,11 @@ class Games:
             checked = isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1
             seeds[:] = seed if checked else list(map(check_seed, seed))
         return seeds
+
+    def prepare_for(self, obs_types: Iterable[str]) -> None:
+        """Be able to give these observations too, from each game's next deal on."""
+        if self.states.dtype != STATE_WITH_NEWS and set(obs_types) - {SUMMARY}:
+            self.states = with_news(self.states)
 
     def restart(self, rows: Array) -> None:
         """Begin the next episode of these games."""
@@ -97,12 +102,13 @@ class Games:
         return counts
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"states": self.states.tobytes()}
+        return vars(self) | {"states": (self.states.tobytes(), self.states.dtype == STATE_WITH_NEWS)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
         own_arrays(self)
-        self.states = states_from(stored["states"])
+        data, has_news = stored["states"]
+        self.states = states_from(data, STATE_WITH_NEWS if has_news else STATE)
 
 
 def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
@@ -116,6 +122,7 @@ def encode(states: Array, rows: Array, seats: Array, obs_type: str, observations
     if obs_type == SUMMARY:
         observe_games(states, rows, seats, observations, masks)
     else:
+        assert states.itemsize == STATE_WITH_NEWS.itemsize, "call prepare_for before the deal"
         glimpse_games(states, rows, seats, obs_type == RECALL, observations, masks)
 
 

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from cambio_env.compiler.jit import compiled, kernel
+from cambio_env.compiler.jit import by_record, compiled, kernel
 from cambio_env.compiler.processor import prefetch
 from cambio_env.encoding.glimpse import glimpse
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
 from cambio_env.engine.rewards import step
-from cambio_env.engine.state import NEWS, NOBODY, STATE, Array, ObsType, OnIllegal, State
+from cambio_env.engine.state import NOBODY, STATE, STATE_WITH_NEWS, Array, OnIllegal, State
 
 ALL_FINE = -1
-_BYTES, _BYTES_WITHOUT_NEWS = STATE.itemsize, STATE.itemsize - NEWS.itemsize
-_GAMES_IN_CACHE = 2048  # about 11 MB. With fewer, fetching ahead costs more than it saves
+_GAMES_IN_CACHE = 512  # about 3 MB. With fewer, fetching ahead costs more than it saves
 
 
 @kernel
@@ -87,6 +86,18 @@ def glimpse_games(states: Array, rows: Array, seats: Array, recall: bool, observ
         glimpse(states[rows[index]], seats[index], recall, observations[index], masks[index])
 
 
+def _summary_of_mover(state: State, observation: Array, mask: Array) -> None:
+    observe(state, state.player, observation, mask)
+
+
+def _glimpse_of_mover(state: State, observation: Array, mask: Array) -> None:
+    glimpse(state, state.player, state.options.recalls, observation, mask)
+
+
+# A plain branch would slow the summary, by changing what LLVM inlines.
+_observe_mover = by_record({STATE: _summary_of_mover, STATE_WITH_NEWS: _glimpse_of_mover})
+
+
 @kernel
 def step_and_observe(
     first: int,
@@ -103,7 +114,7 @@ def step_and_observe(
     """All of `Batch.step` for a range of games, in one pass while each is in the processor's cache."""
     for row in range(first, beyond):
         if len(states) > _GAMES_IN_CACHE:
-            prefetch(states, row + 1, _BYTES if states[row].options.keeps_news else _BYTES_WITHOUT_NEWS)
+            prefetch(states, row + 1)
         state = states[row]
         rewards[row][:] = 0
         illegal[row] = not state.legal[actions[row]]
@@ -112,7 +123,4 @@ def step_and_observe(
             prepare_next_episode(state)
             _deal(state)
         seats[row] = state.player
-        if state.options.obs_type == ObsType.SUMMARY:
-            observe(state, state.player, observations[row], masks[row])
-        else:
-            glimpse(state, state.player, state.options.obs_type == ObsType.RECALL, observations[row], masks[row])
+        _observe_mover(state, observations[row], masks[row])

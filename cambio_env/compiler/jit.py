@@ -28,6 +28,17 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def by_record(versions: dict[np.dtype[Any], Function]) -> Function:
+    """A function with a version for each kind of record that it is given first. Only that version is compiled."""
+    by_size = {dtype.itemsize: version for dtype, version in versions.items()}
+
+    def function(record: Any, *rest: Any) -> Any:
+        return by_size[record.itemsize](record, *rest)
+
+    link_into_callers(function, _OPTIONS | {"forceinline": True}, lambda record: by_size[record.size])
+    return cast(Function, function)
+
+
 def kernel(function: Function) -> Function:
     """A function built at its first call and cached on disk: an entry point from Python, or a large shared one."""
     built: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)

@@ -6,6 +6,7 @@ The libraries below override private methods of Numba's. Should it rename them, 
 """
 
 import functools
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -26,9 +27,17 @@ _IDLE_PASSES = {
 }
 
 
-def link_into_callers(function: Callable[..., Any], options: dict[str, Any]) -> None:
-    """Let compiled code call `function`, with every argument given, by position."""
-    source_for = functools.cache(functools.partial(_translate, function, options))
+def link_into_callers(
+    function: Callable[..., Any], options: dict[str, Any], version_for: Callable[[Any], Any] | None = None
+) -> None:
+    """Let compiled code call `function`, with every argument given, by position.
+
+    `version_for` is given the type of the first argument, and returns what to compile in its place.
+    """
+
+    @functools.cache
+    def source_for(arguments: tuple[Any, ...]) -> Any:
+        return _translate(version_for(arguments[0]) if version_for else function, options, arguments)
 
     class Typing(AbstractTemplate):
         key = function
@@ -83,6 +92,11 @@ class KernelCompiler(_LeanCompiler):
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+    def _compile_bytecode(self) -> Any:
+        # Numba tells records apart in a symbol's name by counters, which could agree in code cached by two processes.
+        self.state.func_id.unique_id = zlib.crc32(repr(self.state.args).encode())
+        return super()._compile_bytecode()
 
 
 class _KernelLibrary(JITCodeLibrary):

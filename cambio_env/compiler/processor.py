@@ -36,15 +36,15 @@ def pause() -> None:
     """A hint, in a loop that waits, to leave the core to whatever shares it."""
 
 
-def prefetch(rows: Array, row: int, count: int) -> None:
-    """A hint that the first `count` bytes of this row will be needed soon. It may lie past the end."""
+def prefetch(rows: Array, row: int) -> None:
+    """A hint that this row will be needed soon. It may lie past the end."""
 
 
 type_callable(read)(lambda _: lambda counters, index: types.int64)
 type_callable(write)(lambda _: lambda counters, index, value: types.none)
 type_callable(add)(lambda _: lambda counters, index, amount: types.int64)
 type_callable(pause)(lambda _: lambda: types.none)
-type_callable(prefetch)(lambda _: lambda rows, row, count: types.none)
+type_callable(prefetch)(lambda _: lambda rows, row: types.none)
 
 
 @lower_builtin(read, types.Array, types.Integer)
@@ -75,13 +75,13 @@ def _pause(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(prefetch, types.Array, types.Integer, types.int64)
+@lower_builtin(prefetch, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     rows = context.make_array(signature.args[0])(context, builder, arguments[0])
     size = builder.extract_value(rows.strides, 0)
     start = builder.gep(builder.bitcast(rows.data, cgutils.voidptr_t), [builder.mul(arguments[1], size)])
     to_write, keep, is_data = map(cgutils.int32_t, (0, 3, 1))
-    with cgutils.for_range_slice(builder, size.type(0), arguments[2], size.type(_CACHE_LINE)) as (offset, _):
+    with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (offset, _):
         _call(builder, "llvm.prefetch.p0", builder.gep(start, [offset]), to_write, keep, is_data)
     return context.get_dummy_value()
 

@@ -1,6 +1,6 @@
 """What has happened since each seat's last decision, for its next glimpse. No rule reads it."""
 
-from cambio_env.compiler.jit import compiled
+from cambio_env.compiler.jit import compiled, inlined
 from cambio_env.engine.rules import MAX_HAND
 from cambio_env.engine.seats import everyone
 from cambio_env.engine.state import NO_CARD, State
@@ -8,10 +8,16 @@ from cambio_env.engine.state import NO_CARD, State
 NOWHERE = -1  # as an origin: the card has not been in a hand the whole time
 
 
+@inlined
+def keeps_news(state: State) -> bool:
+    """This is known as the code is compiled, so a game that keeps none pays nothing."""
+    return state.news.origin.shape[0] > 1
+
+
 @compiled
 def note_decision(state: State, seat: int) -> None:
     """The seat's news starts again from here."""
-    if state.options.keeps_news:
+    if keeps_news(state):
         _clear(state, seat)
         for holder in range(state.rules.num_players):
             for slot in range(state.rules.max_hand):
@@ -22,7 +28,7 @@ def note_decision(state: State, seat: int) -> None:
 
 @compiled
 def note_new_round(state: State) -> None:
-    if state.options.keeps_news:
+    if keeps_news(state):
         for seat in range(state.rules.num_players):
             _clear(state, seat)
         state.news.new_round = everyone(state)
@@ -31,7 +37,7 @@ def note_new_round(state: State) -> None:
 @compiled
 def _clear(state: State, seat: int) -> None:
     news = state.news
-    for card in range(state.rules.num_cards):
+    for card in range(news.origin.shape[1]):  # all of them, since a fixed count compiles to a few wide stores
         news.origin[seat, card] = NOWHERE
         news.shown_to[seat, card] = 0
     for kind in range(news.piled.shape[1]):
@@ -43,7 +49,7 @@ def _clear(state: State, seat: int) -> None:
 @compiled
 def note_entry(state: State, card: int, seen_by: int) -> None:
     """A card comes from the deck or the pile. Its earlier stay in a hand is cut off, or it could be followed unseen."""
-    if state.options.keeps_news:
+    if keeps_news(state):
         for seat in range(state.rules.num_players):
             state.news.origin[seat, card] = NOWHERE
             state.news.shown_to[seat, card] = seen_by
@@ -51,25 +57,26 @@ def note_entry(state: State, card: int, seen_by: int) -> None:
 
 @compiled
 def note_showing(state: State, card: int, seats: int) -> None:
-    if state.options.keeps_news:
+    if keeps_news(state):
         for seat in range(state.rules.num_players):
             state.news.shown_to[seat, card] |= seats
 
 
 @compiled
 def note_piled(state: State, kind: int) -> None:
-    if state.options.keeps_news:
+    if keeps_news(state):
         for seat in range(state.rules.num_players):
             state.news.piled[seat, kind] += 1
 
 
 @compiled
 def note_taken(state: State, kind: int) -> None:
-    if state.options.keeps_news:
+    if keeps_news(state):
         for seat in range(state.rules.num_players):
             state.news.taken[seat, kind] += 1
 
 
 @compiled
 def note_reshuffle(state: State) -> None:
-    state.news.reshuffled = everyone(state)
+    if keeps_news(state):
+        state.news.reshuffled = everyone(state)

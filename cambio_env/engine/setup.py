@@ -11,13 +11,19 @@ import numpy as np
 
 from cambio_env.engine.cards import full_deck
 from cambio_env.engine.moves import Moves, moves_for
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, resolve_rules
-from cambio_env.engine.state import NOBODY, STATE, Array, ObsType, OnIllegal, Phase, State, states_from
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike, resolve_rules
+from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from, with_news
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
 OBS_TYPES = SUMMARY, GLIMPSE, RECALL = "summary", "glimpse", "recall"
-_PLAIN_TYPES = frozenset({str, int, float})
+
+
+class _Rates(tuple[float, ...]):
+    """Rates of forgetting that are known to be floats."""
+
+
+_PLAIN_TYPES = frozenset({str, int, float, _Rates})
 
 
 @dataclass(frozen=True)
@@ -47,17 +53,17 @@ class Setup:
         illegal: str = "terminate",
         obs_type: str = SUMMARY,
     ) -> "Setup":
-        by_seat = type(forget) is not float and is_list(forget)
-        rates: tuple[Any, ...] = tuple(forget) if by_seat else (forget,)  # type: ignore[arg-type]
-        options = (num_players, episode, reward, snap_mask, illegal, obs_type)
-        # Checking costs as much as several moves, so each set of plain options is checked once.
-        check = cls._check if _PLAIN_TYPES.issuperset(map(type, options + rates)) else cls._check.__wrapped__
-        return check(resolve_rules(rules), *options, rates if by_seat else forget)
+        # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
+        rules = rules if type(rules) is str and rules in PRESETS else resolve_rules(rules)
+        plain: tuple[Any, ...] = (num_players, episode, reward, snap_mask, illegal, obs_type, forget)
+        if type(forget) is list and set(map(type, forget)) == {float}:  # as a record has it
+            plain = (*plain[:-1], _Rates(forget))
+        return (cls._check if _PLAIN_TYPES.issuperset(map(type, plain)) else cls._check.__wrapped__)(rules, *plain)
 
     @staticmethod
     @functools.lru_cache(maxsize=64, typed=True)
     def _check(
-        rules: Rules,
+        rules: RulesLike,
         num_players: int,
         episode: str,
         reward: str,
@@ -66,7 +72,7 @@ class Setup:
         obs_type: str,
         forget: Any,
     ) -> "Setup":
-        rules = rules.replace()  # pydantic's `model_copy` makes rules without checking them
+        rules = resolve_rules(rules).replace()  # pydantic's `model_copy` makes rules without checking them
         num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
         rules.check_deck(num_players)
         return Setup(
@@ -85,9 +91,14 @@ class Setup:
         """The same games, for a player who reads this observation."""
         return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
 
-    def blank_states(self, count: int) -> Array:
-        """Games that are ready for a seed and a deal."""
-        return states_from(self.blank.tobytes() * count)
+    def blank_states(self, count: int, *, news: bool = False) -> Array:
+        """Games that are ready for a seed and a deal. Only those with `news` can give glimpses."""
+        blank = self._blank_with_news if news else self.blank
+        return states_from(blank.tobytes() * count, blank.dtype)
+
+    @functools.cached_property
+    def _blank_with_news(self) -> Array:
+        return with_news(self.blank)
 
     @functools.cached_property
     def blank(self) -> Array:
@@ -96,7 +107,7 @@ class Setup:
 
     def __getstate__(self) -> dict[str, Any]:
         """Saved SB3 models hold a setup, and must outlive any change to the engine's record."""
-        return {name: value for name, value in vars(self).items() if name != "blank"}
+        return {name: value for name, value in vars(self).items() if not isinstance(value, np.ndarray)}
 
 
 def check_seed(seed: object) -> int:
@@ -133,8 +144,7 @@ def _blank_state(setup: Setup) -> Array:
     state.options.forgetful = any(setup.forget)
     state.options.forget[: setup.num_players] = setup.forget
     state.options.on_illegal = OnIllegal[setup.illegal.upper()]
-    state.options.obs_type = ObsType[setup.obs_type.upper()]
-    state.options.keeps_news = True
+    state.options.recalls = setup.obs_type == RECALL
     state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
     state.first_player = NOBODY
     return states

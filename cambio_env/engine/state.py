@@ -13,7 +13,7 @@ from cambio_env.compiler.jit import Array as Array
 from cambio_env.engine.cards import MAX_CARDS, NUM_KINDS
 from cambio_env.engine.rules import MAX_FORFEIT, MAX_HAND, MAX_PLAYERS
 
-State: TypeAlias = Any  # one record of dtype STATE
+State: TypeAlias = Any  # one record of dtype STATE or STATE_WITH_NEWS
 
 NO_CARD = -1
 NOBODY = -1
@@ -38,12 +38,6 @@ class OnIllegal(IntEnum):
     TERMINATE = 0
     RANDOM = 1
     RAISE = 2
-
-
-class ObsType(IntEnum):
-    SUMMARY = 0
-    GLIMPSE = 1
-    RECALL = 2
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -95,8 +89,7 @@ OPTIONS = record(
     ("remembered_snaps", "?"),
     ("forgetful", "?"),
     ("on_illegal", "i1"),
-    ("obs_type", "i1"),
-    ("keeps_news", "?"),  # which only a glimpse or a recall needs
+    ("recalls", "?"),
     ("forget", "f4", MAX_PLAYERS),
     ("worst_margin", "f8"),  # of one round, in points
 )
@@ -114,17 +107,20 @@ TALLY = record(
 
 STREAMS = record(("deal", "u8", 1), ("order", "u8", 1), ("forget", "u8", 1), ("stand_in", "u8", 1))
 
-# By seat, what has happened since its last decision: see news.py
-NEWS = record(
-    ("origin", "i1", (MAX_PLAYERS, MAX_CARDS)),  # where each card lay then, as holder * MAX_HAND + slot
-    ("shown_to", "i1", (MAX_PLAYERS, MAX_CARDS)),
-    ("piled", "i1", (MAX_PLAYERS, NUM_KINDS)),
-    ("taken", "i1", (MAX_PLAYERS, NUM_KINDS)),
-    ("reshuffled", "i1"),  # a set of seats, as is the next
-    ("new_round", "i1"),
-)
 
-STATE = record(
+def _news(seats: int, cards: int, kinds: int) -> tuple[str, np.dtype[Any]]:
+    """By seat, what has happened since its last decision: see news.py."""
+    return "news", record(
+        ("origin", "i1", (seats, cards)),  # where each card lay then, as holder * MAX_HAND + slot
+        ("shown_to", "i1", (seats, cards)),
+        ("piled", "i1", (seats, kinds)),
+        ("taken", "i1", (seats, kinds)),
+        ("reshuffled", "i1"),  # a set of seats, as is the next
+        ("new_round", "i1"),
+    )
+
+
+_GAME = (
     ("rules", RULES),
     ("options", OPTIONS),
     # Whose decision it is
@@ -134,8 +130,8 @@ STATE = record(
     ("turns", "i8"),
     ("caller", "i8"),
     ("last_turns", "i8"),  # seats still owed a turn after the call
+    ("legal", "i1", MAX_ACTIONS),  # after a wide field, since it is quicker aligned
     ("call_pending", "?"),  # the seat before `due` has yet to say whether it calls after its turn
-    ("legal", "i1", MAX_ACTIONS),
     # Where the cards are
     ("held", "i8"),
     ("deck_size", "i8"),
@@ -181,15 +177,26 @@ STATE = record(
     ("totals", "i8", MAX_PLAYERS),  # before this round
     ("new_totals", "i8", MAX_PLAYERS),  # the same until the round is scored, and then those after it
     ("tally", TALLY),
-    ("news", NEWS),  # last, so that games that keep none need not fetch it
 )
 
+# Only glimpses need news, and its mere size slows a batch. So there are two records, each compiled for on first use.
+STATE = record(*_GAME, _news(1, 1, 1))
+STATE_WITH_NEWS = record(*_GAME, _news(MAX_PLAYERS, MAX_CARDS, NUM_KINDS))
 
-def states_from(data: bytes) -> Array:
-    """Games from their bytes. Numba recognises STATE by identity, so arrays must not carry a copy of the dtype."""
-    return np.frombuffer(bytearray(data), STATE)
+
+def states_from(data: bytes, dtype: np.dtype[Any] = STATE) -> Array:
+    """Games from their bytes. Numba recognises a dtype by identity, so arrays must not carry a copy of it."""
+    return np.frombuffer(bytearray(data), dtype)
 
 
 def copy_states(states: Array) -> Array:
     """A copy of an array of records. As plain bytes, which is many times quicker than field by field."""
-    return states_from(states.tobytes())
+    return states_from(states.tobytes(), states.dtype)
+
+
+def with_news(states: Array) -> Array:
+    """A copy of games of dtype STATE, with room for news. That is true from each game's next deal."""
+    widened = np.zeros(len(states), STATE_WITH_NEWS)
+    for name, *_ in _GAME:
+        widened[name] = states[name]
+    return widened

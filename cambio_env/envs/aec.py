@@ -89,9 +89,8 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         elif self.max_cycles is not None:
             self._count_step(self.max_cycles * len(self.agents))
         self._cumulative_rewards[agent] = 0.0
-        rewards = episode.take_rewards()
-        if any(rewards):
-            self.rewards = dict(zip(self.agents, rewards, strict=True))
+        if episode.is_paid:
+            self.rewards = dict(zip(self.agents, episode.take_rewards(), strict=True))
             self._accumulate_rewards()
         else:
             self.rewards = dict.fromkeys(self.agents, 0.0)

@@ -39,11 +39,19 @@ class LearnerGames:
     def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike, max_steps: int | None = None) -> None:
         self.games = Games(setup, num_envs)
         self.opponents = Opponents(setup, opponents, len(self.games.rows))
+        self._prepare_games()
         self._watch = IllegalWatch(setup.illegal)
         self._max_steps, self._steps = max_steps, np.zeros(len(self.games.rows), np.int64)
         self._final_mask = final_mask(setup)
         self._seeded = False
         self._not_ready: str | None = "no episode has begun"
+
+    def set_opponents(self, opponents: OpponentsLike) -> None:
+        self.opponents.replace(opponents)
+        self._prepare_games()
+
+    def _prepare_games(self) -> None:
+        self.games.prepare_for(policy.obs_type for policy in self.opponents.seating.policies)
 
     def reset(self, seed: Seeds, options: Sequence[Mapping[str, Any] | None], rows: Array | None = None) -> Array:
         """Begin a new episode in `rows`, or else in all the games. `options` has an entry per game."""

@@ -36,7 +36,7 @@ class CambioVecEnv(VecEnv):
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._learner.opponents.replace(opponents)
+        self._learner.set_opponents(opponents)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""

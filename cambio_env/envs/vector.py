@@ -49,7 +49,7 @@ class CambioVectorEnv(VectorEnv[Array, Any, Array]):
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._learner.opponents.replace(opponents)
+        self._learner.set_opponents(opponents)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""

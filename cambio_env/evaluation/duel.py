@@ -16,7 +16,7 @@ from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, RulesLike, resolve_rules, shipped_rule_files
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int, is_list
 from cambio_env.evaluation.losses import KEPT, Loss, save_losses, worst_losses
@@ -189,7 +189,9 @@ def play_block(
 ) -> Score:
     seats, score = setup.num_players, Score()
     deal_seeds = np.array(block, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
-    games = Games(setup, len(block) * seats, deal_seeds.repeat(seats))
+    # The games are dealt for whichever player reads glimpses, since those can give a summary too.
+    obs_type = next((player.obs_type for player in players if player.obs_type != SUMMARY), SUMMARY)
+    games = Games(setup.with_obs_type(obs_type), len(block) * seats, deal_seeds.repeat(seats))
     lineups = np.tile(1 - np.eye(seats, dtype=np.int64), (len(block), 1))  # 0: the policy; 1: its opponent
     rates = [np.roll(setup.forget, seat) for seat in range(seats)]
     games.states["options"]["forget"][:, :seats] = np.tile(rates, (len(block), 1))

@@ -34,7 +34,8 @@ class Episode:
 
     def __init__(self, setup: Setup, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         self.setup = setup
-        states = setup.blank_states(1)
+        self._rewards = np.zeros(setup.num_players, np.float32)
+        states = setup.blank_states(1, news=True)
         states["seed"] = check_seed(seed)
         self._begin(states, options)
 
@@ -42,7 +43,8 @@ class Episode:
         self.trajectory = Trajectory.deal(self.setup, states, *deal_options(options))
         self.game = game_of(self.trajectory)
         self.done = False
-        self._rewards = np.zeros(self.setup.num_players, np.float32)
+        self._rewards.fill(0)
+        self.is_paid = False  # whether there are rewards to take
 
     def restart(self, options: Mapping[str, Any] | None = None) -> None:
         """Begin the episode that follows from this one's seed."""
@@ -63,17 +65,23 @@ class Episode:
             self.game.play(action)  # which raises, and says why
         played, self.done, player = step_one(trajectory.states, action, self._rewards)
         if played != NO_ACTION:
-            trajectory.steps.append((trajectory.player, int(played), None))
-            trajectory.player = int(player)
-        if player == NOBODY and not self.done:
+            trajectory.steps.append((trajectory.player, played, None))
+            trajectory.player = player
+        if self.done or player == NOBODY:
+            self._end_round()
+        return played != action
+
+    def _end_round(self) -> None:
+        self.is_paid = True
+        if not self.done:
             self.game = self.game.next_round()
             self.trajectory = trajectory_of(self.game)
-        return bool(played != action)
 
     def take_rewards(self) -> list[float]:
         """What each seat has been paid since the last call."""
         rewards = self._rewards.tolist()
         self._rewards.fill(0)
+        self.is_paid = False
         return rewards
 
     def observe(self, seat: int) -> dict[str, Array]:

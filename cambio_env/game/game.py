@@ -43,7 +43,7 @@ class Game:
         rounds_played: int = 0,
     ) -> None:
         setup = Setup.of(rules, num_players, snap_mask=snap_mask, forget=forget)
-        states = setup.blank_states(1)
+        states = setup.blank_states(1, news=True)
         states["seed"] = check_seed(seed)
         states["rounds_played"] = check_int("rounds_played", rounds_played, 0, setup.rules.max_rounds - 1)
         if totals is not None:

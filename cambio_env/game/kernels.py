@@ -56,4 +56,4 @@ def ready_next_episode(states: Array) -> None:
 @kernel
 def step_one(states: Array, action: int, rewards: Array) -> tuple[int, bool, int]:
     played, done = step(states[0], action, rewards)
-    return played, done, states[0].player
+    return int(played), bool(done), int(states[0].player)

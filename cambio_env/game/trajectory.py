@@ -8,7 +8,7 @@ import numpy as np
 from cambio_env.engine.cards import full_deck, parse_cards
 from cambio_env.engine.deal import UNSTACKED
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array, State, copy_states, states_from
+from cambio_env.engine.state import STATE_WITH_NEWS, Array, State, copy_states, states_from
 from cambio_env.errors import check_int
 from cambio_env.game.history import Witnessed, move_events, opening_events
 from cambio_env.game.kernels import deal_one
@@ -60,7 +60,7 @@ class Trajectory:
             self._events.append(list(opening_events(self.start[0]) if self.past is None else self.past))
         for step in transitions(self._told, self.steps[len(self._events) - 1 :]):
             self._events.append(list(move_events(step, self.setup.moves)))
-            self._told = states_from(step.after.tobytes())
+            self._told = states_from(step.after.tobytes(), self.states.dtype)
         return self._events
 
     def events(self) -> list[Witnessed]:
@@ -71,4 +71,4 @@ class Trajectory:
 
 
 def _unpickled(setup: Setup, states: bytes, start: bytes, steps: list[Step], past: Any) -> Trajectory:
-    return Trajectory(setup, states_from(states), states_from(start), steps, past)
+    return Trajectory(setup, states_from(states, STATE_WITH_NEWS), states_from(start, STATE_WITH_NEWS), steps, past)

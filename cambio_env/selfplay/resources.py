@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.state import STATE
+from cambio_env.engine.state import STATE_WITH_NEWS
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.recipe import Recipe
 
@@ -19,7 +19,7 @@ def check_memory(recipe: Recipe) -> None:
     setup = recipe.setup()
     per_decision = 4 * observation_size(setup) + len(setup.moves)
     decisions = recipe.rollout_steps * (3 if recipe.shaping else 1) + _WORKING_COPIES
-    needed = recipe.num_envs * (decisions * per_decision + STATE.itemsize)
+    needed = recipe.num_envs * (decisions * per_decision + STATE_WITH_NEWS.itemsize)
     share = _free_memory() / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     if needed > share:
         raise CambioError(

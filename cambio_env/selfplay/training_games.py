@@ -1,10 +1,11 @@
 """The games that a learner trains in, and what a checkpoint needs to bring them back."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
@@ -19,6 +20,11 @@ class TrainingGames(Games):
         super().__init__(setup, count, seed)
         self._log: deque[Array] = deque()
         self._ages = np.zeros(count, np.int64)
+
+    def admit(self, policies: Iterable[Policy]) -> None:
+        """Before the first move: deal the same games again, in a form that these policies can read."""
+        self.prepare_for(policy.obs_type for policy in policies)
+        self.start(self.states["seed"].copy())
 
     def step_all(self, actions: Array) -> tuple[Array, Array]:
         """Returns the rewards, and which games ended."""

@@ -55,7 +55,7 @@ def test_records():
 @numba.njit
 def count(counters):
     write(counters, 1, 40)
-    prefetch(counters, 3, 8)
+    prefetch(counters, 3)
     pause()
     return add(counters, 1, -2), read(counters, 1)
 

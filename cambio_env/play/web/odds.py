@@ -43,5 +43,5 @@ def odds(rounds: Sequence[Game], policy: Policy, viewer: int, names: Sequence[st
 def _decisions(rounds: Sequence[Game], seat: int, policy: Policy) -> list[tuple[Array, Array]]:
     now = trajectory_of(rounds[-1])
     steps = [step for game in rounds for step in trajectory_of(game).transitions()] if policy.stateful else []
-    asked = [*(states_from(step.before.tobytes()) for step in steps if step.seat == seat), now.states]
+    asked = [*(states_from(step.before.tobytes(), now.states.dtype) for step in steps if step.seat == seat), now.states]
     return [observe_states(now.setup, states, ONLY, ONLY + seat, policy.obs_type) for states in asked]

@@ -21,7 +21,7 @@ from cambio_env.agents.policy_file import (
     warn_of_other_rules,
 )
 from cambio_env.agents.search import Search
-from cambio_env.agents.trained_on import forget_of, is_model, is_sb3, trained_on
+from cambio_env.agents.trained_on import forget_of, is_model, is_sb3, name_of, trained_on
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.errors import CambioError, check_int, require_extra, unknown
@@ -159,7 +159,7 @@ def model_policy(model: Any, setup: Setup, seed: int | None = 0, state_size: int
     from cambio_env.agents.modules import ModulePolicy, own_state_size
 
     state_size = own_state_size(model) if state_size is None else check_int("state_size", state_size, 0, MAX_STATE_SIZE)
-    return ModulePolicy(type(model).__name__, model, setup, seed, state_size)
+    return ModulePolicy(name_of(model), model, setup, seed, state_size)
 
 
 def _imported(module: str, attribute: str, setup: Setup, seed: int | None) -> Policy:

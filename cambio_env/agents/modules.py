@@ -92,7 +92,7 @@ class ModulePolicy(NetworkPolicy):
 
     @torch.no_grad()
     def _run(self, *inputs: Array) -> list[Array]:
-        device = device_of(self.network)
+        device = device_of(self.network.module)
         with evaluating(self.network):
             outputs = self.network(*(torch.from_numpy(array).to(device) for array in inputs))
         return [output.cpu().numpy() for output in outputs]

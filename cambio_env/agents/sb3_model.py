@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch import Tensor, nn
 
 from cambio_env.agents.modules import ModulePolicy
+from cambio_env.agents.trained_on import name_of
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -54,7 +55,7 @@ class Actor(nn.Module):
 class SB3Policy(ModulePolicy):
     def __init__(self, model: Any, setup: Setup, seed: int | None) -> None:
         actor = Actor(_owner(model) if isinstance(model, BasePolicy) else model, setup)
-        super().__init__(type(model).__name__, actor, setup, seed)
+        super().__init__(name_of(model), actor, setup, seed)
         self.deterministic = actor.is_q_network  # its outputs are values, not odds
 
     def logits(self, observations: Array, masks: Array) -> Array:
@@ -85,11 +86,13 @@ def _check_playable(model: Any, policy: Any, setup: Setup) -> None:
 def _normalizer(model: Any) -> Any:
     """The `VecNormalize` that changes its observations, if any."""
     env = getattr(model, "env", None)
-    if env is not None:
-        found = unwrap_vec_normalize(env)
-        return found if found is not None and found.norm_obs else None
+    last: Any = getattr(model, "_last_obs", None)
+    found = None if env is None else unwrap_vec_normalize(env)
+    if found is not None:
+        return found if found.norm_obs else None
     raw = getattr(model, "_last_original_obs", None)  # which SB3 keeps only under VecNormalize
-    if raw is not None and not np.array_equal(raw, model._last_obs):
+    has_trained_without = env is not None and last is not None
+    if raw is not None and not has_trained_without and not np.array_equal(raw, last):
         raise CambioError(
             f"{type(model).__name__} was trained with VecNormalize, whose statistics are not saved with it: "
             "load it with env=VecNormalize.load(...)"

@@ -68,7 +68,7 @@ class Seating:
         """These policies, and every copy that is seated."""
         for policy in policies:
             reseed(policy, int(rng.integers(2**63)))
-        self._copies.reseed(rng)
+        self._copies.reseed(rng.spawn(1)[0])  # so that their number changes nobody else's luck
 
     def occupants(self, row: int) -> dict[int, Policy]:
         """By seat, for one game."""

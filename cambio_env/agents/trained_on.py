@@ -26,12 +26,20 @@ def trained_on(model: Any) -> dict[str, Any]:
     return {name: value for name, value in found.items() if isinstance(value, str) and value in choices[name]}
 
 
+def name_of(model: Any) -> str:
+    name = getattr(model, "name", None)
+    return name if isinstance(name, str) else type(model).__name__
+
+
 def forget_of(model: Any) -> Any:
     return _noted(model).get("forget", 0.0)
 
 
 def _noted(model: Any) -> dict[str, Any]:
-    spaces = (getattr(holder, "observation_space", None) for holder in (getattr(model, "env", None), model))
+    """From the env that it last trained in. SB3 forgets its last observation when it is given another."""
+    env = getattr(model, "env", None)
+    holders = (model, env) if getattr(model, "_last_obs", None) is None else (env, model)
+    spaces = (getattr(holder, "observation_space", None) for holder in holders)
     return next((getattr(space, _NOTE) for space in spaces if hasattr(space, _NOTE)), {})
 
 

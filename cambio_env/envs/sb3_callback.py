@@ -44,9 +44,12 @@ class MarginCallback(BaseCallback):
             self._exporter = Exporter(model_policy(self.model, self._setup))
 
     def _on_step(self) -> bool:
-        if self.num_timesteps // self._every > self._measured_at // self._every:
-            self._measure()
         return True
+
+    def _on_rollout_start(self) -> None:
+        """Just after an update."""
+        if self.model.num_timesteps // self._every > self._measured_at // self._every:
+            self._measure()
 
     def _on_training_end(self) -> None:
         self._measure()

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 
+from cambio_env.agents.modules import evaluating, own_state_size
 from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
+from cambio_env.errors import CambioError
 
 # For some hundreds of games at once, and a million decisions or more.
 PPO_SETTINGS: dict[str, Any] = {
@@ -21,6 +24,7 @@ PPO_SETTINGS: dict[str, Any] = {
     "gamma": 1.0,  # every round ends, and a point is worth as much late as early
     "gae_lambda": 0.85,
 }
+_FOR_SB3_LAYERS = {"net_arch", "activation_fn", "ortho_init", "features_extractor_class", "features_extractor_kwargs"}
 
 
 class CardPolicy(MaskableActorCriticPolicy):
@@ -30,11 +34,17 @@ class CardPolicy(MaskableActorCriticPolicy):
     """
 
     def __init__(self, *args: Any, network: Callable[[int, int], nn.Module] = CardNetwork, **kwargs: Any) -> None:
+        if "use_sde" in kwargs:  # which SB3's own algorithms pass
+            raise CambioError("CardPolicy is for sb3_contrib's MaskablePPO: PPO and A2C ignore the action mask")
+        if unused := sorted(kwargs.keys() & _FOR_SB3_LAYERS):
+            raise CambioError(f"CardPolicy has no use for {unused[0]}: give it a network, or use MlpPolicy")
         self._make_network = check_factory(network)
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        network = self._make_network(self.features_dim, int(self.action_space.n))  # type: ignore[attr-defined]
+        sizes = self.features_dim, int(self.action_space.n)  # type: ignore[attr-defined]
+        network = self._make_network(*sizes)
+        _check_network(network, *sizes)
         self.mlp_extractor = _BothHeads(network)  # type: ignore[assignment]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
@@ -45,7 +55,17 @@ class CardPolicy(MaskableActorCriticPolicy):
         return self.action_dist
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"network": self._make_network}
+        inherited = super()._get_constructor_parameters()
+        return {name: inherited[name] for name in inherited.keys() - _FOR_SB3_LAYERS} | {"network": self._make_network}
+
+
+def _check_network(network: nn.Module, observation_size: int, num_actions: int) -> None:
+    if own_state_size(network):
+        raise CambioError("MaskablePPO cannot train a memory: use cambio_env.train, or training/recurrent_ppo.py")
+    with evaluating(network), torch.no_grad():
+        logits, _ = logits_and_values(network, torch.zeros(2, observation_size))
+    if logits.shape != (2, num_actions):
+        raise CambioError(f"the network must return {num_actions} logits for each observation, not {logits.shape[-1]}")
 
 
 class _BothHeads(nn.Module):

@@ -12,7 +12,6 @@ from cambio_env.agents.export import sample_decisions
 from cambio_env.agents.loading import check_seat, policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
 from cambio_env.agents.seating import Seating
-from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
@@ -22,7 +21,7 @@ from cambio_env.selfplay.own_code import supplied, supplied_function
 from cambio_env.selfplay.recipe import TEACHING_AIDS, Recipe
 from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
-from cambio_env.selfplay.start import start_file, take_weights
+from cambio_env.selfplay.start import is_same_kind, start_file, take_weights
 from cambio_env.selfplay.update import Schedule, Updater
 
 WARM_UP = 3  # updates
@@ -51,14 +50,13 @@ class Learner:
             self.network = self._new_network().to(group.device)
             with evaluating(self.network):
                 self.network.try_out(*sample_decisions(self.setup)[-1])
-        opponents = supplied("opponents", recipe.opponents, self._given)
-        self._league = League(
-            recipe, [policy_for(opponent, self.setup) for opponent in opponents], self.network.state_size > 0
-        )
+        opponents = [policy_for(each, self.setup) for each in supplied("opponents", recipe.opponents, self._given)]
+        self._league = League(recipe, opponents, learner_has_memory=self.network.state_size > 0)
         self._updater = Updater(self.network, recipe, group)
         shaping = supplied_function("shaping", recipe.shaping, self._given)
         self._collector = Collector(recipe, self._league, self._deal_seed(), self.network.state_size, shaping)
         self.games = self._collector.games
+        self.games.admit(opponents)
 
     def _new_network(self) -> Trainable:
         recipe = self.recipe
@@ -92,10 +90,7 @@ class Learner:
 
     def _take_weights(self) -> bool:
         file = start_file(supplied("start_from", self.recipe.start_from, self._given), self.setup)
-        made = file.metadata.training.get("recipe") if file else None
-        if file is None or not isinstance(made, dict) or made.get("network") != self.recipe.network:
-            return False
-        if LAYOUTS[file.obs_type] is not LAYOUTS[self.setup.obs_type]:
+        if file is None or not is_same_kind(file, self.recipe.network, self.setup):
             return False
         with evaluating(self.network):
             return take_weights(self.network, file, self.setup)
@@ -103,6 +98,7 @@ class Learner:
     def _seat_teacher(self) -> None:
         teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
         check_seat(teacher, self.games.setup)
+        self.games.admit([teacher])
         self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
         self._collector.teacher.seat(self.games.rows, 0)
         self.imitation = Imitation.UNDER_WAY
@@ -149,6 +145,14 @@ class Learner:
             self._seat_teacher()
         for _ in range(0, updates, self.recipe.league_every)[: self.recipe.league_size]:
             self._league.add(self.network)
+        self._restore_tensors(arrays)
+        if self._group.leads:
+            self._restore_games(arrays)
+        else:  # the checkpoint has only the leader's games
+            self.games.start(self._deal_seed())
+            self._collector.states[:] = 0
+
+    def _restore_tensors(self, arrays: dict[str, Array]) -> None:
         tensors = self._tensors()
         if lost := self.arrays().keys() - arrays.keys() - tensors.keys() - {"imitation"}:
             raise CambioError(f"the checkpoint is damaged: it lacks {min(lost)}")
@@ -156,14 +160,12 @@ class Learner:
             if name not in arrays or name not in tensors or arrays[name].shape != tensors[name].shape:
                 raise CambioError(f"the checkpoint does not fit the run's network, at {name}")
             tensors[name].copy_(torch.from_numpy(arrays[name]))
-        if self._group.leads:
-            watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
-            for seating in watchers:
-                seating.reseed(seating.policies, self._rng(purpose=2))
-            self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
-        else:
-            self.games.start(self._deal_seed())
-            self._collector.states[:] = 0
+
+    def _restore_games(self, arrays: dict[str, Array]) -> None:
+        watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
+        for seating in watchers:
+            seating.reseed(seating.policies, self._rng(purpose=2))
+        self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups = {"network": self.network.state_dict(), "optimizer": self._updater.optimizer.tensors()}

@@ -30,13 +30,13 @@ def supplied(field: str, labelled: Any, given: Mapping[str, Any]) -> Any:
     if not isinstance(given.get(field, ""), str | os.PathLike):
         return given[field]
     if labelled.startswith("<"):
-        raise CambioError(f"the recipe can only name its {field}, {labelled}: pass that to train, as {field}=")
+        raise CambioError(f"the recipe can only name its {field}, {labelled}: in Python, pass it to train as {field}=")
     return labelled
 
 
-def bare_name(labelled: str | None) -> str | None:
-    """The same for a script's function as for that function once it is imported."""
-    return labelled and re.split("[:.]", labelled.strip("<>"))[-1]
+def same_code(one: str | None, other: str | None) -> bool:
+    """Whether two labels end in the same name, as a script's function does once it is imported."""
+    return bool(one and other) and len({re.split("[:.]", str(each).strip("<>"))[-1] for each in (one, other)}) == 1
 
 
 def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]) -> Callable[..., Any] | None:

@@ -10,12 +10,13 @@ from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.files import PathLike, shipped
-from cambio_env.selfplay.own_code import bare_name, label, supplied
+from cambio_env.selfplay.own_code import label, same_code, supplied
 from cambio_env.selfplay.start import start_file
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
 FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory")  # unless the recipe sets them
+_OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory")
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss")
 # The defaults for a run that starts from a policy: those for a new network would undo it.
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
@@ -105,8 +106,9 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self.setup()
-        if self.network is not None and self.memory != "none":
-            raise CambioError("memory is for the default network: give your own network a state_size instead")
+        for name in _OF_THE_DEFAULT_NETWORK if self.network else ():
+            if getattr(self, name) != Recipe.model_fields[name].default:
+                raise CambioError(f"{name} is for the default network, and cannot go with your own")
         left_open = {"obs_type", "memory"} - self.model_fields_set if self.start_from else set()  # for it to decide
         if self.memory == "cards" and self.obs_type == SUMMARY and "obs_type" not in left_open:
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
@@ -151,7 +153,7 @@ def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Re
 
 
 def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
-    """Those that are set. A budget replaces a budget."""
+    """Those that are set. A budget replaces a budget, and a network a network."""
     if recipe is None:
         recipe = Recipe()
     elif not isinstance(recipe, Recipe):
@@ -160,7 +162,9 @@ def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[s
         if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
-    return _set_in(recipe) | ({"steps": None} if "minutes" in changes else {}) | changes
+    replaced = _OF_THE_DEFAULT_NETWORK if changes.get("network") else ()
+    kept = {name: value for name, value in _set_in(recipe).items() if name not in replaced}
+    return kept | ({"steps": None} if "minutes" in changes else {}) | changes
 
 
 def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -180,9 +184,8 @@ def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: 
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
     from_the_start = {name: getattr(stored, name) for name in (*GENTLE, *FROM_THE_START) if stored.start_from}
     wanted = Recipe.from_fields(from_the_start | _fields(stored if recipe is None else recipe, budget | changes))
-    # Code has another name once it is imported. The checkpoint's weights decide whether a network is the same.
-    same = {"minutes", "steps", *["shaping"] * (bare_name(wanted.shaping) == bare_name(stored.shaping))}
-    same |= {"network"} if wanted.network and stored.network else set()
+    same = {name for name in ("network", "shaping") if same_code(getattr(wanted, name), getattr(stored, name))}
+    same |= {"minutes", "steps"}
     for name, value in wanted:
         if value != getattr(stored, name) and name not in same:
             raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")

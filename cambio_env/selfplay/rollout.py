@@ -145,7 +145,8 @@ class Collector:
         if not len(rows.masks):  # a user's network may not take an empty batch
             return np.zeros(0, np.float32)
         arrays = (rows.observations, rows.masks, rows.privileged, self.states[at])
-        observations, masks, privileged, states = (torch.from_numpy(array).to(device_of(network)) for array in arrays)
+        device = device_of(network)
+        observations, masks, privileged, states = (torch.from_numpy(array).to(device) for array in arrays)
         outputs = network.unroll(Inputs(observations, masks, privileged, states, [len(masks)]))
         if outputs.states is not None:
             self.states[at] = outputs.states.cpu().numpy()

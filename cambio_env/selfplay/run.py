@@ -74,8 +74,7 @@ def train_until_stopped(
         group.on_leader(lambda: _open(folder, learner, resume))
         if exporter is not None:
             monitor = cleanup.enter_context(Monitor(folder.tensorboard, learner.steps, quiet))
-            if learner.imitation == Imitation.UNDER_WAY:
-                monitor.say(f"The first {resolved.imitation_share:.0%} of the run imitates {resolved.start_from}.")
+            _announce(learner, monitor)
             history = checkpoint.history if checkpoint else []
             checkpointer = Checkpointer(folder, budget, exporter, monitor, history, callback)
         for losses in cleanup.enter_context(contextlib.closing(budget.spend())):
@@ -84,6 +83,12 @@ def train_until_stopped(
         if checkpointer is not None:
             checkpointer.close()
         return Run(folder.path, folder.policy, learner.steps, budget.progress >= 1, group.leads), budget.signal
+
+
+def _announce(learner: Learner, monitor: Monitor) -> None:
+    if learner.imitation == Imitation.UNDER_WAY:
+        start, share = learner.recipe.start_from, learner.recipe.imitation_share
+        monitor.say(f"{start} has no weights that fit, so {share:.0%} of the run imitates it.")
 
 
 def _plan(

@@ -8,8 +8,10 @@ import torch
 from cambio_env.agents.export import sample_decisions
 from cambio_env.agents.loading import PolicyLike, any_table_policy, names_a_file
 from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.setup import Setup
 from cambio_env.selfplay.network import Trainable
+from cambio_env.selfplay.own_code import same_code
 
 _PREFIX = "module."  # of a network's weights, in a policy file
 
@@ -19,6 +21,14 @@ def start_file(start: PolicyLike, setup: Setup) -> FilePolicy | None:
     if isinstance(start, str | os.PathLike) and names_a_file(os.fspath(start)):
         return any_table_policy(os.fspath(start), setup)
     return start if isinstance(start, FilePolicy) else None
+
+
+def is_same_kind(file: FilePolicy, network: str | None, setup: Setup) -> bool:
+    """Whether this trainer wrote the file, from this network and for this layout. Shapes may agree by chance."""
+    made = file.metadata.training.get("recipe")
+    if not isinstance(made, dict) or LAYOUTS[file.obs_type] is not LAYOUTS[setup.obs_type]:
+        return False
+    return made.get("network") == network or same_code(made.get("network"), network)
 
 
 def take_weights(network: Trainable, file: FilePolicy, setup: Setup) -> bool:

@@ -42,14 +42,14 @@ class Updater:
         experience, explained = _normalised(experience, usable) if len(usable) else (experience, 0.0)
         # Every process must take the same number of gradient steps.
         count = max(1, round(self._group.highest(len(usable) / self._recipe.minibatch)[0]))
-        totals = {name: torch.zeros(()) for name in self._weights(schedule)}
+        weights = self._weights(schedule)
+        totals = {name: torch.zeros(()) for name in weights}
         for minibatch in minibatches(experience.sequences, count, rng):
             self._network.zero_grad()
             if len(minibatch.rows):  # with few games, a rollout can lack any finished decision
                 losses = self._losses(experience, minibatch, schedule.imitating)
-                torch.stack(
-                    [weight * losses[name] for name, weight in self._weights(schedule).items() if weight]
-                ).sum().backward()
+                terms = [weight * losses[name] for name, weight in weights.items() if weight]
+                torch.stack(terms).sum().backward()
                 totals = {name: total + losses[name].detach() for name, total in totals.items()}
             self._group.average_gradients(self._network.parameters())
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRADIENT_NORM, foreach=True)

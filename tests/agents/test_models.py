@@ -19,6 +19,7 @@ from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import PPO_SETTINGS, CambioVecEnv, CardPolicy, MarginCallback
 from tests.helpers import DATA, random_actions
 from tests.recurrent import STATE_SIZE, Tally
+from tests.selfplay.test_recurrent import OwnCell
 
 BRIEF = {"n_steps": 8, "batch_size": 32, "n_epochs": 1, "learning_rate": 0.02, "seed": 0}
 
@@ -91,7 +92,8 @@ def test_a_model_keeps_its_table_and_its_snap_mask_as_a_policy_a_zip_and_a_file(
     allowed = remembered_only(Setup.of("stick", 3), observations, masks)
     assert (allowed != masks).any()
     expected = own_probabilities(card_model, observations, allowed)
-    for form in (card_model, card_model.policy, MaskablePPO.load(tmp_path / "model.zip")):
+    in_another_env = MaskablePPO.load(tmp_path / "model.zip", CambioVecEnv(1, num_players=3))
+    for form in (card_model, card_model.policy, MaskablePPO.load(tmp_path / "model.zip"), in_another_env):
         assert load_policy(form).probabilities(observations, masks) == pytest.approx(expected, abs=1e-5)
         result = evaluate(form, deals=10)
         assert (result.setup.num_players, result.score.styles[0].counts["wrong_snaps"]) == (3, 0)
@@ -106,8 +108,9 @@ def test_a_model_plays_itself_and_enters_a_tournament():
     model.policy.mlp_extractor.network.register_forward_hook(lambda _, given, out: asked.append(len(given[0])))
     model.learn(64)
     assert min(asked) < 8  # SB3 itself always asks about all the games
+    model.name = "mine"
     standings = tournament([model, "greedy"], deals=10)
-    assert standings.results["MaskablePPO", "greedy"].margin == evaluate(model, "greedy", deals=10).margin
+    assert standings.results["mine", "greedy"].margin == evaluate(model, "greedy", deals=10).margin
 
 
 @pytest.mark.filterwarnings("ignore:.*illegal action")
@@ -127,6 +130,7 @@ def test_models_that_would_play_wrongly_are_refused(card_model, tmp_path):
     wrapped = gymnasium.wrappers.NormalizeObservation(gymnasium.make("cambio_env:Cambio-v0"))
     for model, message in [
         (MaskablePPO.load(tmp_path / "model.zip"), "trained with VecNormalize"),
+        (MaskablePPO.load(tmp_path / "model.zip", CambioVecEnv(1)), "trained with VecNormalize"),
         (MaskablePPO("MlpPolicy", wrapped), "through a wrapper"),
         (RecurrentPPO("MlpLstmPolicy", CambioVecEnv(1)), "cannot play as it is"),
         (card_model, "for 3 players"),
@@ -141,7 +145,7 @@ def test_the_callback_logs_each_margin_and_keeps_the_best_policy(tmp_path):
     model.set_logger(configure(str(tmp_path), ["csv"]))
     model.learn(320, callback)
     steps, results = zip(*callback.results, strict=True)
-    assert steps == (64, 128, 192, 256, 320, 320)
+    assert steps == (64, 128, 192, 256, 320)
     logged = np.genfromtxt(tmp_path / "progress.csv", delimiter=",", names=True, deletechars="")
     rows = logged[~np.isnan(logged["eval/margin"])][["eval/margin_low", "eval/margin", "eval/margin_high"]]
     assert rows.tolist() == [(result.margin_ci[0], result.margin, result.margin_ci[1]) for result in results]
@@ -215,3 +219,22 @@ def test_a_zip_makes_exchanges_only_if_it_is_said_to_know_them(tmp_path):
         .probabilities(*decisions(rules="cabo"))[:, sheds]
         .any()
     )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "message"),
+    [
+        (PPO, {}, "CardPolicy is for sb3_contrib's MaskablePPO"),
+        (MaskablePPO, {"net_arch": [8]}, "no use for net_arch"),
+        (MaskablePPO, {"features_extractor_class": Squares}, "no use for features_extractor_class"),
+        (
+            MaskablePPO,
+            {"network": lambda size, actions: Small(size, 70)},
+            "must return 77 logits for each observation, not 70",
+        ),
+        (MaskablePPO, {"network": OwnCell}, "cannot train a memory"),
+    ],
+)
+def test_slips_with_card_policy_are_named(algorithm, options, message):
+    with pytest.raises(CambioError, match=message):
+        algorithm(CardPolicy, CambioVecEnv(1), policy_kwargs=options)

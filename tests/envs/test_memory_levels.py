@@ -1,5 +1,7 @@
 """Glimpses in the environments, and the benchmark's levels."""
 
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -11,7 +13,12 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import cambio_env
 from cambio_env import CambioError, Rules, evaluate, load_policy
 from cambio_env.envs.sb3 import CambioVecEnv, CardPolicy
-from tests.envs.players import hashed_move
+from cambio_env.selfplay.distributed import ProcessGroup
+from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.recipe import load_recipe
+from tests.envs.players import hashed_move, hashed_moves
+
+NEW_ROUND = cambio_env.observation_layout(obs_type="glimpse")["new_round"]
 
 LEVELS = {
     "Easy": Rules(earliest_call=6, snap="off", powers={"J": "none", "Q": "none", "black_king": "none"}),
@@ -56,3 +63,28 @@ def test_a_model_trained_on_recall_keeps_its_observation_and_its_snap_mask():
     assert counts["right_snaps"] > 0
     with pytest.raises(CambioError, match=r"not \(1, 711\) and \(1, 77\)\. It reads obs_type='recall'"):
         load_policy(model).act(cambio_env.Game().observe(0))
+
+
+def test_an_opponent_that_reads_glimpses_can_join_games_that_had_none():
+    def trace(first_opponent):
+        env, seen = CambioVecEnv(4, opponents=first_opponent, seed=0), []
+        env.reset()
+        env.set_opponents("champion-memory")
+        env = pickle.loads(pickle.dumps(env))
+        env.seed(1)
+        observations = env.reset()
+        for _ in range(40):
+            observations = env.step(hashed_moves(observations, env.action_masks()))[0]
+            seen.append(observations.tobytes())
+        return seen
+
+    assert trace("counter") == trace("champion-memory")
+
+
+def test_a_learner_on_the_summary_can_play_and_imitate_one_that_reads_glimpses():
+    fields = {"obs_type": "summary", "memory": "none", "snap_mask": "all", "num_envs": 8, "rollout_steps": 8}
+    for role in ({"opponents": ["champion-memory"], "league_size": 0}, {"start_from": "champion-memory"}):
+        learner = Learner(load_recipe(None, fields | role), ProcessGroup("cpu"))
+        learner.start()
+        assert learner.games.observe(learner.games.rows, obs_type="glimpse")[0][:, NEW_ROUND].all()
+        assert learner.improve(0)["entropy"] > 0

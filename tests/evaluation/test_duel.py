@@ -102,6 +102,7 @@ def test_style_counts_what_each_side_did():
     )
     caller, idler = result.score.styles
     assert rates(caller.counts, 2) == {
+        "exchanges": 0,
         "turns_per_round": 2.5,
         "capped_rounds": 0,
         "call_rate": 1,

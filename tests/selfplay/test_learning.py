@@ -19,7 +19,6 @@ from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_pr
 from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.start import take_weights
 from tests.helpers import play, random_actions, table
-from tests.players import Idler
 
 SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
 
@@ -135,7 +134,7 @@ def test_advantages_run_along_each_seats_own_decisions():
 
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():
-    learner = Learner(Recipe(**SMALL, league_share=1.0, league_size=0), ProcessGroup("cpu"), {"opponents": [Idler()]})
+    learner = learned(0, league_share=1.0, league_size=0, opponents=["tests.players:Idler"])
     experience = learner._collector.collect(learner.network, np.random.default_rng(0))
     assert learner.games.setup.snap_mask == "all"
     assert experience.decisions.masks.sum(1).min() == 2

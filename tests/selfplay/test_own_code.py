@@ -20,7 +20,8 @@ from tests.players import CALL, Idler
 
 UPDATE = 16 * 16
 TINY = {"num_envs": 16, "rollout_steps": 16, "minibatch": 128, "eval_deals": 2, "steps": 4 * UPDATE}
-SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
+GAMES = {"num_envs": 128, "minibatch": 512}
+SMALL = GAMES | {"width": 32, "card_width": 16}
 
 
 class Mlp(torch.nn.Module):
@@ -45,7 +46,7 @@ def metrics(folder):
 
 
 def learned(updates, **given):
-    learner = Learner(load_recipe(None, SMALL | given), ProcessGroup("cpu"), given)
+    learner = Learner(load_recipe(None, (GAMES if "network" in given else SMALL) | given), ProcessGroup("cpu"), given)
     learner.start()
     for update in range(updates):
         learner.improve(update / updates)
@@ -75,12 +76,18 @@ def test_a_callback_stops_a_run_of_ones_own_network_and_the_command_resumes_it(o
 
 
 def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
-    (tmp_path / "recipe.toml").write_text(Recipe(network=lambda *sizes: Mlp(*sizes), **TINY).to_toml())
-    with pytest.raises(CambioError, match="can only name its network, <lambda>: pass that to train, as network="):
+    (tmp_path / "recipe.toml").write_text(Recipe(network="<Mlp>", **TINY).to_toml())
+    with pytest.raises(CambioError, match="can only name its network, <Mlp>: in Python, pass it to train as network="):
         train(out=tmp_path, resume=True)
     assert train(out=tmp_path, resume=True, network=Mlp, quiet=True).finished
-    with pytest.raises(CambioError, match="does not fit the run's network"):
-        train(out=tmp_path, resume=True, network=lambda *sizes: torch.nn.Sequential(Mlp(*sizes)), steps=10**4)
+    for name, message in [("Mlp", "does not fit the run's network"), ("Other", "cannot resume with another network")]:
+        edited = type(
+            name,
+            (torch.nn.Sequential,),
+            {"__init__": lambda own, *sizes: torch.nn.Sequential.__init__(own, Mlp(*sizes))},
+        )
+        with pytest.raises(CambioError, match=message):
+            train(out=tmp_path, resume=True, network=edited, steps=10**4)
 
 
 def test_a_run_of_ones_own_network_is_a_start_for_the_same_network(own_run):
@@ -203,7 +210,7 @@ def test_a_run_resumes_only_with_the_shaping_that_it_had():
 
 def test_a_start_brings_its_observation_and_memory_before_the_recipe_is_judged():
     recipe = load_recipe(None, {"start_from": "champion-memory", "naming_loss": 0.1})
-    assert (recipe.obs_type, recipe.memory, recipe.snap_mask, recipe.width) == ("glimpse", "cards", "all", 128)
+    assert (recipe.obs_type, recipe.memory, recipe.snap_mask, recipe.width) == ("glimpse", "cards", "all", 160)
     with pytest.raises(CambioError, match="naming_loss needs a memory"):
         load_recipe(None, {"start_from": "champion", "naming_loss": 0.1})
 

@@ -16,7 +16,7 @@ from cambio_env.selfplay.teaching import write_targets
 from tests.helpers import table
 
 UPDATE = 16 * 16
-TINY = {"obs_type": "glimpse", "width": 16, "card_width": 8, "num_envs": 16, "rollout_steps": 16, "minibatch": 64}
+TINY = {"obs_type": "glimpse", "num_envs": 16, "rollout_steps": 16, "minibatch": 64}
 
 
 class OwnCell(torch.nn.Module):
@@ -32,7 +32,10 @@ class OwnCell(torch.nn.Module):
         return outputs[:, 1:], outputs[:, 0], states
 
 
-MEMORIES = [{"memory": "cards"}, {"memory": "gru"}, {"memory": "lstm"}, {"network": OwnCell}]
+MEMORIES = [
+    *({"memory": kind, "width": 16, "card_width": 8} for kind in ("cards", "gru", "lstm")),
+    {"network": OwnCell},
+]
 
 
 def learner_of(**fields):
@@ -132,7 +135,7 @@ def test_the_side_losses_fall():
     [
         ({"memory": "cards"}, "only obs_type glimpse or recall"),
         ({"obs_type": "glimpse", "snap_mask": "remembered"}, "would do the remembering"),
-        ({"memory": "gru", "network": OwnCell}, "give your own network a state_size"),
+        ({"memory": "gru", "network": OwnCell}, "memory is for the default network"),
         ({"naming_loss": 1.0}, "naming_loss needs a memory"),
     ],
 )

@@ -201,7 +201,8 @@ def test_bad_options_leave_no_folder(tmp_path, arguments, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
+@pytest.mark.parametrize("fields", [[], ["--set=obs_type=glimpse", "--set=memory=cards", "--start-from=counter"]])
+def test_two_processes_on_loopback_train_one_network(recipe, fields, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -219,15 +220,26 @@ def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
         "main()\n"
     )
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [*launch, f"--master-port={port}", "each.py", "train", str(recipe), "--out", "run"]
+    command = [
+        *launch,
+        f"--master-port={port}",
+        "each.py",
+        "train",
+        str(recipe),
+        "--out",
+        "run",
+        "--steps",
+        "2560",
+        *fields,
+    ]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
     assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.count("Trained for 10,240 decisions") == 1
+    assert ran.stdout.count("Trained for 2,560 decisions") == 1
     (weights, losses), (other_weights, other_losses) = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
     assert all(torch.equal(weights[name], other_weights[name]) for name in weights)
     assert losses != other_losses
-    assert len(metrics(tmp_path / "run")) == 20
+    assert len(metrics(tmp_path / "run")) == 5
     assert load_policy(tmp_path / "run", "stick").metadata.training["processes"] == 2
 
 

@@ -49,11 +49,17 @@ def recipe_fields() -> str:
     return table(["Field", "Default", "Meaning"], rows)
 
 
+def _margin(row: dict[str, str]) -> float:
+    return float(row["Margin"].split()[0])
+
+
 def strength() -> str:
     wanted = {"Policy": "`champion`", "Rules": "standard", "Against": "`counter`"}
     champions = {row["Players"]: row for row in read_rows(RESULTS, "results") if wanted.items() <= row.items()}
     named = {f"`champion`, {players} players": champions[players] for players in ("2", "4")}
     named |= {f"Self-play, {row['Training'].lower()}": row for row in read_rows(RESULTS, "quickstart")}
+    lowest = min((row for row in read_rows(RESULTS, "sb3") if "counter" in row["Trained against"]), key=_margin)
+    named["The SB3 lines above, worst of three seeds"] = lowest
     return table(["Policy", "Lead", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
 
 

@@ -57,10 +57,13 @@ def card(duel: Duel, file: Path, rows: list[list[str]]) -> str:
     aids = ", ".join(f"`{name}`" for name in training.get("teaching_aids", ()))
     snaps = "snaps only cards that it remembers" if metadata.snap_mask == "remembered" else "may snap any card"
     start = training["recipe"]["start_from"]
+    imitated = "imitation" in aids and training["recipe"]["imitation_share"] == 1
+    origin = f"{'taught by' if imitated else 'starting from'} `{start}`" if start else "from scratch"
     return (
         f"# `{file.parent.name}` for {duel.rules}, {duel.players} players\n\n"
-        f"Trained by self-play on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
-        f"{f'starting from `{start}`' if start else 'from scratch'}.\n"
+        f"Trained by {'imitation' if imitated else 'self-play'} "
+        f"on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
+        f"{origin}.\n"
         f"It reads the {metadata.obs_type}, {snaps}, and draws its moves from the network's probabilities.\n\n"
         f"- Recipe: [`cambio train {recipe}`](../../configs/selfplay/{recipe}.toml).\n"
         f"- Budget: {training['steps']:,} decisions.\n"

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-USE = "import cambio_env; game = cambio_env.Game(seed=0); game.observe(0); game.play('pass')"
+USE = "import cambio_env; env = cambio_env.env(); env.reset(seed=0); env.last(); env.step('pass')"
 
 
 def make():

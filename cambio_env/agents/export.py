@@ -12,8 +12,9 @@ import onnx
 import torch
 from torch.distributions import Distribution
 
+from cambio_env.agents.any_table import AnyTable
 from cambio_env.agents.loading import model_policy
-from cambio_env.agents.modules import ModulePolicy, private_copy
+from cambio_env.agents.modules import AnyTablePolicy, ModulePolicy, private_copy
 from cambio_env.agents.policy_file import (
     INPUTS,
     METADATA_KEY,
@@ -21,11 +22,13 @@ from cambio_env.agents.policy_file import (
     POLICY_VERSION,
     STATE_INPUT,
     STATE_OUTPUT,
+    VALUE_OUTPUT,
     FilePolicy,
     Metadata,
     NetworkPolicy,
 )
 from cambio_env.agents.trained_on import is_model, trained_on
+from cambio_env.agents.training_range import TrainingRange
 from cambio_env.batch import Games
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
@@ -74,12 +77,14 @@ def export_policy(
 class Exporter:
     """Traces a module once, which takes seconds, and then writes it with any weights at once."""
 
+    _kind = ModulePolicy
+
     def __init__(self, policy: ModulePolicy) -> None:
         self._setup, self._state_size = policy.setup, policy.state_size
         self._sample = sample_decisions(self._setup)
         try:
             module = private_copy(policy.network.module).cpu().eval()
-            self._live = ModulePolicy("the module", module, self._setup, 0, self._state_size)
+            self._live = self._kind("the module", module, self._setup, 0, self._state_size)
             self._check_games_stay_apart()
             self._model = self._trace()
         except Exception as error:
@@ -98,15 +103,24 @@ class Exporter:
                 "A batch norm needs track_running_stats=True, and a memory needs a state_size"
             )
 
+    def _ports(self) -> tuple[dict[str, Array], list[str], list[dict[int, Any]]]:
+        """An example of each input, the outputs' names, and the inputs' axes whose length may vary."""
+        inputs, has_state = self._inputs(*self._sample[-1]), bool(self._state_size)
+        named = dict(zip([*INPUTS, *[STATE_INPUT] * has_state], inputs, strict=True))
+        return named, [OUTPUT, *[STATE_OUTPUT] * has_state], [{0: torch.export.Dim("games")}] * len(inputs)
+
+    def _later_fields(self) -> dict[str, Any]:
+        return {"state_size": self._state_size}
+
     def _trace(self) -> onnx.ModelProto:
-        inputs, has_state = tuple(map(torch.from_numpy, self._inputs(*self._sample[-1]))), bool(self._state_size)
+        inputs, outputs, axes = self._ports()
         with _quiet(), _unchecked_distributions():
             program = torch.onnx.export(
                 private_copy(self._live.network).eval(),  # tracing leaves placeholders in a module that keeps tensors
-                inputs,
-                input_names=[*INPUTS, *[STATE_INPUT] * has_state],
-                output_names=[OUTPUT, *[STATE_OUTPUT] * has_state],
-                dynamic_shapes=[{0: torch.export.Dim("games")}] * len(inputs),
+                tuple(map(torch.from_numpy, inputs.values())),
+                input_names=list(inputs),
+                output_names=outputs,
+                dynamic_shapes=axes,
                 opset_version=18,
                 optimize=False,  # it would fold weights into constants with other names
                 verbose=False,
@@ -134,11 +148,16 @@ class Exporter:
             **{option: getattr(self._setup, option) for option in ("snap_mask", "episode", "obs_type")},
             deterministic=deterministic,
             training=dict(training),
-            state_size=self._state_size,
+            **self._later_fields(),
         )
         onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.stored(), default=str)})
         model = bytes(self._model.SerializeToString())
-        file, module_itself = map(self._answers, (FilePolicy("being exported", model, self._setup, 0), self._live))
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", ".*outside its training range"
+            )  # it may have trained at other tables only
+            written = FilePolicy("being exported", model, self._setup, 0)
+        file, module_itself = map(self._answers, (written, self._live))
         if not np.allclose(file, module_itself, rtol=TOLERANCE, atol=TOLERANCE):
             raise CambioError("the exported network gives other probabilities or states than the module")
         return model
@@ -154,6 +173,25 @@ class Exporter:
             states = policy.act_with_state(*step, states)[1]
             answers.append(np.hstack([probabilities, states]))
         return np.array(answers)
+
+
+class AnyTableExporter(Exporter):
+    """For a network that reads the rules."""
+
+    _kind = AnyTablePolicy
+
+    def __init__(self, policy: ModulePolicy, training_range: TrainingRange) -> None:
+        self._range = training_range
+        super().__init__(policy)
+
+    def _ports(self) -> tuple[dict[str, Array], list[str], list[dict[int, Any]]]:
+        example = Setup.of(num_players=3)  # with two, the tracer would take the one opponent for a constant
+        axes = dict(enumerate(("games", "seats", "slots")))
+        by_input = [dict(list(axes.items())[:count]) for count in (1, 2, 3, 0)]
+        return AnyTable(example).inputs(sample_decisions(example)[0][0]), [OUTPUT, VALUE_OUTPUT], by_input
+
+    def _later_fields(self) -> dict[str, Any]:
+        return {"reads_rules": True, "gives_value": self._live.gives_value, "training_range": self._range.model_dump()}
 
 
 def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:

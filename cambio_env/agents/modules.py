@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from cambio_env.agents.any_table import AnyTable
 from cambio_env.agents.policy_file import MAX_STATE_SIZE, NetworkPolicy
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.setup import Setup
@@ -79,7 +80,7 @@ class ModulePolicy(NetworkPolicy):
     def __init__(self, name: str, module: nn.Module, setup: Setup, seed: int | None = 0, state_size: int = 0) -> None:
         self.obs_type = setup.obs_type
         super().__init__(name, setup, seed)
-        self.network = Logits(module, setup, state_size)
+        self.network: Logits | Unchanged = Logits(module, setup, state_size)
         self.knows_exchanges = setup.rules.exchange == "matching"
         self.remembered, self.state_size = setup.snap_mask == "remembered", state_size
 
@@ -99,6 +100,32 @@ class ModulePolicy(NetworkPolicy):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"network": private_copy(self.network)}
+
+
+class AnyTablePolicy(ModulePolicy):
+    """A module from the inputs of `AnyTable` to logits and values."""
+
+    def __init__(self, name: str, module: nn.Module, setup: Setup, seed: int | None = 0, state_size: int = 0) -> None:
+        NetworkPolicy.__init__(self, name, setup, seed)
+        self.network, self.table = Unchanged(module), AnyTable(setup)
+        self.remembered, self.gives_value = setup.snap_mask == "remembered", setup.reward == "margin"
+
+    def logits(self, observations: Array, masks: Array) -> Array:
+        return self.table.by_action(self._run(*self.table.inputs(observations).values())[0])
+
+    def _values(self, observations: Array, masks: Array) -> Array:
+        return self._run(*self.table.inputs(observations).values())[1]
+
+
+class Unchanged(nn.Module):
+    """So that its weights have the names that they would have in `Logits`."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, table: Tensor, seats: Tensor, slots: Tensor, rules: Tensor) -> tuple[Tensor, ...]:
+        return self.module(table, seats, slots, rules)
 
 
 def device_of(module: nn.Module) -> torch.device:

@@ -67,7 +67,7 @@ class CardNetwork(nn.Module):
 
     def _read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         table, seats, slots = self._parts(observations)
-        return self._think(table, seats, slots, self.card(slots.features).relu_())
+        return self._think(table, seats, slots, slots.embedded(self.card).relu())
 
     def _parts(self, observations: Tensor) -> tuple[Tensor, Tensor, Slots]:
         layout = LAYOUTS[self._layout]
@@ -80,7 +80,7 @@ class CardNetwork(nn.Module):
         """The logits and the trunk's output, from the cards' embeddings and what a memory adds to the trunk."""
         hands = self.hand(torch.cat([slots.sum_by_hand(cards), seats], 2)).relu()
         others = hands[:, 1:]
-        rivals = (others[:, 0], others[:, 0]) if self.num_players == 2 else (others.mean(1), others.amax(1))
+        rivals = (others[:, 0], others[:, 0]) if others.shape[1] == 1 else (others.mean(1), others.amax(1))
         trunk = self.entry(torch.cat([table, hands[:, 0], *rivals], 1))
         trunk = (trunk if recalled is None else trunk + recalled).relu()
         for block in self.blocks:
@@ -93,7 +93,7 @@ class CardNetwork(nn.Module):
         by_slot = slots.score(cards, card_queries.unflatten(1, (2, width)))
         swap = give = shed = own = by_slot[:, 0]
         if self.shed is not None:
-            shed = own + slots.score(cards, self.shed(trunk)[:, None].expand(-1, 2, -1))[:, 0]
+            shed = own + slots.score_own(cards, self.shed(trunk))
         theirs = (by_slot[:, 1:] + (others * hand_query[:, None]).sum(2, keepdim=True) / width**0.5).flatten(1)
         return torch.cat([plain, swap, give, shed, *[own, theirs] * _NUM_TABLE_VERBS], 1)
 

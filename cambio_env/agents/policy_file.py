@@ -9,9 +9,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from cambio_env.agents.any_table import LAST_AXES, AnyTable
 from cambio_env.agents.heuristics import sample
 from cambio_env.agents.masks import remembered_only, without_exchanges
 from cambio_env.agents.policy import BuiltIn
+from cambio_env.agents.training_range import TrainingRange
 from cambio_env.encoding.layout import OBSERVATION_VERSION, observation_size
 from cambio_env.engine.rules import Rules, later_rules
 from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
@@ -23,7 +25,7 @@ from cambio_env.settings import Settings, check_version
 POLICY_VERSION = 2
 METADATA_KEY = "cambio"
 INPUTS, OUTPUT = ("observation", "action_mask"), "logits"
-STATE_INPUT, STATE_OUTPUT = "state", "next_state"
+STATE_INPUT, STATE_OUTPUT, VALUE_OUTPUT = "state", "next_state", "value"
 MAX_STATE_SIZE = 2**16
 MAX_POLICY_BYTES = 512 * 2**20
 _UNKNOWN_MOVES = {
@@ -47,8 +49,9 @@ class Metadata(Settings):
     # From version 2
     obs_type: str = SUMMARY
     state_size: int = Field(default=0, ge=0, le=MAX_STATE_SIZE)
-    reads_rules: bool = False  # it has a further input, `rules`
+    reads_rules: bool = False  # it plays at any table: `rules` and `num_players` are then only its defaults
     gives_value: bool = False  # it has a further output, `value`
+    training_range: dict[str, Any] | None = None  # if it reads the rules
 
     def stored(self) -> dict[str, Any]:
         """In the lowest version that can hold it, so that earlier releases open all that they can play."""
@@ -57,7 +60,7 @@ class Metadata(Settings):
         return self.model_dump(exclude=unused) | {"version": 1 if is_plain else POLICY_VERSION}
 
 
-_LATER_FIELDS = {"obs_type", "state_size", "reads_rules", "gives_value"}
+_LATER_FIELDS = {"obs_type", "state_size", "reads_rules", "gives_value", "training_range"}
 
 
 class NetworkPolicy(BuiltIn):
@@ -66,6 +69,7 @@ class NetworkPolicy(BuiltIn):
     remembered = False
     deterministic = False
     knows_exchanges = True
+    gives_value = False
 
     @property
     def guesses_snaps(self) -> bool:  # type: ignore[override]
@@ -75,6 +79,15 @@ class NetworkPolicy(BuiltIn):
         raise NotImplementedError
 
     def logits_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def values(self, observations: Array, masks: Array) -> Array:
+        """The mover's expected margin in points, from here on, if all play as this policy does."""
+        if not self.gives_value:
+            raise CambioError(f"{self.name} has no value output")
+        return self._values(*self._checked(observations, masks))
+
+    def _values(self, observations: Array, masks: Array) -> Array:
         raise NotImplementedError
 
     def probabilities(self, observations: Array, masks: Array, states: Array | None = None) -> Array:
@@ -142,18 +155,36 @@ class FilePolicy(NetworkPolicy):
             raise CambioError(f"policy {name}: {error}") from None
         self.remembered = self.metadata.snap_mask == "remembered"
         self.deterministic = self.metadata.deterministic
-        self.knows_exchanges = Rules.from_fields(self.metadata.rules).exchange == "matching"
+        self._any_table = AnyTable(setup) if self.metadata.reads_rules else None
+        self.knows_exchanges = (
+            self.metadata.reads_rules or Rules.from_fields(self.metadata.rules).exchange == "matching"
+        )
+        self.gives_value = self.metadata.gives_value and not self.metadata.state_size
         self.obs_type, self.state_size = self.metadata.obs_type, self.metadata.state_size
         super().__init__(name, setup, seed)
 
     def _check_fit(self, setup: Setup) -> None:
-        trained, wanted = Rules.from_fields(self.metadata.rules), setup.rules
         if self.metadata.observation_version != OBSERVATION_VERSION:
             found = self.metadata.observation_version
             raise CambioError(f"it reads observation version {found}, and this release writes {OBSERVATION_VERSION}")
-        if self.metadata.obs_type not in OBS_TYPES or self.metadata.reads_rules:
-            needed = "the rules" if self.metadata.reads_rules else f"the observation {brief(self.metadata.obs_type)}"
-            raise CambioError(f"it reads {needed}, which this release cannot give it")
+        if self.metadata.obs_type not in OBS_TYPES:
+            raise CambioError(
+                f"it reads the observation {brief(self.metadata.obs_type)}, which this release cannot give it"
+            )
+        if self.metadata.reads_rules:
+            self._check_any_table(setup)
+        else:
+            self._check_own_table(setup)
+
+    def _check_any_table(self, setup: Setup) -> None:
+        found = {port.name: port.shape[-1:] for port in self._session.get_inputs()}
+        if found != {name: [size] for name, size in LAST_AXES.items()}:
+            raise CambioError(f"it reads the rules, so the last axes of its inputs must be {LAST_AXES}, not {found}")
+        if outside := TrainingRange(**self.metadata.training_range or {}).outside(setup):
+            warnings.warn(f"policy {self.name} is outside its training range: {', '.join(outside)}", stacklevel=3)
+
+    def _check_own_table(self, setup: Setup) -> None:
+        trained, wanted = Rules.from_fields(self.metadata.rules), setup.rules
         if self.metadata.num_players != setup.num_players:
             raise CambioError(f"it is for {self.metadata.num_players} players, not {setup.num_players}")
         if trained.max_hand != wanted.max_hand:
@@ -170,12 +201,21 @@ class FilePolicy(NetworkPolicy):
         if self.metadata.state_size:
             expected |= dict.fromkeys((STATE_INPUT, STATE_OUTPUT), (numbers, [self.metadata.state_size]))
         if self.metadata.gives_value:
-            expected["value"] = numbers, []
+            expected[VALUE_OUTPUT] = numbers, []
         if found != expected:
             raise CambioError(f"its inputs and outputs are {found}, not {expected}")
 
     def logits(self, observations: Array, masks: Array) -> Array:
-        return self._session.run([OUTPUT], dict(zip(INPUTS, (observations, masks), strict=True)))[0]
+        logits = self._run(OUTPUT, observations, masks)
+        return logits if self._any_table is None else self._any_table.by_action(logits)
+
+    def _values(self, observations: Array, masks: Array) -> Array:
+        return self._run(VALUE_OUTPUT, observations, masks != 0)
+
+    def _run(self, output: str, observations: Array, masks: Array) -> Array:
+        if self._any_table is not None:
+            return self._session.run([output], self._any_table.inputs(observations))[0]
+        return self._session.run([output], dict(zip(INPUTS, (observations, masks), strict=True)))[0]
 
     def logits_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
         given = dict(zip((*INPUTS, STATE_INPUT), (observations, masks, states), strict=True))

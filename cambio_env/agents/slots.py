@@ -1,9 +1,9 @@
-"""The slots of a batch, in two forms that give the same numbers: a quick one for training, and one for policy files."""
+"""The slots of a batch, in two forms that give the same numbers: one skips empty slots, and one has fixed shapes."""
 
 import itertools
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cambio_env.encoding.layout import Row
 
@@ -20,6 +20,9 @@ class OccupiedSlots:
         self._game = self._hand // self._players
         self._query = self._game * 2 + (self._hand % self._players > 0)
         self.features = in_a_row.index_select(0, self._slot)
+
+    def embedded(self, layer: nn.Linear) -> Tensor:
+        return layer(self.features)
 
     def of_game(self, by_game: Tensor) -> Tensor:
         """Each card's share of something that its game has one of."""
@@ -41,6 +44,10 @@ class OccupiedSlots:
     def score(self, cards: Tensor, queries: Tensor) -> Tensor:
         """Each card times its game's first query if it is the mover's own, else the second."""
         return self.by_slot((cards * queries.flatten(0, 1).index_select(0, self._query)).sum(1))
+
+    def score_own(self, cards: Tensor, query: Tensor) -> Tensor:
+        """Each of the mover's cards times its game's query."""
+        return self.by_slot((cards * self.of_game(query)).sum(1))[:, 0]
 
     def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
         """Each card's memory: `fresh`, plus `keep` times its memory a step earlier, wherever it lay then.
@@ -74,27 +81,39 @@ def _hot(one_hot: Tensor) -> Tensor:
 
 
 class AllSlots:
-    """`features` is by game, seat and slot, so that no shape depends on the data. It takes one step at a time."""
+    """`features` is by game, seat and slot, so that no shape depends on the data. It takes one step at a time.
+
+    All that it gives for an empty slot is zero, so sums and scores need no mask.
+    """
 
     def __init__(self, slots: Tensor, row: Row) -> None:
-        self.features, self._columns = slots, row.columns
-        self._occupied = slots[..., row.columns["occupied"]]
+        self.features, self._columns = slots.clone(memory_format=torch.contiguous_format), row.columns
+        self._occupied = self.features[..., row.columns["occupied"]]
+        self.features[..., row.columns["picked"]] *= self._occupied  # the one feature that a gap can have
+
+    def embedded(self, layer: nn.Linear) -> Tensor:
+        """The bias comes in as a weight on `occupied`, which is the first feature."""
+        bias = nn.functional.pad(layer.bias[:, None], (0, layer.in_features - 1))
+        return nn.functional.linear(self.features, layer.weight + bias)
 
     def of_game(self, by_game: Tensor) -> Tensor:
-        return by_game[:, None, None]
+        return self.by_slot(by_game[:, None, None])
 
     def of_slot(self, by_slot: Tensor) -> Tensor:
-        return by_slot.unflatten(1, (*self.features.shape[1:3], -1))
+        return self.by_slot(by_slot.unflatten(1, (*self.features.shape[1:3], -1)))
 
     def by_slot(self, cards: Tensor) -> Tensor:
         return cards * self._occupied
 
     def sum_by_hand(self, cards: Tensor) -> Tensor:
-        return self.by_slot(cards).sum(2)
+        return cards.sum(2)
 
     def score(self, cards: Tensor, queries: Tensor) -> Tensor:
-        own, theirs = cards[:, :1] @ queries[:, :1, :, None], cards[:, 1:] @ queries[:, 1:, :, None]
-        return self.by_slot(torch.cat([own, theirs], 1)).squeeze(3)
+        queries = torch.cat([queries[:, :1], queries[:, 1:].expand(-1, cards.shape[1] - 1, -1)], 1)
+        return (cards * queries[:, :, None]).sum(3)
+
+    def score_own(self, cards: Tensor, query: Tensor) -> Tensor:
+        return (cards[:, 0] * query[:, None]).sum(2)
 
     def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
         _, players, max_hand, width = fresh.shape
@@ -108,4 +127,5 @@ Slots = OccupiedSlots | AllSlots
 
 
 def slots_of(slots: Tensor, row: Row) -> Slots:
-    return (AllSlots if torch.compiler.is_exporting() else OccupiedSlots)(slots, row)
+    """A file needs fixed shapes. So does bfloat16, where torch compiles a matrix product anew for each shape."""
+    return (AllSlots if torch.compiler.is_exporting() or slots.dtype == torch.bfloat16 else OccupiedSlots)(slots, row)

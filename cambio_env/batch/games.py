@@ -44,7 +44,7 @@ class Games:
     def start(self, seed: int | Sequence[int] | Array | None) -> None:
         """Deal every game anew, from one seed for all or from one each."""
         ready_games(self.states, self._seeds(seed))
-        deal_games(self.states, self.rows, self.seats)
+        self._deal(self.rows)
         self.rewards[:] = 0
         self.illegal[:] = False
 
@@ -53,6 +53,9 @@ class Games:
         seeds = self._seeds(seed)
         for row in rows.tolist():
             ready_games(self.states[row : row + 1], seeds[row : row + 1])
+        self._deal(rows)
+
+    def _deal(self, rows: Array) -> None:
         deal_games(self.states, rows, self.seats)
 
     def _seeds(self, seed: int | Sequence[int] | Array | None) -> Array:
@@ -74,7 +77,7 @@ class Games:
     def restart(self, rows: Array) -> None:
         """Begin the next episode of these games."""
         ready_next_episodes(self.states, rows)
-        deal_games(self.states, rows, self.seats)
+        self._deal(rows)
 
     def observe(self, rows: Array, seats: Array | None = None, obs_type: str | None = None) -> tuple[Array, Array]:
         """New arrays of observations and masks: of the given seats, or else of the seats to move."""

@@ -24,6 +24,7 @@ def train_command(
     fields: Annotated[
         list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Set any recipe field. May be repeated.")
     ] = None,
+    workers: Annotated[int | None, typer.Option(help="Train on this many cores (default 1).")] = None,
     device: Device = "cpu",
 ) -> None:
     """Train a policy by self-play. Options override the recipe."""
@@ -31,7 +32,7 @@ def train_command(
     from cambio_env.selfplay.run import train_until_stopped
 
     options = {"num_players": players, "rules": rules, "minutes": minutes, "steps": steps, "seed": seed}
-    options |= {"episode": "match" if match else None, "start_from": start_from}
+    options |= {"episode": "match" if match else None, "start_from": start_from, "workers": workers}
     changes = {name: value for name, value in options.items() if value is not None}
     for field in fields or []:
         _set(changes, field)

@@ -30,7 +30,7 @@ def glimpse(state: State, seat: int, recall: bool, observation: Array, mask: Arr
             card = state.hands[holder, slot]
             if card > NO_CARD:
                 _write_card(state, seat, card, recall, hand[slot])
-    write_pending(state, seat, seats, slots)
+    write_pending(state, seat, seats, slots, state.rules.max_hand)
 
 
 @inlined

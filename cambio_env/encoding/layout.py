@@ -3,6 +3,7 @@
 Seats count clockwise from the observer.
 """
 
+import functools
 import itertools
 from typing import Any
 
@@ -94,6 +95,7 @@ def observation_size(setup: Setup) -> int:
     return LAYOUTS[setup.obs_type].size(setup.num_players, setup.rules.max_hand)
 
 
+@functools.cache
 def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int]:
     """The `obs_type` and the number of players that give an observation and a mask of these sizes."""
     for obs_type, num_players, max_hand in itertools.product(

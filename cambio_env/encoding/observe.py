@@ -22,20 +22,23 @@ from cambio_env.engine.zones import kind_of, top_card
 
 @kernel
 def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
-    """Write what `seat` knows, and its legal moves: none, if the decision is not its own."""
+    """Write what `seat` knows, and its legal moves: none, if the decision is not its own.
+
+    A shorter `observation` gets only the first slots of each hand. The caller must know that the rest are empty.
+    """
     write_mask(state, seat, mask)
     tables, seats, slots = split(observation, state.rules.num_players)
     table = blank(tables, 0, 1)[0]
     write_table(state, seat, table)
-    unseen = count_cards(state, seat, table)
+    unseen, reach = count_cards(state, seat, table), len(slots) // len(seats)
     for steps in range(state.rules.num_players):
         holder, summary = clockwise(state, seat, steps), blank(seats, steps, 1)[0]
-        hand = blank(slots, steps * state.rules.max_hand, state.rules.max_hand)
+        hand = blank(slots, steps * reach, reach)
         write_seat(state, holder, summary)
         summary.last_left = in_points(state.last_left[holder])
         summary.last_thrown = in_points(state.last_thrown[holder])
         _write_hand(state, seat, holder, table, unseen, summary, hand)
-    write_pending(state, seat, seats, slots)
+    write_pending(state, seat, seats, slots, reach)
 
 
 @inlined
@@ -155,10 +158,10 @@ def of_rank(by_kind: Array, rank: int) -> float:
 
 
 @inlined
-def write_pending(state: State, seat: int, seats: Array, slots: Array) -> None:
+def write_pending(state: State, seat: int, seats: Array, slots: Array, reach: int) -> None:
     turn = whose_turn(state)
     if turn != NOBODY:
         seats[steps_between(state, seat, turn)].turn = 1
     for index in range(state.num_picked):
         steps = steps_between(state, seat, state.picked_seats[index])
-        seats[steps].picked = slots[steps * state.rules.max_hand + state.picked_slots[index]].picked = 1
+        seats[steps].picked = slots[steps * reach + state.picked_slots[index]].picked = 1

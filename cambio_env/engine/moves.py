@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.compiler.jit import compiled
-from cambio_env.engine.state import State
+from cambio_env.engine.state import Array, State
 from cambio_env.errors import IllegalMove, WrongType, brief, unknown
 
 
@@ -63,6 +63,10 @@ class Moves:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def within(self, reach: int) -> Array:
+        """The actions that name only the first `reach` slots: in order, the moves of a game with that `max_hand`."""
+        return np.flatnonzero([at is None or at[1] < reach for _, at in self.parts])
 
     def number(self, move: object) -> int:
         """The action number of a move given by name or by number."""

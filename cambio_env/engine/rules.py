@@ -176,9 +176,12 @@ class Rules(Settings):
     def num_cards(self) -> int:
         return sum(self.counts.values())
 
+    def cards_needed(self, num_players: int) -> int:
+        """For a deck that cannot run dry: every hand full, one card held and one on the pile."""
+        return num_players * self.max_hand + 2
+
     def check_deck(self, num_players: int) -> None:
-        """Refuse a deck that could run dry: every hand full, one card held and one on the pile."""
-        needed = num_players * self.max_hand + 2
+        needed = self.cards_needed(num_players)
         if self.num_cards < needed:
             raise CambioError(
                 f"counts give a deck of {self.num_cards} cards, which could run dry: "

@@ -19,11 +19,11 @@ from cambio_env.errors import CambioError
 
 def run_in_order(jobs: Iterable[Any], workers: int) -> Generator[Any, None, None]:
     """The results of `joblib.delayed` calls. Closing the generator early stops the workers."""
-    options = {"batch_size": 1, "max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
+    options = {"batch_size": 1, "max_nbytes": None, "initializer": follow, "initargs": (os.getpid(),)}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # that jobs were dropped, after an error or Ctrl-C
         try:
-            with _ctrl_c_ignored():
+            with ctrl_c_ignored():
                 results = joblib.Parallel(workers, return_as="generator", **options)(jobs)
             yield from results
         except TerminatedWorkerError:
@@ -33,7 +33,7 @@ def run_in_order(jobs: Iterable[Any], workers: int) -> Generator[Any, None, None
 
 
 @contextlib.contextmanager
-def _ctrl_c_ignored() -> Iterator[None]:
+def ctrl_c_ignored() -> Iterator[None]:
     """Workers started meanwhile inherit this, and leave Ctrl-C to their parent rather than each print a traceback."""
     with contextlib.ExitStack() as restore:
         if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None:
@@ -41,7 +41,7 @@ def _ctrl_c_ignored() -> Iterator[None]:
         yield
 
 
-def _follow(parent: int) -> None:
+def follow(parent: int) -> None:
     """Run in each worker: joblib's would live on for minutes after their parent was killed."""
 
     def watch() -> None:

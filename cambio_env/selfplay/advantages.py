@@ -15,6 +15,8 @@ class Moment(NamedTuple):
     games: Array  # those in which the learner made a decision to learn from
     seats: Array
     values: Array
+    forecasts: Array
+    costs: Array
     rewards: Array  # of every game and seat
     dones: Array
 
@@ -31,7 +33,7 @@ def outcomes_of(moments: list[Moment]) -> Outcomes:
     shape, end = moments[0].rewards.shape, sum(len(moment.games) for moment in moments)
     outcomes = Outcomes(np.zeros(end, np.float32), np.zeros(end, np.int64), np.zeros(end, bool))
     paid, following, has_outcome = np.zeros(shape, np.float32), np.full(shape, LAST), np.zeros(shape, bool)
-    for games, seats, _, rewards, dones in reversed(moments):
+    for games, seats, *_, rewards, dones in reversed(moments):
         paid[dones], following[dones], has_outcome[dones] = 0, LAST, True
         paid += rewards
         at, rows = (games, seats), np.arange(end - len(games), end)
@@ -41,10 +43,10 @@ def outcomes_of(moments: list[Moment]) -> Outcomes:
     return outcomes
 
 
-def advantages_of(moments: list[Moment], outcomes: Outcomes, gamma: float, gae_lambda: float) -> Array:
+def advantages_of(moments: list[Moment], values: Array, outcomes: Outcomes, gamma: float, gae_lambda: float) -> Array:
     """Generalised advantages. A decision that is not usable has none, but its value is what earlier ones look to."""
     # Each has a zero at the end, which is what LAST indexes.
-    values = np.concatenate([*(moment.values for moment in moments), np.zeros(1, np.float32)])
+    values = np.append(values, np.float32(0))
     advantages, end = np.zeros_like(values), len(values) - 1
     for moment in reversed(moments):
         rows = slice(end - len(moment.games), end)

@@ -72,7 +72,7 @@ class Checkpointer:
         result = evaluate_under(learner.setup, learner.policy(), "counter", learner.recipe.eval_deals)
         strength = {"margin": result.margin, "margin_low": result.margin_ci[0], "margin_high": result.margin_ci[1]}
         tally = {name: int(counts.sum()) for name, counts in learner.games.take_tally().items()}
-        metrics = self._pace() | strength | self._losses | rates(tally, learner.setup.num_players)
+        metrics = self._pace() | strength | self._losses | rates(tally, learner.games.setup.num_players)
         self._history.append(metrics)
         self._measured = learner.steps, self._budget.seconds
         self._save()

@@ -1,8 +1,10 @@
-"""The processes that train one network together. Started by torchrun; alone, every call here does nothing."""
+"""The processes that train one network together. Alone, every call here does nothing."""
 
 import os
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable
 from typing import Any, Self, TypeVar
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -10,6 +12,7 @@ import torch.distributed as dist
 from cambio_env.errors import CambioError, brief
 
 Shared = TypeVar("Shared")
+_LOOPBACK = {"linux": "lo", "darwin": "lo0"}.get(sys.platform)
 
 
 class ProcessGroup:
@@ -20,6 +23,18 @@ class ProcessGroup:
         self._joined = self.size > 1 and not dist.is_initialized()
         if self._joined:
             dist.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
+
+    def check_can_grow(self) -> None:
+        if self.size > 1 or dist.is_initialized():
+            raise CambioError("workers cannot go with torchrun, which starts the processes itself")
+        if self.device.type != "cpu":
+            raise CambioError("workers is for the processor's cores: for several GPUs, use torchrun")
+
+    def join(self, meeting_file: str, size: int, rank: int) -> None:
+        """Form a group with other processes of this machine, over the loopback interface alone."""
+        with mock.patch.dict(os.environ, {"GLOO_SOCKET_IFNAME": _LOOPBACK} if _LOOPBACK else {}):
+            dist.init_process_group("gloo", store=dist.FileStore(meeting_file, size), world_size=size, rank=rank)
+        self.size, self.rank, self.leads, self._joined = size, rank, rank == 0, True
 
     def __enter__(self) -> Self:
         return self
@@ -54,17 +69,10 @@ class ProcessGroup:
             dist.all_reduce(tensor, dist.ReduceOp.MAX)
         return tensor.tolist()
 
-    def average_gradients(self, parameters: Iterable[torch.nn.Parameter]) -> None:
+    def average(self, tensor: torch.Tensor) -> None:
+        """In place."""
         if self.size > 1:
-            gradients = []
-            for parameter in filter(lambda parameter: parameter.requires_grad, parameters):
-                if parameter.grad is None:  # another process may have one
-                    parameter.grad = torch.zeros_like(parameter)
-                gradients.append(parameter.grad)
-            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
-            dist.all_reduce(flat)
-            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
-                gradient.copy_(mean.view_as(gradient))
+            dist.all_reduce(tensor.div_(self.size))
 
 
 def _place_in_group() -> tuple[int, int]:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cambio_env.agents.modules import ModulePolicy, private_copy
+from cambio_env.agents.modules import private_copy
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.network import Trainable
 from cambio_env.selfplay.recipe import Recipe
+
+_LONGEST_WAIT = 8  # rollouts
 
 
 class League:
@@ -20,11 +22,13 @@ class League:
     A member with a memory must see whole episodes, so it has its share of those games for good. For the others, one
     member is drawn for each rollout, which keeps its moves in one batch. A learner with a memory leaves no snapshots,
     since one could not take over another's state in the middle of an episode.
+
+    Snapshots alone play their share in spells: all the games of one rollout in eight, say. Small batches are slow.
     """
 
     def __init__(self, recipe: Recipe, fixed: Sequence[Policy], learner_has_memory: bool) -> None:
-        size = 0 if learner_has_memory else recipe.league_size
-        if not size and not fixed and not learner_has_memory:
+        size = 0 if learner_has_memory or recipe.has_many_tables else recipe.league_size
+        if not size and not fixed and not learner_has_memory and recipe.league_share:
             raise CambioError("the league is empty: set league_size or opponents")
         self._setup = recipe.setup()
         self.snapshots: deque[Trainable] = deque(maxlen=size)
@@ -32,7 +36,9 @@ class League:
         self._visitors = [policy for policy in fixed if not policy.stateful]
         # The narrower mask saves many steps. A memory must also be shown the windows that it would skip.
         self.needs_all_snaps = any(policy.guesses_snaps or policy.stateful for policy in fixed)
-        self.rows = np.arange(round(recipe.league_share * recipe.num_envs) if size or fixed else 0)
+        share = recipe.league_share if size or fixed else 0
+        self._spell = 1 if fixed or not share else min(int(1 / share), _LONGEST_WAIT)
+        self.rows = np.arange(round(share * self._spell * recipe.num_envs))
         members = np.minimum(self.rows % max(len(fixed) + size, 1), len(self._residents))
         self._lineups = np.where(np.arange(recipe.num_players) == 0, OUTSIDE, members[:, None])
         self._is_visited = members == len(self._residents)
@@ -43,9 +49,12 @@ class League:
         snapshot.zero_grad()
         self.snapshots.append(snapshot)
 
-    def draw(self, rng: np.random.Generator) -> None:
-        """Get ready for a rollout."""
-        visitors = [*self._visitors, *(ModulePolicy("snapshot", network, self._setup) for network in self.snapshots)]
+    def draw(self, rollout: int, rng: np.random.Generator) -> None:
+        """Get ready for the rollout of this number."""
+        if (rollout + 1) % self._spell or not len(self.rows):
+            self.seating.seat(self.rows, OUTSIDE)
+            return
+        visitors = [*self._visitors, *(network.playing("snapshot", self._setup) for network in self.snapshots)]
         members = [*self._residents, visitors[rng.integers(len(visitors))]] if visitors else self._residents
         self.seating.reseed(members, rng)
         self.seating.replace(members)

@@ -8,24 +8,30 @@ from typing import Any
 import numpy as np
 import torch
 
-from cambio_env.agents.export import sample_decisions
+from cambio_env.agents.export import AnyTableExporter, Exporter
 from cambio_env.agents.loading import check_seat, policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
 from cambio_env.agents.seating import Seating
+from cambio_env.agents.training_range import TrainingRange
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
+from cambio_env.selfplay.house_network import HouseNetwork
+from cambio_env.selfplay.houses import tables_of
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Network, RecurrentNetwork, Trainable, own_network
 from cambio_env.selfplay.own_code import supplied, supplied_function
+from cambio_env.selfplay.precision import Precision
 from cambio_env.selfplay.recipe import TEACHING_AIDS, Recipe
 from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.start import is_same_kind, start_file, take_weights
+from cambio_env.selfplay.training_games import TrainingGames
 from cambio_env.selfplay.update import Schedule, Updater
 
 WARM_UP = 3  # updates
 FINAL_RATE = 0.03  # of the learning rates
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Imitation(IntEnum):
@@ -49,32 +55,50 @@ class Learner:
             torch.manual_seed(recipe.seed)
             self.network = self._new_network().to(group.device)
             with evaluating(self.network):
-                self.network.try_out(*sample_decisions(self.setup)[-1])
+                self.network.try_out(self.setup)
         opponents = [policy_for(each, self.setup) for each in supplied("opponents", recipe.opponents, self._given)]
         self._league = League(recipe, opponents, learner_has_memory=self.network.state_size > 0)
-        self._updater = Updater(self.network, recipe, group)
+        precision = Precision(recipe, group.device)
+        self._updater = Updater(self.network, recipe, group, precision)
         shaping = supplied_function("shaping", recipe.shaping, self._given)
-        self._collector = Collector(recipe, self._league, self._deal_seed(), self.network.state_size, shaping)
+        tables = tables_of(recipe)
+        self._setups = [setup for table in tables for setup in table.setups]
+        self._collectors = [Collector(recipe, each, self._league, self.network, precision, shaping) for each in tables]
+        self._collector = self._collectors[0]  # the only one, if there is a league, a teacher or a memory
         self.games = self._collector.games
+        self._deal_anew()
         self.games.admit(opponents)
 
     def _new_network(self) -> Trainable:
         recipe = self.recipe
         if factory := supplied_function("network", recipe.network, self._given):
             return own_network(self.setup, factory)
+        sizes = recipe.width, recipe.card_width, recipe.depth
         if recipe.memory != "none":
-            sizes = recipe.width, recipe.card_width, recipe.depth
             return RecurrentNetwork(self.setup, *sizes, recipe.memory, names_cards=recipe.naming_loss > 0)
-        return Network(self.setup, recipe.width, recipe.card_width, recipe.depth)
+        return (HouseNetwork if recipe.reads_rules else Network)(self.setup, *sizes)
 
     def _rng(self, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, self._group.rank, self.updates, purpose])
 
-    def _deal_seed(self) -> int:
-        return int(self._rng(purpose=1).integers(2**63))
+    def _deal_anew(self) -> None:
+        rng = self._rng(purpose=1)
+        for collector in self._collectors:
+            collector.games.start(int(rng.integers(2**63)))
+            collector.states[:] = 0
+
+    def _next_collector(self) -> Collector:
+        """By steps of the golden ratio, so that each table gets its share evenly, and the same in every process."""
+        bounds = np.cumsum([collector.share for collector in self._collectors])[:-1]
+        return self._collectors[np.searchsorted(bounds, self.updates * _GOLDEN % 1)]
 
     def policy(self, name: str = "learner") -> ModulePolicy:
-        return ModulePolicy(name, self.network, self.setup, state_size=self.network.state_size)
+        return self.network.playing(name, self.setup)
+
+    def exporter(self) -> Exporter:
+        if self.recipe.reads_rules:
+            return AnyTableExporter(self.policy(), TrainingRange.of(self._setups))
+        return Exporter(self.policy())
 
     def provenance(self) -> dict[str, Any]:
         """How the network was trained, for its policy file."""
@@ -96,6 +120,10 @@ class Learner:
             return take_weights(self.network, file, self.setup)
 
     def _seat_teacher(self) -> None:
+        if self.recipe.has_many_tables:
+            raise CambioError(
+                f"with houses or table_sizes, start_from needs weights that fit: {self.recipe.start_from} has none"
+            )
         teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
         check_seat(teacher, self.games.setup)
         self.games.admit([teacher])
@@ -116,7 +144,8 @@ class Learner:
         with torch.random.fork_rng(devices=[]):  # for dropout and the like
             torch.default_generator.manual_seed(torch_seed)
             call_delay = math.ceil(self.recipe.call_delay * max(0, 1 - 2 * progress))
-            experience = self._collector.collect(self.network, rng, call_delay)
+            self._league.draw(self.updates, rng)
+            experience = self._next_collector().collect(rng, call_delay)
             losses = self._updater.learn(experience, self._schedule(progress), rng)
         self.updates += 1
         self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
@@ -135,7 +164,8 @@ class Learner:
     def arrays(self) -> dict[str, Array]:
         """All that `restore` needs, beside the counts."""
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
-        arrays |= {f"games/{name}": array for name, array in self.games.under_way().items()}
+        for group, games in self._all_games().items():
+            arrays |= {f"{group}/{name}": array for name, array in games.under_way().items()}
         return arrays | {"imitation": np.array(self.imitation.value)}
 
     def restore(self, arrays: dict[str, Array], updates: int, steps: int) -> None:
@@ -149,8 +179,7 @@ class Learner:
         if self._group.leads:
             self._restore_games(arrays)
         else:  # the checkpoint has only the leader's games
-            self.games.start(self._deal_seed())
-            self._collector.states[:] = 0
+            self._deal_anew()
 
     def _restore_tensors(self, arrays: dict[str, Array]) -> None:
         tensors = self._tensors()
@@ -165,7 +194,11 @@ class Learner:
         watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
         for seating in watchers:
             seating.reseed(seating.policies, self._rng(purpose=2))
-        self.games.resume({name: arrays[f"games/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
+        for group, games in self._all_games().items():
+            games.resume({name: arrays[f"{group}/{name}"] for name in ("seeds", "ages", "moves")}, watchers)
+
+    def _all_games(self) -> dict[str, TrainingGames]:
+        return {f"games.{index}" if index else "games": each.games for index, each in enumerate(self._collectors)}
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups = {"network": self.network.state_dict(), "optimizer": self._updater.optimizer.tensors()}

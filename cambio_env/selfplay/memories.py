@@ -53,7 +53,7 @@ class CardMemory(nn.Module):
 
     def forward(self, observations: Tensor, table: Tensor, slots: Slots, states: Tensor, sizes: list[int]) -> Recalled:
         cards_before, notes_before = states.split(self._sizes, 1)
-        fresh, gate = (self.write(slots.features) + slots.of_game(self.context(table))).chunk(2, -1)
+        fresh, gate = (slots.embedded(self.write) + slots.of_game(self.context(table))).chunk(2, -1)
         keep = gate.sigmoid() * slots.features[..., self._from_seat].sum(-1, keepdim=True)  # a new card has no past
         cards = slots.carry(fresh * (1 - keep), keep, cards_before, sizes)
         notes = self._notes(table, notes_before, sizes)

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.modules import device_of, own_state_size
+from cambio_env.agents.export import sample_decisions
+from cambio_env.agents.modules import ModulePolicy, device_of, own_state_size
 from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
+from cambio_env.encoding.house import encode_rules
 from cambio_env.encoding.layout import LAYOUTS, observation_size
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.memories import new_memory
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
@@ -25,6 +26,7 @@ class Inputs(NamedTuple):
     privileged: Tensor  # which only the value may see
     states: Tensor  # of each sequence, before its first step
     sizes: list[int]
+    rules: Tensor | None = None  # of each row's game, for a network that reads them
 
 
 class Outputs(NamedTuple):
@@ -32,6 +34,7 @@ class Outputs(NamedTuple):
     values: Tensor  # the mover's expected return
     states: Tensor | None = None  # after the step, if there is only one
     kinds: Tensor | None = None  # logits for the kind of card in each slot, if there is a naming loss
+    forecasts: Tensor | None = None  # the expected reward, from what the mover sees alone, with no costs or shaping
 
 
 class Trainable(nn.Module):
@@ -39,6 +42,9 @@ class Trainable(nn.Module):
 
     OPTIONAL: frozenset[str] = frozenset()  # weights that a policy to start from may lack
     state_size = 0
+
+    def playing(self, name: str, setup: Setup) -> ModulePolicy:
+        return ModulePolicy(name, self, setup, state_size=self.state_size)
 
     def unroll(self, inputs: Inputs) -> Outputs:
         raise NotImplementedError
@@ -50,11 +56,16 @@ class Trainable(nn.Module):
     def ignore_standing(self) -> None:
         """Clear the weights on the match's standing, if they are known: single rounds leave them as they were drawn."""
 
-    def try_out(self, observations: Array, masks: Array) -> Tensor:
+    def start_critic(self) -> None:
+        """Once it has a policy file's weights, which do not include the critic's."""
+
+    def try_out(self, setup: Setup) -> Tensor:
         """The logits of some real decisions, once their shape is checked."""
-        seen, allowed = (torch.from_numpy(array).to(device_of(self)) for array in (observations, masks))
+        observations, masks = sample_decisions(setup)[-1]
+        arrays = observations, masks, encode_rules(setup.rules, setup.num_players)
+        seen, allowed, rules = (torch.from_numpy(array).to(device_of(self)) for array in arrays)
         privileged, states = (seen.new_zeros(len(seen), size) for size in (PRIVILEGED_SIZE, self.state_size))
-        logits = self.unroll(Inputs(seen, allowed, privileged, states, [len(seen)])).logits
+        logits = self.unroll(Inputs(seen, allowed, privileged, states, [len(seen)], rules)).logits
         if logits.shape != masks.shape:
             raise CambioError(f"the network must return logits of shape {masks.shape}, not {tuple(logits.shape)}")
         return logits
@@ -66,8 +77,8 @@ class Network(CardNetwork, Trainable):
     OPTIONAL = frozenset({"shed.weight", "shed.bias"})
     _privileged_size = PRIVILEGED_SIZE
 
-    def __init__(self, setup: Setup, width: int, card_width: int, depth: int) -> None:
-        self._tells_sheds = setup.rules.exchange == "matching"
+    def __init__(self, setup: Setup, width: int, card_width: int, depth: int, tells_sheds: bool = False) -> None:
+        self._tells_sheds = tells_sheds or setup.rules.exchange == "matching"
         super().__init__(observation_size(setup), len(setup.moves), width=width, card_width=card_width, depth=depth)
 
     def forward(self, observations: Tensor) -> Tensor:  # type: ignore[override]
@@ -110,7 +121,7 @@ class RecurrentNetwork(Network):
     def _remember(self, observations: Tensor, states: Tensor, sizes: list[int]) -> tuple[Any, ...]:
         table, seats, slots = self._parts(observations)
         recalled = self.memory(observations, table, slots, states, sizes)
-        cards = (self.card(slots.features) + recalled.for_cards).relu_()
+        cards = (slots.embedded(self.card) + recalled.for_cards).relu_()
         return *self._think(table, seats, slots, cards, recalled.for_trunk), slots, cards, recalled.states
 
 

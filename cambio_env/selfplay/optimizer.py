@@ -1,6 +1,6 @@
 """Muon for the hidden layers' weights, and Adam for the rest.
 
-Muon is written out here because torch's own works in bfloat16, which most CPUs can only emulate.
+Muon is written out here because torch's own always works in bfloat16, which many CPUs can only emulate.
 """
 
 import torch
@@ -8,34 +8,42 @@ from torch import Tensor
 
 from cambio_env.selfplay.network import Trainable
 
+MAX_GRADIENT_NORM = 1.0
 MOMENTUM = 0.9
 ADAM_BETAS = (0.9, 0.99)
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the coefficients of Jordan et al., 2024
 NEWTON_SCHULZ_STEPS = 4
 ADAM_STEP_SIZE = 0.2  # the typical size of an entry of Adam's step, which Muon's is scaled to match
+_WORTH_BFLOAT16 = 2**14  # entries. Smaller matrices are quicker in float32
 
 
 class Optimizer:
-    def __init__(self, network: Trainable, adam_rate: float, muon_rate: float) -> None:
-        self._adam_rate, self._muon_rate = adam_rate, muon_rate
+    """The weights' gradients are parts of one tensor, `gradient`, which is averaged, clipped and cleared at once."""
+
+    def __init__(self, network: Trainable, adam_rate: float, muon_rate: float, dtype: torch.dtype) -> None:
+        self._adam_rate, self._muon_rate, self._dtype = adam_rate, muon_rate, dtype
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self.gradient = weights[0].new_zeros(sum(weight.numel() for weight in weights))
+        for weight, part in zip(weights, self.gradient.split([weight.numel() for weight in weights]), strict=True):
+            weight.grad = part.view_as(weight)
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        rest = [p for p in network.parameters() if p.requires_grad and not any(p is m for m in self._matrices)]
+        rest = [weight for weight in weights if not any(weight is matrix for matrix in self._matrices)]
         self._adam = torch.optim.Adam([{"params": rest}], lr=0.0, betas=ADAM_BETAS, fused=True)
-        for parameter in rest:  # a step that moves nothing, so that Adam's state exists for a checkpoint to fill
-            parameter.grad = torch.zeros_like(parameter)
-        self._adam.step()
+        self._adam.step()  # it moves nothing, but Adam's state then exists for a checkpoint to fill
 
     @torch.no_grad()
     def step(self, scale: float) -> None:
+        self.gradient.div_((self.gradient.norm() / MAX_GRADIENT_NORM).clamp(min=1))
         self._adam.param_groups[0]["lr"] = self._adam_rate * scale
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
-            if matrix.grad is None:  # a layer that the user's network does not use
-                continue
+            assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
             rate = self._muon_rate * scale * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
-            matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM)), alpha=-rate)
+            dtype = self._dtype if matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
+            matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM).to(dtype)), alpha=-rate)
+        self.gradient.zero_()
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state, to be read or written in place."""

@@ -4,22 +4,26 @@ import os
 from typing import Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
 from cambio_env.engine.setup import SUMMARY, Setup
-from cambio_env.errors import CambioError, unknown
+from cambio_env.errors import CambioError, brief, unknown
 from cambio_env.files import PathLike, shipped
 from cambio_env.selfplay.own_code import label, same_code, supplied
 from cambio_env.selfplay.start import start_file
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
-FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory")  # unless the recipe sets them
-_OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory")
+FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory", "reads_rules")  # unless the recipe sets them
+_OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
+DRAWN = "random"  # among `houses`
+MAX_WORKERS = 64
+OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss")
 # The defaults for a run that starts from a policy: those for a new network would undo it.
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
+_MANY_TABLES = {"reads_rules": True, "league_share": 0.0}  # a league's members are made for one table
 
 
 class Recipe(Settings):
@@ -32,6 +36,12 @@ class Recipe(Settings):
     snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
     forget: float = Field(default=0.0, ge=0, le=1, description="As in the environments")
     obs_type: Literal["summary", "glimpse", "recall"] = Field(default="summary", description="What the learner reads")
+    houses: dict[str, PositiveFloat] = Field(
+        default={}, description="[Many houses](#many-houses) to train under, each with its weight"
+    )
+    table_sizes: dict[Literal["2", "3", "4", "5", "6"], PositiveFloat] = Field(
+        default={}, description="Numbers of players to train with, each with its weight"
+    )
 
     minutes: float = Field(default=2.0, gt=0, description="The budget, in training time")
     steps: int | None = Field(default=None, ge=1, description="The budget in decisions, in place of `minutes`")
@@ -48,6 +58,7 @@ class Recipe(Settings):
     memory: Literal["none", "gru", "lstm", "cards"] = Field(
         default="none", description="Its [memory](memory.md#train-with-our-trainer)"
     )
+    reads_rules: bool = Field(default=False, description="Whether it is told the rules, and so plays at any table")
 
     call_delay: int = Field(
         default=0,
@@ -71,6 +82,7 @@ class Recipe(Settings):
     final_entropy: float = Field(default=0.01, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
     decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
+    free_turns: int = Field(default=0, ge=0, le=MAX_TURNS, description="Turns for each player before that cost starts")
     shaping: str | None = Field(default=None, description="[Your own rewards](#your-own-code), as `module:attribute`")
     gae_lambda: float = Field(default=0.85, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
@@ -80,6 +92,10 @@ class Recipe(Settings):
     league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
     opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter`")
 
+    workers: int = Field(default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#more-cores)")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        default="auto", description="Of the default network's layers. `auto` is bfloat16 on a processor that has it"
+    )
     threads: int = Field(default=1, ge=1, le=256, description="Torch's threads in each process")
     checkpoint_seconds: float = Field(default=15.0, ge=0, description="Training time between checkpoints")
     checkpoint_steps: int | None = Field(
@@ -103,6 +119,26 @@ class Recipe(Settings):
         """A recall too, so that it stays a glimpse's twin."""
         return fields if fields.get("obs_type", SUMMARY) == SUMMARY else {"snap_mask": "all"} | fields
 
+    @field_validator("table_sizes", mode="before")
+    @classmethod
+    def _as_in_toml(cls, sizes: Any) -> Any:
+        return {str(size): weight for size, weight in sizes.items()} if isinstance(sizes, dict) else sizes
+
+    @model_validator(mode="before")
+    @classmethod
+    def _for_many_tables(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return _MANY_TABLES | fields if fields.get("houses") or fields.get("table_sizes") else fields
+
+    @model_validator(mode="after")
+    def _check_tables(self) -> Self:
+        needs: dict[str, Any] = {"obs_type": SUMMARY, "memory": "none"} if self.reads_rules else {}
+        needs |= _MANY_TABLES | {"opponents": [], "shaping": None} if self.has_many_tables else {}
+        for name, value in needs.items():
+            if getattr(self, name) != value:
+                cause = "houses and table_sizes" if self.has_many_tables else "reads_rules"
+                raise CambioError(f"{name} cannot be {brief(getattr(self, name))} with {cause}")
+        return self
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self.setup()
@@ -116,7 +152,7 @@ class Recipe(Settings):
             raise CambioError("naming_loss needs a memory: gru, lstm or cards")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
-        if self.rollout_steps < 4 * self.num_players:
+        if self.rollout_steps < 4 * self.most_players:
             raise CambioError("rollout_steps must be at least 4 per player, for each seat to decide more than once")
         return self
 
@@ -124,9 +160,18 @@ class Recipe(Settings):
         """Fields that were never set stay open, since their defaults depend on the others."""
         return type(self)(**_set_in(self) | changes)
 
-    def setup(self) -> Setup:
+    @property
+    def has_many_tables(self) -> bool:
+        return bool(self.houses or self.table_sizes)
+
+    @property
+    def most_players(self) -> int:
+        return max(map(int, self.table_sizes), default=self.num_players)
+
+    def setup(self, rules: Rules | None = None, num_players: int | None = None) -> Setup:
+        """The run's own table, or another with the same options."""
         options = {name: getattr(self, name) for name in ("episode", "reward", "snap_mask", "forget", "obs_type")}
-        return Setup.of(self.rules, self.num_players, illegal="raise", **options)
+        return Setup.of(rules or self.rules, num_players or self.num_players, illegal="raise", **options)
 
     def share_spent(self, steps: int, seconds: float) -> float:
         return min(1.0, steps / self.steps if self.steps else seconds / (60 * self.minutes))
@@ -176,7 +221,11 @@ def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, 
     file = start_file(supplied("start_from", partial.start_from, given), partial.setup())
     made = file.metadata.training.get("recipe") if file and fields.get("network") is None else None
     made = made if isinstance(made, dict) else {}
-    return GENTLE | {name: made.get(name, getattr(partial, name)) for name in FROM_THE_START}
+    found = GENTLE | {name: made.get(name, getattr(partial, name)) for name in FROM_THE_START}
+    # A student with a memory has a network of another kind, and a recipe with many tables decides for itself.
+    if not found["reads_rules"] or fields.get("obs_type", SUMMARY) != SUMMARY or fields.get("memory", "none") != "none":
+        del found["reads_rules"]
+    return found
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
@@ -185,8 +234,8 @@ def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: 
     from_the_start = {name: getattr(stored, name) for name in (*GENTLE, *FROM_THE_START) if stored.start_from}
     wanted = Recipe.from_fields(from_the_start | _fields(stored if recipe is None else recipe, budget | changes))
     same = {name for name in ("network", "shaping") if same_code(getattr(wanted, name), getattr(stored, name))}
-    same |= {"minutes", "steps"}
+    same |= {"minutes", "steps", *OF_THE_MACHINE}
     for name, value in wanted:
         if value != getattr(stored, name) and name not in same:
             raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
-    return stored.replace(minutes=wanted.minutes, steps=wanted.steps)
+    return stored.replace(**{name: getattr(wanted, name) for name in ("minutes", "steps", *OF_THE_MACHINE)})

@@ -8,156 +8,176 @@ import torch
 from torch import Tensor
 
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.modules import MASKED, device_of, evaluating
+from cambio_env.agents.modules import device_of, evaluating
 from cambio_env.agents.seating import Seating
 from cambio_env.batch.games import encode
+from cambio_env.encoding.house import encode_rules
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.advantages import LAST, Moment, Outcomes, advantages_of, outcomes_of
+from cambio_env.selfplay.decisions import Decisions, draw_actions, reach_of, room_for
+from cambio_env.selfplay.houses import Table
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Inputs, Trainable
-from cambio_env.selfplay.privileged import PRIVILEGED_SIZE, write_privileged
+from cambio_env.selfplay.precision import Precision
+from cambio_env.selfplay.privileged import write_privileged
 from cambio_env.selfplay.recipe import Recipe
 from cambio_env.selfplay.sequences import sequences_of
 from cambio_env.selfplay.teaching import write_targets
 from cambio_env.selfplay.training_games import TrainingGames
 
 
-class Decisions(NamedTuple):
-    """A row for each of the learner's decisions, as arrays or as tensors."""
-
-    observations: Any
-    masks: Any
-    privileged: Any
-    actions: Any
-    log_probs: Any
-    taught: Any  # the teacher's actions, while there is one
-    kinds: Any  # this and the next are the targets of the side losses
-    snaps: Any
-
-
 class Experience(NamedTuple):
     decisions: Decisions
+    rules: Tensor | None  # by house, for a network that reads them
     advantages: Tensor
     returns: Tensor
+    plain_returns: Tensor | None  # what its forecasts aim at
     sequences: Array  # of the usable rows: each alone, unless the network has a memory
     states: Tensor  # those at the start of the rollout, and last a row of zeros
     state_rows: Array  # by decision, its row in `states`, if it is the first of its sequence
 
 
 class Collector:
-    """The learner has every seat that the league does not fill."""
+    """Plays the games of one table. The learner has every seat that the league does not fill."""
 
     def __init__(
-        self, recipe: Recipe, league: League, seed: int, state_size: int, shaping: Callable[..., Any] | None
+        self,
+        recipe: Recipe,
+        table: Table,
+        league: League,
+        network: Trainable,
+        precision: Precision,
+        shaping: Callable[..., Any] | None,
     ) -> None:
-        self._recipe, self._setup, self._league, self._shaping = recipe, recipe.setup(), league, shaping
-        table = recipe.replace(snap_mask="all").setup() if league.needs_all_snaps or state_size else self._setup
-        self.games = TrainingGames(table, recipe.num_envs, seed)
+        self._recipe, self._setup, self._league, self._shaping = recipe, table.setups[0], league, shaping
+        self._network, self._precision, self._device = network, precision, device_of(network)
+        if league.needs_all_snaps or network.state_size:
+            table = table._replace(setups=[recipe.replace(snap_mask="all").setup()])
+        self.games, self.share = TrainingGames(table, recipe.num_envs), table.shares.sum()
         self.teacher: Seating | None = None  # asked at each of the learner's decisions
-        self.states = np.zeros((recipe.num_envs, recipe.num_players, state_size), np.float32)
-        self._seen = self.games.observe(self.games.rows)  # filled anew at each step, which is quicker than new arrays
+        self.states = np.zeros((recipe.num_envs, self._setup.num_players, network.state_size), np.float32)
+        self._rules = None
+        if recipe.reads_rules:
+            rules = np.stack([encode_rules(setup.rules, setup.num_players) for setup in table.setups])
+            self._rules = torch.from_numpy(rules).to(self._device, precision.dtype)
+        self._reach = reach_of(recipe, table.setups)
+        self._actions = self._setup.moves.within(self._reach)  # by the network's numbers, the game's
+        self._stored: Decisions | None = None
         self._first_call = 0  # the turn before which the learner may not call
-        size, slots = recipe.rollout_steps * recipe.num_envs, recipe.num_players * recipe.rules.max_hand
-        self._stored = Decisions(
-            observations=np.zeros((size, self._seen[0].shape[1]), np.float32),
-            masks=np.zeros((size, len(table.moves)), bool),
-            privileged=np.zeros((size, PRIVILEGED_SIZE), np.float32),
-            log_probs=np.zeros(size, np.float32),
-            kinds=np.zeros((size, slots), np.int8),
-            **{name: np.zeros(size, np.int64) for name in ("actions", "taught", "snaps")},
-        )
         league.begin_episodes(np.ones(recipe.num_envs, bool))
 
-    def collect(self, network: Trainable, rng: np.random.Generator, call_delay: int = 0) -> Experience:
+    def collect(self, rng: np.random.Generator, call_delay: int = 0) -> Experience:
         recipe, moments, used = self._recipe, [], 0
-        self._first_call = call_delay * recipe.num_players
-        self._league.draw(rng)
+        self._first_call = call_delay * self._setup.num_players
+        room = recipe.rollout_steps * self._precision.padded(recipe.num_envs)
+        stored = self._stored or room_for(room, self._setup, self._reach, self._precision.dtype)
+        self._stored = None if recipe.has_many_tables else stored  # each table's own would fill the memory
         states = np.pad(np.concatenate(self.states), [(0, 1), (0, 0)])
-        with evaluating(network):
+        with evaluating(self._network):
             for _ in range(recipe.rollout_steps):
-                moments.append(self._step(network, rng, used))
+                moments.append(self._step(stored.part(used, room), rng))
                 used += len(moments[-1].games)
-        outcomes = outcomes_of(moments)
-        outcomes = outcomes._replace(paid=self._shaped(outcomes) - recipe.decision_cost)
-        advantages = advantages_of(moments, outcomes, recipe.gamma, recipe.gae_lambda)
-        returns = advantages + np.concatenate([moment.values for moment in moments])
-        sequences = sequences_of(outcomes) if network.state_size else np.flatnonzero(outcomes.usable)[:, None]
+        return self._experience(stored.part(0, used), moments, states)
 
-        def tensor(array: Array) -> Tensor:
-            return torch.from_numpy(array).to(device_of(network))
-
-        decisions = Decisions(*(tensor(column[:used]) for column in self._stored))
+    def _experience(self, made: Decisions, moments: list[Moment], states: Array) -> Experience:
+        recipe, outcomes = self._recipe, outcomes_of(moments)
+        values, costs = (np.concatenate([getattr(moment, name) for moment in moments]) for name in ("values", "costs"))
+        shaped = outcomes._replace(paid=self._shaped(made, outcomes) - costs)
+        advantages, plain_returns = advantages_of(moments, values, shaped, recipe.gamma, recipe.gae_lambda), None
+        if recipe.reads_rules:
+            forecasts = np.concatenate([moment.forecasts for moment in moments])
+            plain_returns = self._tensor(forecasts + advantages_of(moments, forecasts, outcomes, 1, recipe.gae_lambda))
         return Experience(
-            decisions, tensor(advantages), tensor(returns), sequences, tensor(states), _state_rows(moments)
+            Decisions(*map(self._tensor, made)),
+            self._rules,
+            self._tensor(advantages),
+            self._tensor(advantages + values),
+            plain_returns,
+            sequences_of(outcomes) if self._network.state_size else np.flatnonzero(outcomes.usable)[:, None],
+            self._tensor(states),
+            _state_rows(moments),
         )
 
-    def _shaped(self, outcomes: Outcomes) -> Array:
+    def _tensor(self, array: Array | Tensor) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+    def _shaped(self, made: Decisions, outcomes: Outcomes) -> Array:
         if self._shaping is None:
             return outcomes.paid
-        rows = np.flatnonzero(outcomes.usable)
+        rows, observations = np.flatnonzero(outcomes.usable), made.observations.numpy()
         following, paid = outcomes.following[rows], outcomes.paid.copy()
-        dones, next_observations = following == LAST, self._stored.observations[following]
+        dones, next_observations = following == LAST, observations[following]
         next_observations[dones] = 0
-        shaped = self._shaping(
-            self._stored.observations[rows], self._stored.actions[rows], paid[rows], next_observations, dones
-        )
+        shaped = self._shaping(observations[rows], made.actions[rows], paid[rows], next_observations, dones)
         if np.shape(shaped) != rows.shape or not np.isfinite(np.asarray(shaped)).all():
             raise CambioError(f"shaping must return a finite reward for each of the {len(rows)} decisions it is given")
         paid[rows] = shaped
         return paid
 
-    def _step(self, network: Trainable, rng: np.random.Generator, start: int) -> Moment:
-        games, actions = self.games, np.full(len(self.games.rows), NO_ACTION)
+    def _step(self, room: Decisions, rng: np.random.Generator) -> Moment:
+        games, recipe, actions = self.games, self._recipe, np.full(len(self.games.rows), NO_ACTION)
         theirs, their_actions = self._league.seating.choose(games, self._league.rows)
         actions[theirs] = their_actions
         own = games.rows[actions == NO_ACTION]
-        observations, masks = self._observe(own)
-        actions[own] = masks.argmax(axis=1)
+        masks = self._masks(own)
+        actions[own] = self._actions[masks.argmax(axis=1)]
         # A forced move teaches nothing, but a memory must see it.
-        kept = np.flatnonzero(np.count_nonzero(masks, axis=1) > (0 if network.state_size else 1))
-        rows, choosing = Decisions(*(column[start : start + len(kept)] for column in self._stored)), own[kept]
-        np.take(observations, kept, axis=0, out=rows.observations, mode="clip")  # clip: unbuffered
-        rows.masks[:] = masks[kept]
-        write_privileged(games.states, choosing, rows.privileged)
-        if self._recipe.naming_loss or self._recipe.snap_loss:
-            write_targets(games.states, choosing, rows.kinds, rows.snaps)
+        kept = np.flatnonzero(np.count_nonzero(masks, axis=1) > (0 if self._network.state_size else 1))
+        made, choosing, seats = room.part(0, len(kept)), own[kept], games.seats[own[kept]]
+        made.masks[:] = masks[kept]
+        self._record(choosing, made)
         if self.teacher is not None:
-            rows.taught[:] = self.teacher.choose(games, own)[1][kept]
-        seats = games.seats[choosing]
-        values = self._choose(network, rows, (choosing, seats), rng)
-        actions[choosing] = rows.actions
-        return Moment(choosing, seats, values, *self._play(actions))
+            made.taught[:] = np.searchsorted(self._actions, self.teacher.choose(games, own)[1][kept])
+        values, forecasts = self._choose(room, (choosing, seats), rng)
+        actions[choosing] = self._actions[made.actions]
+        is_late = games.states["turns"][choosing] >= recipe.free_turns * self._setup.num_players
+        return Moment(
+            choosing, seats, values, forecasts, is_late * np.float32(recipe.decision_cost), *self._play(actions)
+        )
 
-    def _observe(self, rows: Array) -> tuple[Array, Array]:
-        games, (observations, masks) = self.games, (array[: len(rows)] for array in self._seen)
-        encode(games.states, rows, games.seats[rows], self._setup.obs_type, observations, masks)
+    def _masks(self, rows: Array) -> Array:
+        games, masks = self.games, self.games.states["legal"][rows] != 0
+        if self._setup.snap_mask != games.setup.snap_mask:
+            masks = remembered_only(self._setup, *games.observe(rows))
         if self._first_call:
-            masks[games.states["turns"][rows] < self._first_call, Verb.CALL] = 0
-        restricted = self._setup.snap_mask != games.setup.snap_mask
-        return observations, remembered_only(self._setup, observations, masks) if restricted else masks != 0
+            masks[games.states["turns"][rows] < self._first_call, Verb.CALL] = False
+        return masks.take(self._actions, axis=1)
+
+    def _record(self, rows: Array, made: Decisions) -> None:
+        """All that the movers of these games see, and what the losses need to know of the games."""
+        games, observations = self.games, np.empty(made.observations.shape, np.float32)
+        encode(
+            games.states, rows, games.seats[rows], self._setup.obs_type, observations, np.empty((len(rows), 0), np.int8)
+        )
+        made.observations.copy_(torch.from_numpy(observations))
+        made.houses[:] = games.houses[rows]
+        write_privileged(games.states, rows, made.privileged)
+        if self._recipe.naming_loss or self._recipe.snap_loss:
+            write_targets(games.states, rows, made.kinds, made.snaps)
 
     @torch.inference_mode()
-    def _choose(self, network: Trainable, rows: Decisions, at: tuple[Array, Array], rng: np.random.Generator) -> Array:
-        """Draw the actions of these rows, which are of these games and seats, and return their values."""
-        if not len(rows.masks):  # a user's network may not take an empty batch
-            return np.zeros(0, np.float32)
-        arrays = (rows.observations, rows.masks, rows.privileged, self.states[at])
-        device = device_of(network)
-        observations, masks, privileged, states = (torch.from_numpy(array).to(device) for array in arrays)
-        outputs = network.unroll(Inputs(observations, masks, privileged, states, [len(masks)]))
+    def _choose(self, room: Decisions, at: tuple[Array, Array], rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw the actions of the first rows, which are of these games and seats. Returns values and forecasts."""
+        count = len(at[0])
+        if not count:  # a user's network may not take an empty batch
+            return np.zeros(0, np.float32), np.zeros(0, np.float32)
+        made = room.part(0, self._precision.padded(count))
+        observations, masks, privileged, houses, states = map(self._tensor, (*made[:4], self.states[at]))
+        rules = None if self._rules is None else self._rules.index_select(0, houses)
+        with self._precision.in_layers():
+            outputs = self._network.unroll(
+                Inputs(observations, masks, privileged.to(observations), states, [len(masks)], rules)
+            )
         if outputs.states is not None:
             self.states[at] = outputs.states.cpu().numpy()
-        probabilities = torch.where(masks, outputs.logits, MASKED).softmax(1)
-        running = probabilities.cumsum(1).cpu().numpy()
-        if not np.isfinite(running[:, -1]).all():
+        logits, values = (output[:count].float().cpu().numpy() for output in outputs[:2])
+        draw_actions(np.ascontiguousarray(logits), made.masks[:count], rng.random(count), made.actions, made.log_probs)
+        if not np.isfinite(made.log_probs).all():
             raise CambioError("the network's logits are no longer finite: lower the learning rates")
-        actions = (running > rng.random((len(running), 1), np.float32) * 0.99999 * running[:, -1:]).argmax(axis=1)
-        rows.actions[:] = actions
-        rows.log_probs[:] = np.log(probabilities.cpu().numpy()[np.arange(len(actions)), actions])
-        return outputs.values.cpu().numpy()
+        return values, values if outputs.forecasts is None else outputs.forecasts[:count].float().cpu().numpy()
 
     def _play(self, actions: Array) -> tuple[Array, Array]:
         rewards, dones = self.games.step_all(actions)

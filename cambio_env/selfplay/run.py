@@ -1,11 +1,11 @@
 """A training run: the learner, its budget and its folder."""
 
 import contextlib
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cambio_env.agents.export import Exporter
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import PathLike
 from cambio_env.selfplay.budget import Budget, raise_for
@@ -15,6 +15,7 @@ from cambio_env.selfplay.folder import Checkpoint, RunFolder
 from cambio_env.selfplay.learner import Imitation, Learner
 from cambio_env.selfplay.monitor import Monitor
 from cambio_env.selfplay.recipe import Recipe, load_recipe, recipe_to_resume
+from cambio_env.selfplay.workers import with_workers
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,32 @@ def train_until_stopped(
         path, resolved = group.on_leader(lambda: _plan(recipe, out, resume, changes))
         folder = RunFolder(path)
         cleanup.callback(folder.release, remove_if_empty=out is None)
-        learner = Learner(resolved, group, changes)
-        checkpoint = group.on_leader(lambda: _last_checkpoint(folder, resolved)) if resume else None
-        if checkpoint is None or not checkpoint.steps:
-            learner.start()
-        else:
-            learner.restore(checkpoint.arrays, checkpoint.updates, checkpoint.steps)
-        budget, checkpointer = Budget(learner, group, checkpoint.seconds if checkpoint else 0.0), None
-        exporter = Exporter(learner.policy()) if group.leads else None  # first, in case it refuses the network
-        group.on_leader(lambda: _open(folder, learner, resume))
+        work = functools.partial(_run, recipe=resolved, given=changes, resume=resume, quiet=quiet)
+        with with_workers(group, resolved.workers, functools.partial(work, folder=RunFolder(path), callback=None)):
+            return work(group, folder=folder, callback=callback)
+
+
+def _run(
+    group: ProcessGroup,
+    *,
+    folder: RunFolder,
+    recipe: Recipe,
+    given: dict[str, Any],
+    resume: bool,
+    quiet: bool,
+    callback: Callback | None,
+) -> tuple[Run, int]:
+    """What every process of the group does."""
+    learner = Learner(recipe, group, given)
+    checkpoint = group.on_leader(lambda: _last_checkpoint(folder, recipe)) if resume else None
+    if checkpoint is None or not checkpoint.steps:
+        learner.start()
+    else:
+        learner.restore(checkpoint.arrays, checkpoint.updates, checkpoint.steps)
+    budget, checkpointer = Budget(learner, group, checkpoint.seconds if checkpoint else 0.0), None
+    exporter = learner.exporter() if group.leads else None  # first, in case it refuses the network
+    group.on_leader(lambda: _open(folder, learner, resume))
+    with contextlib.ExitStack() as cleanup:
         if exporter is not None:
             monitor = cleanup.enter_context(Monitor(folder.tensorboard, learner.steps, quiet))
             _announce(learner, monitor)
@@ -82,7 +100,7 @@ def train_until_stopped(
                 checkpointer.note(losses)
         if checkpointer is not None:
             checkpointer.close()
-        return Run(folder.path, folder.policy, learner.steps, budget.progress >= 1, group.leads), budget.signal
+    return Run(folder.path, folder.policy, learner.steps, budget.progress >= 1, group.leads), budget.signal
 
 
 def _announce(learner: Learner, monitor: Monitor) -> None:
@@ -107,7 +125,8 @@ def _plan(
 def _last_checkpoint(folder: RunFolder, recipe: Recipe) -> Checkpoint | None:
     folder.claim()
     checkpoint = folder.load()
-    changed = recipe != Recipe.from_file(folder.recipe)
+    stored = Recipe.from_file(folder.recipe)
+    changed = (recipe.minutes, recipe.steps) != (stored.minutes, stored.steps)
     if checkpoint is not None and changed and recipe.share_spent(checkpoint.steps, checkpoint.seconds) >= 1:
         raise CambioError(
             f"a budget is for the whole run, which has used {checkpoint.seconds / 60:.1f} minutes "

@@ -27,8 +27,10 @@ def sequences_of(outcomes: Outcomes) -> Array:
     return sequences[np.argsort((sequences == LAST).sum(axis=1), kind="stable")]
 
 
-def minibatches(sequences: Array, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
-    for chosen in np.array_split(rng.permutation(len(sequences)), count):
+def minibatches(sequences: Array, count: int, rng: np.random.Generator, size: int | None = None) -> Iterator[Minibatch]:
+    """With a `size`, all have that many sequences, and a few sequences come twice to fill them."""
+    order = rng.permutation(len(sequences))
+    for chosen in np.array_split(np.resize(order, count * size) if size else order, count):
         steps = sequences[np.sort(chosen) if sequences.shape[1] > 1 else chosen].T
         present = steps != LAST
         yield Minibatch(steps[present], [size for size in present.sum(axis=1).tolist() if size])

@@ -5,7 +5,6 @@ import os
 import onnx
 import torch
 
-from cambio_env.agents.export import sample_decisions
 from cambio_env.agents.loading import PolicyLike, any_table_policy, names_a_file
 from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.encoding.layout import LAYOUTS
@@ -43,6 +42,7 @@ def take_weights(network: Trainable, file: FilePolicy, setup: Setup) -> bool:
     if not fits or not _behind_the_logits(network, setup) <= stored.keys() | network.OPTIONAL:
         return False
     network.load_state_dict(stored, strict=False)
+    network.start_critic()
     if file.metadata.episode == "round":
         network.ignore_standing()
     return True
@@ -50,6 +50,6 @@ def take_weights(network: Trainable, file: FilePolicy, setup: Setup) -> bool:
 
 def _behind_the_logits(network: Trainable, setup: Setup) -> set[str]:
     weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-    logits = network.try_out(*sample_decisions(setup)[-1])
+    logits = network.try_out(setup)
     gradients = torch.autograd.grad(logits.sum(), list(weights.values()), allow_unused=True)
     return {name for name, gradient in zip(weights, gradients, strict=True) if gradient is not None}

@@ -8,18 +8,27 @@ import numpy as np
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
-from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import NOBODY, Array
+from cambio_env.engine.state import NOBODY, RULES, Array
 from cambio_env.errors import CambioError
+from cambio_env.selfplay.houses import Table
 
 
 class TrainingGames(Games):
-    """They keep the moves of the episodes under way, and restart at once."""
+    """They keep the moves of the episodes under way, and restart at once. An episode's seed picks its house."""
 
-    def __init__(self, setup: Setup, count: int, seed: int) -> None:
-        super().__init__(setup, count, seed)
+    def __init__(self, table: Table, count: int) -> None:
+        self.houses = np.zeros(count, np.int64)
+        self._rules = np.concatenate([setup.blank["rules"] for setup in table.setups], dtype=RULES)
+        self._bounds = table.shares.cumsum()[:-1] / table.shares.sum() * 2.0**64
+        super().__init__(table.setups[0], count, seed=0)
         self._log: deque[Array] = deque()
         self._ages = np.zeros(count, np.int64)
+
+    def _deal(self, rows: Array) -> None:
+        if len(self._bounds):
+            self.houses[rows] = np.searchsorted(self._bounds, self.states["seed"][rows])
+            self.states["rules"][rows] = self._rules[self.houses[rows]]
+        super()._deal(rows)
 
     def admit(self, policies: Iterable[Policy]) -> None:
         """Before the first move: deal the same games again, in a form that these policies can read."""

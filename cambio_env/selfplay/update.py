@@ -1,26 +1,29 @@
 """One epoch of masked PPO over a rollout, or of imitating a teacher."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from cambio_env.agents.modules import MASKED
 from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
 from cambio_env.selfplay.advantages import LAST
+from cambio_env.selfplay.decisions import Decisions
 from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.network import Inputs, Trainable
+from cambio_env.selfplay.network import Inputs, Outputs, Trainable
 from cambio_env.selfplay.optimizer import Optimizer
+from cambio_env.selfplay.precision import Precision
 from cambio_env.selfplay.recipe import Recipe
-from cambio_env.selfplay.rollout import Decisions, Experience
+from cambio_env.selfplay.rollout import Experience
 from cambio_env.selfplay.sequences import Minibatch, minibatches
 from cambio_env.selfplay.teaching import UNSEEN
 
 VALUE_WEIGHT = 0.5
-MAX_GRADIENT_NORM = 1.0
+FORECAST_WEIGHT = 0.25
 
 
 class Schedule(NamedTuple):
@@ -32,9 +35,9 @@ class Schedule(NamedTuple):
 
 
 class Updater:
-    def __init__(self, network: Trainable, recipe: Recipe, group: ProcessGroup) -> None:
-        self._network, self._recipe, self._group = network, recipe, group
-        self.optimizer = Optimizer(network, recipe.learning_rate, recipe.muon_rate)
+    def __init__(self, network: Trainable, recipe: Recipe, group: ProcessGroup, precision: Precision) -> None:
+        self._network, self._recipe, self._group, self._precision = network, recipe, group, precision
+        self.optimizer = Optimizer(network, recipe.learning_rate, recipe.muon_rate, precision.dtype)
 
     def learn(self, experience: Experience, schedule: Schedule, rng: np.random.Generator) -> dict[str, float]:
         """Returns the mean of each loss, and of what else is logged."""
@@ -42,32 +45,41 @@ class Updater:
         experience, explained = _normalised(experience, usable) if len(usable) else (experience, 0.0)
         # Every process must take the same number of gradient steps.
         count = max(1, round(self._group.highest(len(usable) / self._recipe.minibatch)[0]))
+        size = self._precision.padded(math.ceil(len(usable) / count)) if self._precision.is_low else None
         weights = self._weights(schedule)
-        totals = {name: torch.zeros(()) for name in weights}
-        for minibatch in minibatches(experience.sequences, count, rng):
-            self._network.zero_grad()
+        scales = torch.tensor([*weights.values()], device=self._group.device)
+        totals = torch.zeros_like(scales)
+        for minibatch in minibatches(experience.sequences, count, rng, size):
             if len(minibatch.rows):  # with few games, a rollout can lack any finished decision
-                losses = self._losses(experience, minibatch, schedule.imitating)
-                terms = [weight * losses[name] for name, weight in weights.items() if weight]
-                torch.stack(terms).sum().backward()
-                totals = {name: total + losses[name].detach() for name, total in totals.items()}
-            self._group.average_gradients(self._network.parameters())
-            torch.nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+                named = self._losses(experience, minibatch, schedule.imitating)
+                losses = torch.stack([named[name] for name in weights])
+                (losses @ scales).backward()
+                totals += losses.detach()
+            self._group.average(self.optimizer.gradient)
             self.optimizer.step(schedule.rate)
-        return {name: total.item() / count for name, total in totals.items()} | {"explained_variance": explained}
+        return dict(zip(weights, (totals / count).tolist(), strict=True)) | {"explained_variance": explained}
 
     def _weights(self, schedule: Schedule) -> dict[str, float]:
         """Of all that `_losses` gives. What has none is only logged."""
         side = {name: getattr(self._recipe, name) for name in ("naming_loss", "snap_loss")}
+        side["forecast_loss"] = FORECAST_WEIGHT * self._recipe.reads_rules
         main = {"policy_loss": 1, "value_loss": VALUE_WEIGHT, "entropy": -schedule.entropy}
         return main | {"approx_kl": 0, "clip_fraction": 0} | {name: weight for name, weight in side.items() if weight}
+
+    def _unroll(self, experience: Experience, made: Decisions, minibatch: Minibatch) -> Outputs:
+        states = experience.states[experience.state_rows[minibatch.rows[: minibatch.sizes[0]]]]
+        rules = None if experience.rules is None else experience.rules.index_select(0, made.houses)
+        privileged = made.privileged.to(made.observations)
+        with self._precision.in_layers():
+            return self._network.unroll(
+                Inputs(made.observations, made.masks, privileged, states, minibatch.sizes, rules)
+            )
 
     def _losses(self, experience: Experience, minibatch: Minibatch, imitating: bool) -> dict[str, Tensor]:
         rows = torch.from_numpy(minibatch.rows).to(experience.returns.device)
         made = Decisions(*(column.index_select(0, rows) for column in experience.decisions))
-        states = experience.states[experience.state_rows[minibatch.rows[: minibatch.sizes[0]]]]
-        outputs = self._network.unroll(Inputs(made.observations, made.masks, made.privileged, states, minibatch.sizes))
-        logits = torch.where(made.masks, outputs.logits, MASKED)
+        outputs = self._unroll(experience, made, minibatch)
+        logits = torch.where(made.masks, outputs.logits.float(), MASKED)
         log_probs = logits.log_softmax(1)
         log_ratios = _of_action(log_probs, made.actions) - made.log_probs
         ratios, advantages = log_ratios.exp(), experience.advantages[rows]
@@ -78,11 +90,13 @@ class Updater:
             gains = torch.min(ratios * advantages, clipped * advantages)
         losses = {
             "policy_loss": -gains.mean(),
-            "value_loss": (outputs.values - experience.returns[rows]).square().mean(),
+            "value_loss": mse_loss(outputs.values.float(), experience.returns[rows]),
             "entropy": -(logits.softmax(1) * log_probs).sum() / len(rows),
-            "approx_kl": (log_ratios.expm1() - log_ratios).mean(),
+            "approx_kl": (ratios - 1 - log_ratios).detach().mean(),
             "clip_fraction": (clipped != ratios).sum() / len(rows),
         }
+        if outputs.forecasts is not None and experience.plain_returns is not None:
+            losses["forecast_loss"] = mse_loss(outputs.forecasts.float(), experience.plain_returns[rows])
         if outputs.kinds is not None:
             losses["naming_loss"] = _cross_entropy(outputs.kinds.flatten(0, 2), made.kinds.flatten().long(), UNSEEN)
         if self._recipe.snap_loss:

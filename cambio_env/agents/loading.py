@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
 RUN_POLICY, RUN_SNAPSHOTS = "policy.onnx", "checkpoints"  # in a training run's folder
-ALIASES = {"champion": "champion-v1", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
-NAMES = (*HEURISTICS, "search", *ALIASES, *ALIASES.values())
+ALIASES = {"champion": "champion-v2", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
+NAMES = (*HEURISTICS, "search", *ALIASES, "champion-v1", *ALIASES.values())
 
 _SB3_ZIP = re.compile(r"(?P<path>.+\.zip)(:(?P<options>[\w,]*))?", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"(?P<module>[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)")
@@ -123,7 +123,9 @@ def _policy_path(text: str, name: str, setup: Setup) -> Path:
 
 
 def _shipped_file(name: str, setup: Setup) -> Path:
-    """The file for this table size whose rules are nearest. If they differ at all, loading it warns."""
+    """Its one file, or else that for this table size whose rules are nearest. If they differ, loading it warns."""
+    if (for_all := shipped("policies") / name / "any-table.onnx").is_file():
+        return for_all
     files = {preset: shipped("policies") / name / f"{preset}-{setup.num_players}.onnx" for preset in PRESETS}
     presets = [preset for preset, path in files.items() if path.is_file()]
     if not presets:

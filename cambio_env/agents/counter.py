@@ -8,9 +8,10 @@ from cambio_env.agents.own_hand import exchange_worth, holds_kamikaze, is_exchan
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.features import CARDS, LAPS
 from cambio_env.encoding.layout import split
+from cambio_env.encoding.observe import of_rank
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.moves import Verb
-from cambio_env.engine.state import Array, Phase, State
+from cambio_env.engine.state import Array, Phase, State, record
 
 
 class Temper(NamedTuple):
@@ -25,24 +26,33 @@ class Temper(NamedTuple):
     impatience: float = 0.01  # what each lap takes off those odds
 
 
+# What many ratings share. The last two are only for the mover's own cards, while it draws or holds one.
+NOTE = record(("rank", "i8"), ("burden", "f8"), ("follow_up", "f8"))
+_UNKNOWN = -1  # a rank
+
+
 class Sight(NamedTuple):
     """What the mover makes of the table."""
 
     seats: Array
     slots: Array
     worths: Array  # the expected value of each card, in points
+    notes: Array  # of dtype NOTE, by slot
     temper: Temper
 
 
 @kernel
 def choose_counter(
-    houses: Array, observations: Array, masks: Array, actions: Array, worths: Array, temper: Temper
+    houses: Array, observations: Array, masks: Array, actions: Array, worths: Array, notes: Array, temper: Temper
 ) -> None:
     house = houses[0]
     for row in range(len(actions)):
         tables, seats, slots = split(observations[row], house.rules.num_players)
-        sight = Sight(seats, slots, worths, temper)
-        _appraise(house, sight)
+        if in_phase(tables[0], Phase.SNAP) and not _knows_of(tables[0], rank_of_kind(hot_kind(tables[0].top))):
+            actions[row] = Verb.PASS  # most decisions are these
+            continue
+        sight = Sight(seats, slots, worths, notes, temper)
+        _appraise(house, tables[0], sight)
         best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
         for action in range(masks.shape[1]):
             if masks[row, action]:
@@ -52,9 +62,21 @@ def choose_counter(
 
 
 @compiled
-def _appraise(house: State, sight: Sight) -> None:
+def _appraise(house: State, table: Any, sight: Sight) -> None:
     for at in range(len(sight.slots)):
-        sight.worths[at] = expected_worth(sight.slots[at], sight.temper.kept_share) if sight.slots[at].occupied else 0.0
+        card = sight.slots[at]
+        sight.worths[at] = expected_worth(card, sight.temper.kept_share) if card.occupied else 0.0
+        sight.notes[at].rank = rank_of_kind(hot_kind(card.kind)) if card.known else _UNKNOWN
+    for at in range(house.rules.max_hand if table.holding or in_phase(table, Phase.TURN) else 0):
+        card, note = sight.slots[at], sight.notes[at]
+        note.burden = _burden(table, sight, at) if card.occupied else NEVER
+        note.follow_up = _follow_up(house, table, sight, note.rank, at) if card.own_twins or card.others_twins else 0.0
+
+
+@compiled
+def _knows_of(table: Any, rank: int) -> bool:
+    """Whether the mover knows of a card of this rank in any hand."""
+    return of_rank(table.own_known, rank) + of_rank(table.others_known, rank) > 0
 
 
 @compiled
@@ -131,31 +153,27 @@ def _best_swap_gain(house: State, table: Any, sight: Sight, kind: int) -> float:
 @compiled
 def _swap_gain(house: State, table: Any, sight: Sight, kind: int, at: int) -> float:
     """Swapping in a card of this kind, and then snapping a match for the one swapped out."""
-    card, value = sight.slots[at], house.rules.values[kind]
-    gain = _burden(table, sight, at) - value
-    if card.known:
-        thrown = hot_kind(card.kind)
-        twin = value if rank_of_kind(kind) == rank_of_kind(thrown) and house.rules.snap_own else 0
-        if card.own_twins or card.others_twins or twin > 0:
-            gain += max(_follow_up(house, table, sight, thrown, at), twin * sight.temper.snap_odds)
-    return gain
+    note, value = sight.notes[at], house.rules.values[kind]
+    twin = value * ((rank_of_kind(kind) == note.rank) & house.rules.snap_own)
+    return note.burden - value + max(note.follow_up, twin * sight.temper.snap_odds)
 
 
 @compiled
 def _discard_gain(house: State, table: Any, sight: Sight, kind: int) -> float:
-    return _power_gain(house, table, sight, house.rules.powers[kind]) + _follow_up(house, table, sight, kind, -1)
+    rank = rank_of_kind(kind)
+    follow_up = _follow_up(house, table, sight, rank, -1) if _knows_of(table, rank) else 0.0
+    return _power_gain(house, table, sight, house.rules.powers[kind]) + follow_up
 
 
 @compiled
-def _follow_up(house: State, table: Any, sight: Sight, kind: int, leaving: int) -> float:
-    """The best snap that a card of this kind on the pile would allow."""
+def _follow_up(house: State, table: Any, sight: Sight, rank: int, leaving: int) -> float:
+    """The best snap that a card of this rank on the pile would allow."""
     best = 0.0
     reach = len(sight.slots) if house.rules.snap_others else house.rules.max_hand if house.rules.snap_own else 0
     for at in range(reach):
-        card = sight.slots[at]
-        if card.known and at != leaving and rank_of_kind(hot_kind(card.kind)) == rank_of_kind(kind):
+        if sight.notes[at].rank == rank and at != leaving:
             holder = at // house.rules.max_hand
-            contested = 0.5 if holder and card.seen_by[holder] else 1.0
+            contested = 0.5 if holder and sight.slots[at].seen_by[holder] else 1.0
             if _within_reach(house, sight, at):
                 best = max(best, _snap_gain(house, table, sight, at) * sight.temper.snap_odds * contested)
     return best

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from cambio_env.agents.counter import Temper, choose_counter
+from cambio_env.agents.counter import NOTE, Temper, choose_counter
+from cambio_env.agents.fast_counter import play_counter
 from cambio_env.agents.greedy import choose_greedy
 from cambio_env.agents.policy import BuiltIn
+from cambio_env.batch import Games
 from cambio_env.engine.state import Array
 
 
@@ -41,9 +43,22 @@ class Counter(Heuristic):
     temper = Temper()
 
     def _choose(self, observations: Array, masks: Array) -> Array:
-        actions, worths = np.zeros(len(masks), np.int64), np.zeros(self.setup.num_players * self.setup.rules.max_hand)
-        choose_counter(self.setup.blank, observations, masks, actions, worths, self.temper)
+        actions = np.zeros(len(masks), np.int64)
+        choose_counter(self.setup.blank, observations, masks, actions, *self._workspace(), self.temper)
         return actions
+
+    def play_on(self, games: Games, rows: Array, is_its_seat: Array) -> bool:
+        if type(self) is not Counter or "act_batch" in vars(self):  # it has been changed, and must be asked
+            return False
+        seen = np.empty((1, self._widths[0]), np.float32), np.empty((1, self._widths[1]), np.int8)
+        scratch = *seen, np.zeros(1, np.int64), *self._workspace()
+        arrays = games.states, games.seats, games.rewards, games.illegal
+        play_counter(self.setup.blank, arrays, rows, is_its_seat, scratch, self.temper)
+        return True
+
+    def _workspace(self) -> tuple[Array, Array]:
+        slots = self.setup.num_players * self.setup.rules.max_hand
+        return np.empty(slots), np.empty(slots, NOTE)
 
 
 HEURISTICS = {"random": Random, "greedy": Greedy, "counter": Counter}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.masks import all_can_move
+from cambio_env.batch import Games
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array
@@ -112,6 +113,10 @@ class BuiltIn(Policy):
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         raise NotImplementedError
+
+    def play_on(self, games: Games, rows: Array, is_its_seat: Array) -> bool:
+        """A short cut for a policy that sits alone: make all its due moves at once. False if it has none."""
+        return False
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cambio_env.agents.asking import decide, reseed
 from cambio_env.agents.copies import Copies, needs_copies
-from cambio_env.agents.policy import Policy, state_size_of
+from cambio_env.agents.policy import BuiltIn, Policy, state_size_of
 from cambio_env.batch import Games
 from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.state import Array
@@ -80,6 +80,9 @@ class Seating:
 
         `watch` is given the games that are about to move, and their actions.
         """
+        alone = self.policies[0] if len(self.policies) == 1 and watch is None else None
+        if isinstance(alone, BuiltIn) and isinstance(games, Games) and alone.play_on(games, rows, self._lineups == 0):
+            return
         while len((moves := self.choose(games, rows))[0]):
             rows, actions = moves
             if watch is not None:

@@ -66,9 +66,16 @@ def step_game(state: State, action: int, rewards: Array) -> int:
     return state.player
 
 
+@compiled
+def _fetch_next(states: Array, rows: Array, index: int) -> None:
+    if len(states) > _GAMES_IN_CACHE and index + 1 < len(rows):
+        prefetch(states, rows[index + 1])
+
+
 @kernel
 def step_games(states: Array, rows: Array, actions: Array, seats: Array, rewards: Array, illegal: Array) -> None:
     for index in range(len(rows)):
+        _fetch_next(states, rows, index)
         row = rows[index]
         illegal[row] = not states[row].legal[actions[index]]
         seats[row] = step_game(states[row], actions[index], rewards[row])
@@ -77,6 +84,7 @@ def step_games(states: Array, rows: Array, actions: Array, seats: Array, rewards
 @kernel
 def observe_games(states: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
     for index in range(len(rows)):
+        _fetch_next(states, rows, index)
         observe(states[rows[index]], seats[index], observations[index], masks[index])
 
 

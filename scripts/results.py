@@ -1,9 +1,9 @@
 """Measure every shipped policy, and write the table in docs/results.md, each policy's card and the README's figures."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 
@@ -17,6 +17,9 @@ from scripts.doc_blocks import ROOT, table, write_block
 
 DEALS = {2: 10_000, 3: 4000, 4: 3000, 5: 2000, 6: 1500}  # by table size: larger tables need fewer, and cost more
 MATCH_DEALS = 500
+SELF_PLAY_ROUNDS = 1800
+FIRST_TABLES = [*(("standard", players) for players in DEALS), ("stick", 2), ("stick", 4)]  # those of champion-v1
+CHAMPION = ROOT / "policies/champion-v2/any-table.onnx"
 HEADS = ["Against", "Deals", "Margin", "Win rate", "Wrong snaps per round"]
 
 
@@ -31,36 +34,71 @@ class Duel(NamedTuple):
 
 def duels() -> Iterator[Duel]:
     yield from (Duel("greedy", "standard", 2, "random"), Duel("counter", "standard", 2, "greedy"))
-    for name, folder in ALIASES.items():
-        for file in sorted((ROOT / "policies" / folder).glob("*.onnx")):
+    for rules, players in [*FIRST_TABLES, ("cabo", 2), ("cabo", 4)]:
+        opponents = ["counter", *["greedy"] * (players == 2), *["champion-v1"] * (rules != "cabo"), "champion"]
+        yield from (Duel("champion", rules, players, against, file=CHAMPION) for against in opponents)
+    for name in ("champion-v1", "champion-match", "champion-memory"):
+        for file in sorted((ROOT / "policies" / ALIASES.get(name, name)).glob("*.onnx")):
             rules, metadata = file.stem.split("-")[0], metadata_of(file)
-            for against in ("counter", "greedy", *([] if name == "champion" else ["champion"])):
+            for against in ("counter", *([] if name == "champion-v1" else ["champion-v1"])):
                 yield Duel(name, rules, metadata.num_players, against, metadata.episode, file)
+
+
+def recipe_of(file: Path) -> str:
+    return file.parent.name if file.stem == CHAMPION.stem else f"{file.parent.name.removesuffix('-v1')}-{file.stem}"
 
 
 def metadata_of(file: Path) -> Metadata:
     return any_table_policy(str(file), Setup.of()).metadata
 
 
-def measure(duel: Duel) -> list[str]:
+def measure(duel: Duel) -> dict[str, str]:
     deals = MATCH_DEALS if duel.episode == "match" else DEALS[duel.players]
+    if duel.policy == duel.against:
+        deals = SELF_PLAY_ROUNDS // duel.players
     result = cambio_env.evaluate(duel.policy, duel.against, duel.players, deals, rules=duel.rules, episode=duel.episode)
-    (low, high), (fewest, most) = result.margin_ci, result.win_rate_ci
-    margin = f"{result.margin:+.2f} ± {(high - low) / 2:.2f}" + (" per match" if duel.episode == "match" else "")
-    wins, counts = f"{result.win_rate:.1%} ({fewest:.1%} to {most:.1%})", result.score.styles[0].counts
-    return [f"`{duel.against}`", f"{deals:,}", margin, wins, f"{counts['wrong_snaps'] / counts['rounds']:.2g}"]
+    (fewest, most), counts = result.win_rate_ci, result.score.styles[0].counts
+    return {
+        "Policy": f"`{duel.policy}`",
+        "Rules": duel.rules,
+        "Players": str(duel.players),
+        "Against": f"`{duel.against}`",
+        "Deals": f"{deals:,}",
+        "Margin": margin_of(result) + (" per match" if duel.episode == "match" else ""),
+        "Win rate": f"{result.win_rate:.1%} ({fewest:.1%} to {most:.1%})",
+        "Wrong snaps per round": f"{counts['wrong_snaps'] / counts['rounds']:.2g}",
+        "Rounds": f"{counts['rounds']:,}",
+        "No caller": f"{counts['capped_rounds'] / counts['rounds']:.1%}",
+        "Turns each": f"{counts['turns'] / counts['rounds'] / duel.players:.1f}",
+    }
 
 
-def card(duel: Duel, file: Path, rows: list[list[str]]) -> str:
-    metadata, recipe = metadata_of(file), f"{duel.policy}-{file.stem}"
+def margin_of(result: cambio_env.Result) -> str:
+    return f"{result.margin:+.2f} ± {result.margin_ci[1] - result.margin:.2f}"
+
+
+def table_of(heads: list[str], rows: Iterable[dict[str, str]]) -> str:
+    return table(heads, [[row[head] for head in heads] for row in rows])
+
+
+def training_range(met: dict[str, Any]) -> str:
+    rows = [(name, f"{low} to {high}") for name, (low, high) in met["numbers"].items()]
+    rows += [(name, ", ".join(choices)) for name, choices in met["choices"].items()]
+    note = "Other rules do not change its play. A `max_turns` above 40 counts as 40, and no `kamikaze_points` as 0."
+    return f"\n## Training range\n\n{table(['Rule', 'Met in training'], rows)}\n\n{note}\n"
+
+
+def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
+    metadata, recipe = metadata_of(file), recipe_of(file)
     training = metadata.training
     aids = ", ".join(f"`{name}`" for name in training.get("teaching_aids", ()))
     snaps = "snaps only cards that it remembers" if metadata.snap_mask == "remembered" else "may snap any card"
     start = training["recipe"]["start_from"]
     imitated = "imitation" in aids and training["recipe"]["imitation_share"] == 1
     origin = f"{'taught by' if imitated else 'starting from'} `{start}`" if start else "from scratch"
+    met = metadata.training_range
     return (
-        f"# `{file.parent.name}` for {duel.rules}, {duel.players} players\n\n"
+        f"# `{file.parent.name}` for {'any table' if met else f'{duel.rules}, {duel.players} players'}\n\n"
         f"Trained by {'imitation' if imitated else 'self-play'} "
         f"on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
         f"{origin}.\n"
@@ -70,20 +108,25 @@ def card(duel: Duel, file: Path, rows: list[list[str]]) -> str:
         f"- Teaching aids: {aids or 'none'}.\n"
         f"- Size: {file.stat().st_size / 1000:,.0f} kB.\n\n"
         "Intervals are 95%: see [the method](../../docs/results.md).\n\n"
-        f"{table(HEADS, rows)}\n"
+        f"{table_of(['Rules', 'Players', *HEADS] if met else HEADS, rows)}\n"
+        f"{training_range(met) if met else ''}"
     )
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     planned = list(duels())
-    measured = list(zip(planned, joblib.Parallel(-1)(map(joblib.delayed(measure), planned)), strict=True))
-    rows = [[f"`{duel.policy}`", duel.rules, duel.players, *row[:-1]] for duel, row in measured]
-    results = table(["Policy", "Rules", "Players", *HEADS[:-1]], rows)
-    print(results)
-    write_block("docs/results.md", "results", results)
-    for file, duel in {duel.file: duel for duel in planned if duel.file}.items():
-        write_atomic(file.with_suffix(".md"), card(duel, file, [row for each, row in measured if each.file == file]))
+    measured = dict(zip(planned, joblib.Parallel(-1)(map(joblib.delayed(measure), planned)), strict=True))
+    rows = {duel: row for duel, row in measured.items() if duel.policy != duel.against}
+    alone = [row for duel, row in measured.items() if duel not in rows]
+    write_block("docs/results.md", "results", table_of(["Policy", "Rules", "Players", *HEADS[:-1]], rows.values()))
+    write_block(
+        "docs/results.md", "self_play", table_of(["Rules", "Players", "Rounds", "No caller", "Turns each"], alone)
+    )
+    for file, duel in {duel.file: duel for duel in rows if duel.file}.items():
+        write_atomic(
+            file.with_suffix(".md"), card(duel, file, [row for each, row in rows.items() if each.file == file])
+        )
     generate_docs.main()
 
 

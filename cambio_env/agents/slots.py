@@ -1,5 +1,6 @@
 """The slots of a batch, in two forms that give the same numbers: one skips empty slots, and one has fixed shapes."""
 
+import functools
 import itertools
 
 import torch
@@ -106,10 +107,13 @@ class AllSlots:
         return cards * self._occupied
 
     def sum_by_hand(self, cards: Tensor) -> Tensor:
-        return cards.sum(2)
+        if torch.compiler.is_exporting():
+            return cards.sum(2)
+        return functools.reduce(torch.add, cards.unbind(2))  # in bfloat16, several times as quick
 
     def score(self, cards: Tensor, queries: Tensor) -> Tensor:
-        queries = torch.cat([queries[:, :1], queries[:, 1:].expand(-1, cards.shape[1] - 1, -1)], 1)
+        if cards.shape[1] > 2:
+            queries = torch.cat([queries[:, :1], queries[:, 1:].expand(-1, cards.shape[1] - 1, -1)], 1)
         return (cards * queries[:, :, None]).sum(3)
 
     def score_own(self, cards: Tensor, query: Tensor) -> Tensor:

@@ -46,7 +46,7 @@ class Table(NamedTuple):
 
 def tables_of(recipe: Recipe) -> list[Table]:
     """The recipe's own table size comes first."""
-    houses, groups = _houses(recipe), collections.defaultdict(list)
+    houses, groups = houses_of(recipe), collections.defaultdict(list)
     sizes = {int(size): weight for size, weight in recipe.table_sizes.items()} or {recipe.num_players: 1}
     for size in sorted(sizes, key=lambda size: size != recipe.num_players):
         fitting = [(rules, weight) for rules, weight in houses if rules.num_cards >= rules.cards_needed(size)]
@@ -60,7 +60,7 @@ def tables_of(recipe: Recipe) -> list[Table]:
     return [Table([setup for setup, _ in group], np.array([share for _, share in group])) for group in groups.values()]
 
 
-def _houses(recipe: Recipe) -> list[tuple[Rules, float]]:
+def houses_of(recipe: Recipe) -> list[tuple[Rules, float]]:
     houses = [(resolve_rules(name), weight) for name, weight in recipe.houses.items() if name != DRAWN]
     if DRAWN in recipe.houses:
         rng = np.random.default_rng(recipe.seed)

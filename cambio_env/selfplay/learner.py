@@ -63,7 +63,9 @@ class Learner:
         shaping = supplied_function("shaping", recipe.shaping, self._given)
         tables = tables_of(recipe)
         self._setups = [setup for table in tables for setup in table.setups]
-        self._collectors = [Collector(recipe, each, self._league, self.network, precision, shaping) for each in tables]
+        self._collectors = [
+            Collector(recipe, each, self._league, self._updater.working, precision, shaping) for each in tables
+        ]
         self._collector = self._collectors[0]  # the only one, if there is a league, a teacher or a memory
         self.games = self._collector.games
         self._deal_anew()
@@ -133,6 +135,7 @@ class Learner:
 
     def improve(self, progress: float) -> dict[str, float]:
         """Play one rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
+        self._updater.optimizer.refresh()  # the weights may have come from a file
         if self.updates % self.recipe.league_every == 0:
             self._league.add(self.network)
         if self.imitation and progress >= self.recipe.imitation_share:
@@ -191,7 +194,8 @@ class Learner:
             tensors[name].copy_(torch.from_numpy(arrays[name]))
 
     def _restore_games(self, arrays: dict[str, Array]) -> None:
-        watchers = [*filter(None, [self._league.seating, self._collector.teacher])]
+        seatings = [] if self.recipe.has_many_tables else [self._league.seating, self._collector.teacher]
+        watchers = [seating for seating in seatings if seating is not None]
         for seating in watchers:
             seating.reseed(seating.policies, self._rng(purpose=2))
         for group, games in self._all_games().items():

@@ -3,6 +3,8 @@
 Muon is written out here because torch's own always works in bfloat16, which many CPUs can only emulate.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -18,14 +20,16 @@ _WORTH_BFLOAT16 = 2**14  # entries. Smaller matrices are quicker in float32
 
 
 class Optimizer:
-    """The weights' gradients are parts of one tensor, `gradient`, which is averaged, clipped and cleared at once."""
+    """It moves the weights of `network` by the gradients of `working`, which is that network or a copy in bfloat16."""
 
-    def __init__(self, network: Trainable, adam_rate: float, muon_rate: float, dtype: torch.dtype) -> None:
-        self._adam_rate, self._muon_rate, self._dtype = adam_rate, muon_rate, dtype
-        weights = [weight for weight in network.parameters() if weight.requires_grad]
-        self.gradient = weights[0].new_zeros(sum(weight.numel() for weight in weights))
-        for weight, part in zip(weights, self.gradient.split([weight.numel() for weight in weights]), strict=True):
-            weight.grad = part.view_as(weight)
+    def __init__(self, network: Trainable, working: Trainable, adam_rate: float, muon_rate: float) -> None:
+        self._adam_rate, self._muon_rate = adam_rate, muon_rate
+        weights, copies = (
+            [weight for weight in each.parameters() if weight.requires_grad] for each in (network, working)
+        )
+        self._gradient = _one_gradient(weights)
+        self._copies = [] if working is network else list(zip(copies, weights, strict=True))
+        self._working_gradient = self._gradient if working is network else _one_gradient(copies)
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         rest = [weight for weight in weights if not any(weight is matrix for matrix in self._matrices)]
@@ -33,17 +37,26 @@ class Optimizer:
         self._adam.step()  # it moves nothing, but Adam's state then exists for a checkpoint to fill
 
     @torch.no_grad()
-    def step(self, scale: float) -> None:
-        self.gradient.div_((self.gradient.norm() / MAX_GRADIENT_NORM).clamp(min=1))
+    def step(self, scale: float, average: Callable[[Tensor], None]) -> None:
+        """`average` shares the gradient with the other processes."""
+        average(self._gradient.copy_(self._working_gradient))
+        self._gradient /= (torch.linalg.vector_norm(self._gradient) / MAX_GRADIENT_NORM).clamp_(min=1)
         self._adam.param_groups[0]["lr"] = self._adam_rate * scale
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
             rate = self._muon_rate * scale * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
-            dtype = self._dtype if matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
+            dtype = self._working_gradient.dtype if matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
             matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM).to(dtype)), alpha=-rate)
-        self.gradient.zero_()
+        self._working_gradient.zero_()
+        self.refresh()
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Bring the working copy up to date."""
+        for copy, weight in self._copies:
+            copy.copy_(weight)
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state, to be read or written in place."""
@@ -52,12 +65,21 @@ class Optimizer:
         return adam | {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)}
 
 
+def _one_gradient(weights: list[torch.nn.Parameter]) -> Tensor:
+    """Make the weights' gradients parts of one tensor, which can be averaged, clipped and cleared at once."""
+    sizes = [weight.numel() for weight in weights]
+    gradient = weights[0].new_zeros(sum(sizes))
+    for weight, part in zip(weights, gradient.split(sizes), strict=True):
+        weight.grad = part.view_as(weight)
+    return gradient
+
+
 def orthogonalised(matrix: Tensor) -> Tensor:
     """The same directions, with every singular value brought near to 1."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = matrix / (torch.linalg.vector_norm(matrix) + 1e-12)
     for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)

@@ -1,10 +1,9 @@
 """Where the trainer uses bfloat16, in which a processor that has it multiplies matrices three or four times as fast."""
 
-import contextlib
-
 import torch
 from llvmlite.binding import get_host_cpu_features
 
+from cambio_env.agents.modules import Module, private_copy
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.recipe import Recipe
 
@@ -20,10 +19,11 @@ class Precision:
             raise CambioError("precision bfloat16 is only for the default network, without a memory or shaping")
         is_native = device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
         self.is_low = recipe.precision == "bfloat16" or (recipe.precision == "auto" and suits and is_native)
-        self.dtype, self._device = torch.bfloat16 if self.is_low else torch.float32, device
+        self.dtype = torch.bfloat16 if self.is_low else torch.float32
 
-    def in_layers(self) -> contextlib.AbstractContextManager[object]:
-        return torch.autocast(self._device.type, self.dtype) if self.is_low else contextlib.nullcontext()
+    def working_copy(self, network: Module) -> Module:
+        """The network that plays and gives gradients. It is quicker than autocast, which converts at every layer."""
+        return private_copy(network).to(self.dtype) if self.is_low else network
 
     def padded(self, rows: int) -> int:
         """A batch size that recurs. In bfloat16, each new size costs a millisecond for each layer."""

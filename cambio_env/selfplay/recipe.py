@@ -92,7 +92,9 @@ class Recipe(Settings):
     league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
     opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter`")
 
-    workers: int = Field(default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#more-cores)")
+    workers: int = Field(
+        default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#multiple-cores-and-machines)"
+    )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         default="auto", description="Of the default network's layers. `auto` is bfloat16 on a processor that has it"
     )

@@ -167,10 +167,9 @@ class Collector:
         made = room.part(0, self._precision.padded(count))
         observations, masks, privileged, houses, states = map(self._tensor, (*made[:4], self.states[at]))
         rules = None if self._rules is None else self._rules.index_select(0, houses)
-        with self._precision.in_layers():
-            outputs = self._network.unroll(
-                Inputs(observations, masks, privileged.to(observations), states, [len(masks)], rules)
-            )
+        outputs = self._network.unroll(
+            Inputs(observations, masks, privileged.to(observations), states, [len(masks)], rules)
+        )
         if outputs.states is not None:
             self.states[at] = outputs.states.cpu().numpy()
         logits, values = (output[:count].float().cpu().numpy() for output in outputs[:2])

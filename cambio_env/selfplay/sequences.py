@@ -8,6 +8,9 @@ import numpy as np
 from cambio_env.engine.state import Array
 from cambio_env.selfplay.advantages import LAST, Outcomes
 
+_DOUBT = 0.15  # with this chance of another move, or more, a decision is always learned from
+_LEAST_CHANCE = 0.2
+
 
 class Minibatch(NamedTuple):
     rows: Array
@@ -25,6 +28,15 @@ def sequences_of(outcomes: Outcomes) -> Array:
         steps.append(following[steps[-1]])
     sequences = np.stack(steps, axis=1)
     return sequences[np.argsort((sequences == LAST).sum(axis=1), kind="stable")]
+
+
+def thinned(sequences: Array, log_probs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Single decisions, less most of those that the network was sure of; and by row, the weights that make up for that.
+
+    A move's gradient shrinks with the chance of any other, so a sure move costs as much as any and teaches little.
+    """
+    chances = np.clip(-np.expm1(log_probs) / _DOUBT, _LEAST_CHANCE, 1)
+    return sequences[rng.random(len(sequences)) < chances[sequences[:, 0]]], 1 / chances
 
 
 def minibatches(sequences: Array, count: int, rng: np.random.Generator, size: int | None = None) -> Iterator[Minibatch]:

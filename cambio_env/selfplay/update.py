@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy
 
 from cambio_env.agents.modules import MASKED
 from cambio_env.engine.rewards import NO_ACTION
@@ -19,7 +19,7 @@ from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.precision import Precision
 from cambio_env.selfplay.recipe import Recipe
 from cambio_env.selfplay.rollout import Experience
-from cambio_env.selfplay.sequences import Minibatch, minibatches
+from cambio_env.selfplay.sequences import Minibatch, minibatches, thinned
 from cambio_env.selfplay.teaching import UNSEEN
 
 VALUE_WEIGHT = 0.5
@@ -36,8 +36,9 @@ class Schedule(NamedTuple):
 
 class Updater:
     def __init__(self, network: Trainable, recipe: Recipe, group: ProcessGroup, precision: Precision) -> None:
-        self._network, self._recipe, self._group, self._precision = network, recipe, group, precision
-        self.optimizer = Optimizer(network, recipe.learning_rate, recipe.muon_rate, precision.dtype)
+        self._recipe, self._group, self._precision = recipe, group, precision
+        self.working = precision.working_copy(network)
+        self.optimizer = Optimizer(network, self.working, recipe.learning_rate, recipe.muon_rate)
 
     def learn(self, experience: Experience, schedule: Schedule, rng: np.random.Generator) -> dict[str, float]:
         """Returns the mean of each loss, and of what else is logged."""
@@ -45,18 +46,20 @@ class Updater:
         experience, explained = _normalised(experience, usable) if len(usable) else (experience, 0.0)
         # Every process must take the same number of gradient steps.
         count = max(1, round(self._group.highest(len(usable) / self._recipe.minibatch)[0]))
-        size = self._precision.padded(math.ceil(len(usable) / count)) if self._precision.is_low else None
+        sequences, worths = experience.sequences, np.ones(len(experience.returns), np.float32)
+        if not (self.working.state_size or schedule.imitating or self._recipe.snap_loss):
+            sequences, worths = thinned(sequences, experience.decisions.log_probs.cpu().numpy(), rng)
+        size = self._precision.padded(math.ceil(len(sequences) / count)) if self._precision.is_low else None
         weights = self._weights(schedule)
         scales = torch.tensor([*weights.values()], device=self._group.device)
         totals = torch.zeros_like(scales)
-        for minibatch in minibatches(experience.sequences, count, rng, size):
+        for minibatch in minibatches(sequences, count, rng, size):
             if len(minibatch.rows):  # with few games, a rollout can lack any finished decision
-                named = self._losses(experience, minibatch, schedule.imitating)
+                named = self._losses(experience, minibatch, worths[minibatch.rows], schedule.imitating)
                 losses = torch.stack([named[name] for name in weights])
                 (losses @ scales).backward()
                 totals += losses.detach()
-            self._group.average(self.optimizer.gradient)
-            self.optimizer.step(schedule.rate)
+            self.optimizer.step(schedule.rate, self._group.average)
         return dict(zip(weights, (totals / count).tolist(), strict=True)) | {"explained_variance": explained}
 
     def _weights(self, schedule: Schedule) -> dict[str, float]:
@@ -70,12 +73,11 @@ class Updater:
         states = experience.states[experience.state_rows[minibatch.rows[: minibatch.sizes[0]]]]
         rules = None if experience.rules is None else experience.rules.index_select(0, made.houses)
         privileged = made.privileged.to(made.observations)
-        with self._precision.in_layers():
-            return self._network.unroll(
-                Inputs(made.observations, made.masks, privileged, states, minibatch.sizes, rules)
-            )
+        return self.working.unroll(Inputs(made.observations, made.masks, privileged, states, minibatch.sizes, rules))
 
-    def _losses(self, experience: Experience, minibatch: Minibatch, imitating: bool) -> dict[str, Tensor]:
+    def _losses(
+        self, experience: Experience, minibatch: Minibatch, worths: Array, imitating: bool
+    ) -> dict[str, Tensor]:
         rows = torch.from_numpy(minibatch.rows).to(experience.returns.device)
         made = Decisions(*(column.index_select(0, rows) for column in experience.decisions))
         outputs = self._unroll(experience, made, minibatch)
@@ -88,15 +90,17 @@ class Updater:
             gains = _of_action(log_probs, made.taught) * _of_action(made.masks, made.taught)
         else:
             gains = torch.min(ratios * advantages, clipped * advantages)
-        losses = {
-            "policy_loss": -gains.mean(),
-            "value_loss": mse_loss(outputs.values.float(), experience.returns[rows]),
-            "entropy": -(logits.softmax(1) * log_probs).sum() / len(rows),
-            "approx_kl": (ratios - 1 - log_ratios).detach().mean(),
-            "clip_fraction": (clipped != ratios).sum() / len(rows),
+        by_row = {
+            "policy_loss": -gains,
+            "value_loss": (outputs.values - experience.returns[rows]).square(),
+            "entropy": -(logits.softmax(1) * log_probs).sum(1),
+            "approx_kl": (ratios - 1 - log_ratios).detach(),
+            "clip_fraction": (clipped != ratios).float(),
         }
         if outputs.forecasts is not None and experience.plain_returns is not None:
-            losses["forecast_loss"] = mse_loss(outputs.forecasts.float(), experience.plain_returns[rows])
+            by_row["forecast_loss"] = (outputs.forecasts - experience.plain_returns[rows]).square()
+        means = torch.stack([*by_row.values()]) @ torch.from_numpy(worths / worths.sum()).to(rows.device)
+        losses = dict(zip(by_row, means.unbind(), strict=True))
         if outputs.kinds is not None:
             losses["naming_loss"] = _cross_entropy(outputs.kinds.flatten(0, 2), made.kinds.flatten().long(), UNSEEN)
         if self._recipe.snap_loss:

@@ -3,11 +3,14 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from cambio_env import CambioError, evaluate, load_policy
+from cambio_env import Batch, CambioError, Rules, evaluate, load_policy, named_observation
+from cambio_env.engine.rules import PRESETS, shipped_rule_files
 from cambio_env.files import shipped
 from cambio_env.selfplay.recipe import Recipe, load_recipe
+from scripts.results import recipe_of
 
 TABLES = [*(("standard", players) for players in range(2, 7)), ("stick", 2), ("stick", 4)]
 FILES = sorted(shipped("policies").rglob("*.onnx"))
@@ -15,8 +18,44 @@ FILES = sorted(shipped("policies").rglob("*.onnx"))
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("rules", "players"), TABLES)
-def test_each_champion_loads_for_its_table_and_beats_counter(rules, players):
-    assert evaluate("champion", "counter", players, 1200 // players, rules=rules).margin_ci[0] > 0
+def test_each_first_champion_loads_for_its_table_and_beats_counter(rules, players):
+    assert evaluate("champion-v1", "counter", players, 600 // players, rules=rules).margin_ci[0] > 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rules", "players"), [("standard", 2), ("standard", 6), ("cabo", 2), ("cabo", 4), (Rules(max_hand=5), 3)]
+)
+def test_the_champion_beats_counter_at_any_table(rules, players):
+    assert evaluate("champion", "counter", players, 600 // players, rules=rules).margin_ci[0] > 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_shipped_rule_set_is_in_the_champions_range():
+    for rules in [*PRESETS, *shipped_rule_files()]:
+        assert load_policy("champion", rules).gives_value
+
+
+def test_rules_outside_its_range_get_a_warning():
+    with pytest.warns(UserWarning, match=r"outside its training range: call_lost_points 90 \(it met 0 to 50\)$"):
+        load_policy("champion", Rules(call_lost_points=90))
+
+
+def test_the_champions_value_is_in_points():
+    """Just after the call, the hands are all but settled: the value must be near the margin that comes."""
+    policy, batch = load_policy("champion", seed=0), Batch(300, seed=0, snap_mask="remembered")
+    values, margins, seats = np.full(300, np.nan), np.full(300, np.nan), np.zeros(300, int)
+    while np.isnan(margins).any():
+        called = np.isnan(values) & np.isnan(margins) & (named_observation(batch.observations, 2)["called"] > 0)
+        values[called], seats[called] = policy.values(batch.observations, batch.masks)[called], batch.seats[called]
+        batch.step(policy.act_batch(batch.observations, batch.masks))
+        ended = batch.dones & np.isnan(margins)
+        margins[ended] = 20 * batch.rewards[ended, seats[ended]]
+    values, margins = values[~np.isnan(values)], margins[~np.isnan(values)]
+    assert np.polyfit(values, margins, 1)[0] == pytest.approx(1, abs=0.3)
+    assert values.mean() == pytest.approx(margins.mean(), abs=2)
+    with pytest.raises(CambioError, match="champion-v1 has no value output"):
+        load_policy("champion-v1").values(batch.observations, batch.masks)
 
 
 def test_the_match_champion_beats_counter_over_matches():
@@ -32,19 +71,19 @@ def test_the_memory_champion_beats_counter_from_glimpses_with_any_snap_allowed()
     assert counts["right_snaps"] > 50 * counts["wrong_snaps"]
 
 
-def test_champion_is_champion_v1():
-    assert load_policy("champion").model == load_policy("champion-v1").model
+def test_champion_is_champion_v2():
+    assert load_policy("champion").model == load_policy("champion-v2", "cabo", 5).model
 
 
 def test_the_shipped_files_are_just_these():
     names = [f"champion-v1/{rules}-{players}.onnx" for rules, players in TABLES]
     others = ["champion-match-v1/standard-2.onnx", "champion-memory-v1/standard-2.onnx"]
-    assert [f"{path.parent.name}/{path.name}" for path in FILES] == [*others, *names]
+    assert [f"{path.parent.name}/{path.name}" for path in FILES] == [*others, *names, "champion-v2/any-table.onnx"]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
-    recipe = load_recipe(f"{path.parent.name.removesuffix('-v1')}-{path.stem}", {})
+    recipe = load_recipe(recipe_of(path), {})
     metadata = load_policy(path, recipe.rules, recipe.num_players).metadata
     assert path.stat().st_size < 2_000_000
     assert Recipe(rules=metadata.rules, **metadata.training["recipe"]) == recipe
@@ -53,7 +92,7 @@ def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
 
 def test_house_rules_get_the_nearest_champion_with_a_warning():
     with pytest.warns(UserWarning, match="other rules: values$"):
-        assert load_policy("champion", "kings-ten").model == load_policy("champion").model
+        assert load_policy("champion-v1", "kings-ten").model == load_policy("champion-v1").model
 
 
 def test_a_table_without_a_file_is_refused():

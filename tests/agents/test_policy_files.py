@@ -105,7 +105,7 @@ def test_a_truncated_file_is_refused(exported, tmp_path, share):
         ({"observation_version": 7}, {}, "observation version 7"),
         ({"version": 3}, {}, "policy file version 3 is unknown"),
         ({"version": 2, "obs_type": "smell"}, {}, "it reads the observation 'smell', which this release cannot"),
-        ({"version": 2, "reads_rules": True}, {}, "it reads the rules, which this release cannot"),
+        ({"version": 2, "reads_rules": True}, {}, "it reads the rules, so the last axes of its inputs must be"),
         ({"version": 2, "state_size": 4}, {}, "its inputs and outputs are"),
         ({"num_players": 3}, {"num_players": 3}, "its inputs and outputs are"),
         ({"rules": {"snap": "sometimes"}}, {}, "unknown snap"),
@@ -232,15 +232,17 @@ def test_a_folder_with_a_built_in_name_gets_a_warning(name, exported, tmp_path, 
 
 def test_a_file_that_predates_exchanges_says_so_and_makes_none():
     with pytest.warns(UserWarning, match="does not know exchanges, and will make none"):
-        champion = load_policy("champion", "cabo")
+        champion = load_policy("champion-v1", "cabo")
     observations, masks = decisions(rules="cabo")
     sheds = [Game("cabo").action_id(f"shed {slot}") for slot in range(8)]
     assert masks[:, sheds].any()
     assert not champion.probabilities(observations, masks)[:, sheds].any()
     with pytest.warns(UserWarning, match="does not know how to call after a turn"):
-        load_policy("champion", "call-after-turn")
+        load_policy("champion-v1", "call-after-turn")
     observations, masks = decisions(rules="stick", snap_mask="remembered")
-    assert load_policy("champion", "stick").probabilities(observations, masks)[:, sheds].any()  # after a snap, it may
+    assert (
+        load_policy("champion-v1", "stick").probabilities(observations, masks)[:, sheds].any()
+    )  # after a snap, it may
 
 
 def test_a_file_for_later_rules_is_version_2_and_may_exchange(tmp_path):

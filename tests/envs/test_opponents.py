@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -176,3 +178,17 @@ def test_a_failing_opponent_stops_the_env_until_a_reset(make, illegal, opponent,
 def test_bad_opponents_are_named(opponents, message):
     with pytest.raises(CambioError, match=message):
         CambioEnv(num_players=3, opponents=opponents)
+
+
+@pytest.mark.parametrize("options", [{"num_players": 3, "episode": "match"}, {"rules": "cabo", "obs_type": "glimpse"}])
+def test_counter_plays_on_in_compiled_code_just_as_when_it_is_asked(options):
+    table = {name: options[name] for name in options.keys() & {"rules", "num_players"}}
+    asked = cambio_env.load_policy("counter", **table)
+    asked.act_batch = mock.Mock(wraps=asked.act_batch)
+    quick, slow = (CambioVectorEnv(20, opponents=each, **options) for each in ("counter", asked))
+    assert np.array_equal(quick.reset(seed=1)[0], slow.reset(seed=1)[0])
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        actions = (quick.action_masks() * (1 + rng.random(quick.action_masks().shape))).argmax(axis=1)
+        assert all(map(np.array_equal, quick.step(actions)[:4], slow.step(actions)[:4]))
+    assert asked.act_batch.call_count > 60

@@ -46,8 +46,8 @@ DUELS = {
     "over-a-thousand-deals": ("random", "greedy", 2, 1010, "round"),  # policies are reseeded every 1,000
     "search": ("search", "counter", 2, 2, "round"),
     "search-3": ("search:greedy", "greedy", 3, 2, "round"),
-    "champion": ("champion", "counter", 2, 8, "round"),
-    "champion-3": ("champion", "greedy", 3, 3, "round"),
+    "champion": ("champion-v1", "counter", 2, 8, "round"),
+    "champion-3": ("champion-v1", "greedy", 3, 3, "round"),
     "champion-match": ("champion-match", "counter", 2, 2, "match"),
     "stateful": (Remembering(), "random", 2, 6, "round"),
     "stateful-opponents-match-3": ("greedy", Remembering(), 3, 2, "match"),

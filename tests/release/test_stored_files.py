@@ -15,6 +15,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 import cambio_env
+from cambio_env.agents.loading import ALIASES
 from cambio_env.envs.sb3 import CambioVecEnv
 from tests.release.helpers import DATA, RESULTS, positions
 
@@ -43,8 +44,9 @@ def test_a_policy_file_gives_the_same_probabilities(name):
 
 
 @pytest.mark.parametrize("case", TOURNAMENTS)
-def test_a_journal_spares_every_pairing(case, tmp_path):
+def test_a_journal_spares_every_pairing(case, tmp_path, monkeypatch):
     """Each stored margin is raised by 1,000 points, which a pairing that was played again would not show."""
+    monkeypatch.setitem(ALIASES, "champion", "champion-v1")  # as it was: a pairing with another player is no repeat
     journal = json.loads((DATA / "journal_v1_entrants.json").read_text())
     for pairing in journal["pairings"].values():
         deals, total, squares = pairing["margins"]

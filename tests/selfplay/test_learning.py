@@ -1,5 +1,7 @@
 """The parts of the trainer, and that together they learn."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ import torch
 from cambio_env import Batch, CambioError, Recipe, Rules, evaluate, exploit, load_policy, named_observation, train
 from cambio_env.agents.modules import ModulePolicy
 from cambio_env.engine.setup import Setup
+from cambio_env.evaluation.duel import MONITOR_SEED, evaluate_under
 from cambio_env.files import shipped
 from cambio_env.game.game import trajectory_of
 from cambio_env.selfplay.advantages import Moment, advantages_of, outcomes_of
@@ -51,8 +54,8 @@ def test_a_short_run_learns_to_beat_greedy_and_its_file_agrees_with_its_network(
 
 @pytest.mark.parametrize("players", range(2, 7))
 def test_each_shipped_file_agrees_with_its_network(players):
-    files = [("champion", "standard", "round")]
-    files += [("champion", "stick", "round")] * (players in (2, 4)) + [("champion-match", "standard", "match")] * (
+    files = [("champion-v1", "standard", "round")]
+    files += [("champion-v1", "stick", "round")] * (players in (2, 4)) + [("champion-match", "standard", "match")] * (
         players == 2
     )
     for name, rules, episode in files:
@@ -79,7 +82,7 @@ def test_training_follows_changed_values():
 
 
 def test_under_cabo_shed_has_weights_of_its_own():
-    given = {"rules": "cabo", "start_from": "champion", "num_envs": 16}
+    given = {"rules": "cabo", "start_from": "champion-v1", "num_envs": 16}
     learner = Learner(load_recipe(None, given), ProcessGroup("cpu"))
     learner.start()
     assert learner.imitation == Imitation.NONE  # the weights fit, and only the query for `shed` is new
@@ -120,22 +123,24 @@ def test_privileged_inputs_reach_the_value_and_not_the_logits():
 def test_advantages_run_along_each_seats_own_decisions():
     def moment(seat, value, rewards=(0, 0), done=False):
         games = np.arange(seat is not None)  # None: a forced move, or an opponent's
-        return Moment(games, games + (seat or 0), np.float32([value])[games], np.float32([rewards]), np.array([done]))
+        values = np.float32([value])[games]
+        return Moment(games, games + (seat or 0), values, values, 0 * values, np.float32([rewards]), np.array([done]))
 
     moments = [moment(0, 1), moment(1, 2), moment(0, 4, (1, -1)), moment(None, 0, (8, -8), done=True)]
     moments += [moment(1, 3), moment(0, 5), moment(1, 7)]
-    outcomes = outcomes_of(moments)
-    advantages = advantages_of(moments, outcomes, gamma=1, gae_lambda=0.5)
+    outcomes, values = outcomes_of(moments), np.concatenate([moment.values for moment in moments])
+    advantages = advantages_of(moments, values, outcomes, gamma=1, gae_lambda=0.5)
     assert outcomes.following.tolist() == [2, -1, -1, 5, -1, -1]
     assert outcomes.usable.tolist() == [True, True, True, True, False, False]
     assert advantages.tolist() == [(4 - 1) + 0.5 * 5, -9 - 2, 9 - 4, 7 - 3, 0, 0]
-    costly = advantages_of(moments, outcomes._replace(paid=outcomes.paid - 1), gamma=1, gae_lambda=0.5)
+    costly = advantages_of(moments, values, outcomes._replace(paid=outcomes.paid - 1), gamma=1, gae_lambda=0.5)
     assert (advantages - costly).tolist() == [1.5, 1, 1, 1, 0, 0]
 
 
 def test_forced_moves_and_opponents_moves_are_not_learned_from():
     learner = learned(0, league_share=1.0, league_size=0, opponents=["tests.players:Idler"])
-    experience = learner._collector.collect(learner.network, np.random.default_rng(0))
+    learner._league.draw(0, np.random.default_rng(0))
+    experience = learner._collector.collect(np.random.default_rng(0))
     assert learner.games.setup.snap_mask == "all"
     assert experience.decisions.masks.sum(1).min() == 2
     assert len(experience.returns) < 0.4 * 128 * 32
@@ -202,3 +207,12 @@ def test_a_response_can_start_from_a_champion_of_another_table_size():
     start = str(shipped("policies") / "champion-v1/standard-2.onnx")
     options = {"steps": 1, "deals": 200, "num_envs": 16, "start_from": start}
     assert exploit("greedy", num_players=3, **options).result.margin_ci[0] > 3
+
+
+def test_exploit_keeps_the_start_if_training_only_spoils_it():
+    ruinous = {"entropy": 5.0, "final_entropy": 5.0, "learning_rate": 0.05, "muon_rate": 0.05, "num_envs": 32}
+    with mock.patch("cambio_env.selfplay.exploit.evaluate_under", wraps=evaluate_under) as evaluated:
+        found = exploit("counter", deals=200, start_from="champion-v1", steps=8 * 32 * 32, seed=5, **ruinous)
+    assert (found.best_at, found.steps) == (0, 8192)
+    assert found.result.margin_ci[0] > 2
+    assert [call.args[3:] for call in evaluated.call_args_list] == [*[(100, MONITOR_SEED)] * 5, (200, 5)]

@@ -138,8 +138,8 @@ def test_shaping_changes_what_is_learnt():
 
 
 def test_a_policy_whose_weights_do_not_fit_is_imitated():
-    learner = learned(20, start_from="champion", imitation_share=1.0)
-    assert learner.provenance()["teaching_aids"] == {"imitation": "champion"}
+    learner = learned(20, start_from="champion-v1", imitation_share=1.0)
+    assert learner.provenance()["teaching_aids"] == {"imitation": "champion-v1"}
     assert evaluate(learner.policy(), "greedy", deals=300).margin_ci[0] > 4
     idler = learned(5, start_from=Idler(), imitation_share=1.0).policy()
     idler.deterministic = True
@@ -219,6 +219,6 @@ def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run, tmp_
     monkeypatch.chdir(tmp_path)
     shutil.copytree(own_run[0].folder, "champion")
     with pytest.warns(UserWarning, match=r"write \./champion"):
-        assert load_recipe(None, {"start_from": "champion"}).width == 160
+        assert load_recipe(None, {"start_from": "champion"}).width == 256
     recipe = load_recipe(None, {"start_from": Path("champion"), "opponents": [Path("champion")]})
     assert (recipe.start_from, recipe.opponents, recipe.width) == ("./champion", ["./champion"], 96)

@@ -85,7 +85,7 @@ def test_a_run_resumes_exactly_and_its_file_plays_as_its_network(memory, tmp_pat
 
 def test_a_memory_is_shown_forced_moves_and_cleared_with_its_episode():
     learner = learner_of(memory="gru", obs_type="summary")
-    experience = learner._collector.collect(learner.network, np.random.default_rng(0))
+    experience = learner._collector.collect(np.random.default_rng(0))
     assert experience.decisions.masks.sum(1).min() == 1
     assert len(experience.returns) == UPDATE
     fresh = learner.games.under_way()["ages"] == 0

@@ -164,7 +164,7 @@ def test_resuming_keeps_the_budget_unless_an_option_changes_it(recipe):
 def test_a_shipped_recipe_finds_its_start_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     start = load_recipe("champion-standard-4", {}).start_from
-    assert load_policy(start).model == load_policy("champion").model
+    assert load_policy(start).model == load_policy("champion-v1").model
 
 
 def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):
@@ -192,6 +192,7 @@ def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):
         (["--set", "entropy=high"], "entropy should be a valid number, not 'high'"),
         (["--set", "seed=1", "--seed", 2], "seed is given twice"),
         (["--set", "network=absent:Net"], "cannot load the network absent:Net: ModuleNotFoundError"),
+        (["--workers", 0], "workers should be greater than or equal to 1"),
         (["--resume"], "nothing to resume"),
     ],
 )

@@ -17,6 +17,7 @@ from cambio_env.cli.options import (
     Seed,
     episode,
     progress_bar,
+    say_saved,
 )
 
 
@@ -53,6 +54,8 @@ def eval_command(
             save_games=save_games,
             progress=show,
         )
+    if save_games is not None:
+        say_saved(result.saved, "worst losses")
     try:
         print(json.dumps(result.to_dict()) if as_json else result)
     finally:  # output that cannot be written must not cost the report

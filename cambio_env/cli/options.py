@@ -1,7 +1,8 @@
 """Options and displays that several subcommands share."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,15 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def episode(match: bool) -> str:
     return "match" if match else "round"
+
+
+def say_saved(paths: Sequence[Path], what: str) -> None:
+    """On standard error, which leaves `--json` clean."""
+    if not paths:
+        print(f"Saved nothing: there are no {what}.", file=sys.stderr)
+        return
+    names = paths[0].name if len(paths) == 1 else f"{len(paths)} records, {paths[0].name} to {paths[-1].name}"
+    print(f"Saved the {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.", file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,7 @@ class Result:
     setup: Setup = field(repr=False)
     seed: int
     score: Score = field(repr=False)
+    saved: list[Path] = field(default_factory=list, repr=False, compare=False)  # what `save_games` wrote
 
     @property
     def deals(self) -> int:
@@ -155,9 +157,9 @@ def evaluate(
         score.add(play_block(setup, players, seed, block, keep_losses=save_games is not None))
         if progress is not None:
             progress(block.stop, deals)
-    if save_games is not None:
-        save_losses(score.losses, setup, save_games)
-    return Result(players[0].name, players[1].name, setup, seed, score)
+    names = players[0].name, players[1].name
+    saved = [] if save_games is None else save_losses(score.losses, setup, names, save_games)
+    return Result(*names, setup, seed, score, saved)
 
 
 def evaluate_under(

@@ -8,7 +8,7 @@ import numpy as np
 
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
-from cambio_env.files import PathLike, write_atomic
+from cambio_env.files import PathLike, printable, write_atomic
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
 
@@ -29,11 +29,12 @@ def worst_losses(margins: Array, seeds: Array, seats: Array, log: list[tuple[Arr
     return [Loss(float(margins[row]), int(seeds[row]), int(seats[row]), actions[games == row].tolist()) for row in rows]
 
 
-def save_losses(losses: list[Loss], setup: Setup, folder: PathLike) -> list[Path]:
+def save_losses(losses: list[Loss], setup: Setup, names: tuple[str, str], folder: PathLike) -> list[Path]:
     """A record of each loss, named after the policy's seat. Of a match, the record is that of its worst round."""
     paths = [Path(folder, f"loss-{rank:02}-seat-{loss.seat}.json") for rank, loss in enumerate(losses, 1)]
     for path, loss in zip(paths, losses, strict=True):
-        write_atomic(path, _worst_round(loss, setup).record())
+        players = [printable(names[seat != loss.seat]) for seat in range(setup.num_players)]
+        write_atomic(path, _worst_round(loss, setup).record(players=players, focus_seat=loss.seat))
     return paths
 
 

@@ -206,9 +206,14 @@ class Game:
             states["seed"] = check_seed(seed)
         return self._sibling(Trajectory.deal(self._setup, states))
 
-    def record(self) -> str:
-        """The round so far as JSON, hidden cards and all, for `Game.replay`."""
-        return record_of(self._trajectory).to_json()
+    def record(
+        self, *, players: Sequence[str] | None = None, focus_seat: int | None = None, focus_move: int | None = None
+    ) -> str:
+        """The round so far as JSON, hidden cards and all, for `Game.replay`.
+
+        It can name the `players` by seat, and say from which seat and at which move a viewer should open it.
+        """
+        return record_of(self._trajectory, players=players, focus_seat=focus_seat, focus_move=focus_move).to_json()
 
     @classmethod
     def replay(cls, record: str | bytes | Mapping[str, Any], moves: int | None = None) -> Self:

@@ -2,21 +2,21 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeGuard
+from typing import Annotated, Any, Self, TypeGuard
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cambio_env.engine.moves import Moves
 from cambio_env.engine.rules import later_rules
 from cambio_env.engine.state import NO_CARD, NOBODY
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.files import parse_json
 from cambio_env.game.steps import Transition, cards_drawn, lapses
 from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
-RECORD_VERSION = 2  # 2 adds only rules, so a round that uses none of them is written as 1
+RECORD_VERSION = 3  # 2 adds rules, and 3 labels. A round is written in the lowest version that can hold it
 
 
 class RecordedMove(Settings):
@@ -39,6 +39,20 @@ class Record(Settings):
     deck: list[str]
     moves: list[RecordedMove]
     to_move: int | None
+    # Labels, for whoever shows the round
+    players: list[str] | None = None  # by seat
+    focus_seat: int | None = None
+    focus_move: int | None = None  # an index into `moves`
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if self.players is not None and len(self.players) != self.num_players:
+            raise CambioError(f"players has {len(self.players)} names, but there are {self.num_players} seats")
+        if self.focus_seat is not None:
+            check_int("focus_seat", self.focus_seat, 0, self.num_players - 1)
+        if self.focus_move is not None:
+            check_int("focus_move", self.focus_move, 0, len(self.moves) - 1)
+        return self
 
     def to_json(self) -> str:
         """With a line per field and per move."""
@@ -48,13 +62,14 @@ class Record(Settings):
         return "{\n" + ",\n".join([*lines, f' "moves": [\n{moves}\n ]']) + "\n}\n"
 
 
-def record_of(trajectory: Trajectory) -> Record:
+def record_of(trajectory: Trajectory, **labels: Any) -> Record:
     if trajectory.past is not None:
         raise CambioError("a resampled game has no record: no deal and moves lead to it")
     setup, start, cards = trajectory.setup, trajectory.start[0], Cards(trajectory.start[0])
     dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
+    is_labelled = any(label is not None for label in labels.values())
     return Record(
-        version=RECORD_VERSION if later_rules(setup.rules) else 1,
+        version=RECORD_VERSION if is_labelled else 2 if later_rules(setup.rules) else 1,
         rules=setup.rules.model_dump(),
         num_players=setup.num_players,
         snap_mask=setup.snap_mask,
@@ -66,6 +81,7 @@ def record_of(trajectory: Trajectory) -> Record:
         deck=[cards.name(card) for card in dealt],
         moves=[_recorded_move(step, setup.moves) for step in trajectory.transitions()],
         to_move=None if trajectory.player == NOBODY else trajectory.player,
+        **labels,
     )
 
 

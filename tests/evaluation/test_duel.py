@@ -138,9 +138,17 @@ def test_limits(options, message):
 
 
 def test_the_worst_losses_are_kept_as_records(tmp_path):
-    assert cambio("eval", "greedy", "--deals", 30, "--save-games", tmp_path / "lost").code == 0
+    ran = cambio("eval", "greedy", "--deals", 30, "--save-games", tmp_path / "lost")
     paths = sorted((tmp_path / "lost").iterdir())
+    assert ran.code == 0
+    assert f"in {tmp_path / 'lost'}: 10 records, {paths[0].name} to {paths[-1].name}." in ran.err
     seats = [int(path.stem[-1]) for path in paths]
+    for seat, record in zip(seats, (json.loads(path.read_text()) for path in paths), strict=True):
+        assert (record["focus_seat"], record["players"][seat], record["players"][1 - seat]) == (
+            seat,
+            "greedy",
+            "counter",
+        )
     scores = [Game.replay(path.read_text()).scores for path in paths]
     pair, all_margins = [load_policy("greedy"), load_policy("counter")], []
     for deal in range(30):

@@ -117,6 +117,17 @@ def test_the_stored_version_2_record():
     assert (game.record(), json.loads(stored)["version"]) == (stored, 2)
 
 
+def test_the_stored_version_3_record():
+    stored = (DATA / "record_v3.json").read_text()
+    game, labels = Game.replay(stored), {"players": ("Zoë", "<b>counter</b>"), "focus_seat": 1, "focus_move": 2}
+    assert (game.record(**labels), game.record()) == (stored, STORED)
+    assert json.loads(stored) == json.loads(STORED) | labels | {"version": 3, "players": ["Zoë", "<b>counter</b>"]}
+
+
+def test_a_record_holds_only_the_labels_given():
+    assert json.loads(Game.replay(STORED).record(focus_seat=0)) == json.loads(STORED) | {"version": 3, "focus_seat": 0}
+
+
 def test_the_stored_record_part_way():
     game = Game.replay(STORED, moves=3)
     assert (game.phase, game.held, hands_of(game.view(0))) == ("drawn", "JS", "? 3S | ? ?")
@@ -148,7 +159,11 @@ def with_move(number, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3}, "record version 3 is unknown: this release reads up to version 2"),
+        ({"version": 4}, "record version 4 is unknown: this release reads up to version 3"),
+        ({"players": ["one"]}, "players has 1 names, but there are 2 seats"),
+        ({"players": ["one", 2]}, "players.1 should be a valid string, not 2"),
+        ({"focus_seat": 2}, "focus_seat must be from 0 to 1, not 2"),
+        ({"focus_move": -1}, "focus_move must be from 0 to"),
         ({"dekc": []}, "unknown field 'dekc'. Did you mean 'deck'?"),
         ({"seed": "-1"}, "seed must be a whole number in quotes"),
         ({"seed": str(2**64)}, "seed must be from 0"),

@@ -23,8 +23,11 @@ if TYPE_CHECKING:
     from cambio_env.encoding.layout import named_observation, observation_layout
     from cambio_env.engine.rules import Rules
     from cambio_env.envs.aec import env, raw_env
-    from cambio_env.evaluation.duel import Result, evaluate
+    from cambio_env.evaluation.duel import evaluate
+    from cambio_env.evaluation.game_review import review_game
     from cambio_env.evaluation.report import write_report
+    from cambio_env.evaluation.result import Result
+    from cambio_env.evaluation.review import review
     from cambio_env.evaluation.tournament import Standings, tournament
     from cambio_env.game import Event, Game, Phase, View
     from cambio_env.selfplay.exploit import exploit as exploit
@@ -53,6 +56,8 @@ __all__ = [
     "named_observation",
     "observation_layout",
     "raw_env",
+    "review",
+    "review_game",
     "tournament",
     "write_report",
 ]
@@ -68,7 +73,10 @@ _HOMES = {
     "agents.export": ["export_policy"],
     "agents.network": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
-    "evaluation.duel": ["Result", "evaluate"],
+    "evaluation.duel": ["evaluate"],
+    "evaluation.result": ["Result"],
+    "evaluation.review": ["review"],
+    "evaluation.game_review": ["review_game"],
     "evaluation.tournament": ["Standings", "tournament"],
     "evaluation.report": ["write_report"],
     "selfplay.recipe": ["Recipe"],

@@ -31,6 +31,7 @@ class Policy:
     obs_type = SUMMARY  # the observation that it reads
     state_size = 0  # how many numbers `act_with_state` keeps for a seat
     guesses_snaps = True  # False if `snap_mask="remembered"` would change none of its moves
+    looks_ahead = False  # True if it plays games out to choose a move, which is too slow to do within such games
 
     @property
     def name(self) -> str:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from cambio_env.agents.asking import decide, reseed
-from cambio_env.agents.determinize import determinize, is_consistent
+from cambio_env.agents.determinize import is_consistent
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.own_hand import forbid_gambles
 from cambio_env.agents.policy import BuiltIn, Policy
-from cambio_env.agents.seating import Seating
+from cambio_env.agents.rollouts import check_can_roll_out, guessed_games, play_out
 from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -20,11 +20,10 @@ DOUBT = 1.0  # standard errors by which a move must beat the base policy's own
 class Search(BuiltIn):
     """It is given an observation like any other policy, so the true cards are out of its reach."""
 
+    looks_ahead = True
+
     def __init__(self, name: str, setup: Setup, seed: int | None, base: Policy) -> None:
-        if base.stateful or isinstance(base, Search):
-            raise CambioError(f"search cannot roll out with {base.name}, which keeps state or is itself a search")
-        if base.obs_type != self.obs_type:
-            raise CambioError(f"search cannot roll out with {base.name}, which reads obs_type={base.obs_type!r}")
+        check_can_roll_out("search", base)
         self.base = base
         self.rollouts = ROLLOUTS
         self._determinized = Setup.of(setup.rules, setup.num_players, snap_mask="remembered", illegal="raise")
@@ -55,18 +54,10 @@ class Search(BuiltIn):
         """The mover's reward by move and guess. All moves meet the same guesses, so that their luck cancels."""
         guesses = max(2, self.rollouts // len(moves))
         games = self.determinize(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
-        games.step(games.rows, moves.repeat(guesses))
-        seating = Seating(len(games.rows), self.setup.num_players, [self.base])
-        seating.seat(games.rows, 0)
-        seating.advance(games, games.rows)
-        return games.rewards[:, 0].reshape(len(moves), guesses)
+        return play_out(games, moves.repeat(guesses), self.base).reshape(len(moves), guesses)
 
     def determinize(self, observation: Array, seeds: Array, copies: int = 1) -> Games:
         """A game for each seed, so many times over, that agrees with the observation."""
         if not is_consistent(observation, self.setup):
             raise CambioError(f"{self.name} was given an observation whose cards do not add up under its rules")
-        games = Games(self._determinized, len(seeds) * copies, seed=0)
-        determinize(games.states[: len(seeds)], seeds, observation, games.seats)
-        as_bytes = games.states.view(np.uint8).reshape(copies, -1)
-        as_bytes[1:], games.seats[:] = as_bytes[0], np.tile(games.seats[: len(seeds)], copies)
-        return games
+        return guessed_games(self._determinized, [observation], seeds[None], copies)

@@ -1,6 +1,7 @@
 """The one way to seat policies and move them: in evaluation, the envs, search, the league and play."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.state import Array
 
 OUTSIDE = -1  # a seat whose moves come from the caller
+
+Watch: TypeAlias = Callable[[Array, Array], None]  # is given the games that are about to move, and their actions
 
 
 class Seating:
@@ -75,11 +78,8 @@ class Seating:
         lineup = self._lineups[row].tolist()
         return {seat: self.policies[index] for seat, index in enumerate(lineup) if index != OUTSIDE}
 
-    def advance(self, games: Games | OneGame, rows: Array, watch: Callable[[Array, Array], None] | None = None) -> None:
-        """Play these games until each is over or waits for an OUTSIDE seat.
-
-        `watch` is given the games that are about to move, and their actions.
-        """
+    def advance(self, games: Games | OneGame, rows: Array, watch: Watch | None = None) -> None:
+        """Play these games until each is over or waits for an OUTSIDE seat."""
         alone = self.policies[0] if len(self.policies) == 1 and watch is None else None
         if isinstance(alone, BuiltIn) and isinstance(games, Games) and alone.play_on(games, rows, self._lineups == 0):
             return

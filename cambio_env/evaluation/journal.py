@@ -10,7 +10,7 @@ import os
 from typing import Any
 
 from cambio_env.errors import CambioError
-from cambio_env.evaluation.duel import Score
+from cambio_env.evaluation.result import Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.style import Style
 from cambio_env.files import PathLike, append_text, as_path, check_new_file, decode, read_bytes, write_atomic

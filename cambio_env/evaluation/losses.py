@@ -1,49 +1,61 @@
 """Keeping a policy's worst games, to be replayed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
-from cambio_env.files import PathLike, printable, write_atomic
+from cambio_env.files import PathLike, as_path, printable, write_atomic
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
 
 KEPT = 10
 
 
-class Loss(NamedTuple):
-    margin: float
+class Played(NamedTuple):
+    """One game of an evaluation: enough to play it again."""
+
     deal_seed: int
-    seat: int
+    seat: int  # the policy's
+    players: list[str]  # by seat, as is the next
+    forget: tuple[float, ...]
     actions: list[int]
 
+    def rounds(self, setup: Setup) -> Iterator[Game]:
+        episode = Episode(replace(setup, forget=self.forget), self.deal_seed)
+        for action in self.actions:
+            game = episode.game
+            episode.play(action)
+            if game.is_over:
+                yield game
 
-def worst_losses(margins: Array, seeds: Array, seats: Array, log: list[tuple[Array, Array]]) -> list[Loss]:
-    """`log` holds each batch of moves: the games moved in, and the actions."""
-    games, actions = (np.concatenate(column) for column in zip(*log, strict=True))
-    rows = [row for row in np.argsort(margins, kind="stable")[:KEPT] if margins[row] < 0]
-    return [Loss(float(margins[row]), int(seeds[row]), int(seats[row]), actions[games == row].tolist()) for row in rows]
+    def record(self, game: Game, move: int | None = None) -> str:
+        """Of one of its rounds."""
+        return game.record(players=list(map(printable, self.players)), focus_seat=self.seat, focus_move=move)
 
 
-def save_losses(losses: list[Loss], setup: Setup, names: tuple[str, str], folder: PathLike) -> list[Path]:
-    """A record of each loss, named after the policy's seat. Of a match, the record is that of its worst round."""
-    paths = [Path(folder, f"loss-{rank:02}-seat-{loss.seat}.json") for rank, loss in enumerate(losses, 1)]
-    for path, loss in zip(paths, losses, strict=True):
-        players = [printable(names[seat != loss.seat]) for seat in range(setup.num_players)]
-        write_atomic(path, _worst_round(loss, setup).record(players=players, focus_seat=loss.seat))
+class Loss(NamedTuple):
+    margin: float
+    game: Played
+
+
+def save_losses(losses: list[Loss], setup: Setup, folder: PathLike) -> list[Path]:
+    """A record of each loss. Of a match, the record is that of its worst round."""
+    return save_records(folder, "loss", [(game.seat, game.record(_worst_round(game, setup))) for _, game in losses])
+
+
+def save_records(folder: PathLike, what: str, records: list[tuple[int, str]]) -> list[Path]:
+    """Each is named after its rank and the seat that it comes with."""
+    paths = [as_path(folder) / f"{what}-{rank:02}-seat-{seat}.json" for rank, (seat, _) in enumerate(records, 1)]
+    for path, (_, record) in zip(paths, records, strict=True):
+        write_atomic(path, record)
     return paths
 
 
-def _worst_round(loss: Loss, setup: Setup) -> Game:
-    seated = replace(setup, forget=tuple(np.roll(setup.forget, loss.seat).tolist()))
-    episode, rounds = Episode(seated, loss.deal_seed), []
-    for action in loss.actions:
-        game = episode.game
-        episode.play(action)
-        if game.scores is not None:
-            rounds.append((sum(game.scores) - setup.num_players * game.scores[loss.seat], game))
-    return min(rounds, key=lambda played: played[0])[1]
+def _worst_round(played: Played, setup: Setup) -> Game:
+    def lead(game: Game) -> int:
+        assert game.scores is not None
+        return sum(game.scores) - setup.num_players * game.scores[played.seat]
+
+    return min(played.rounds(setup), key=lead)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from cambio_env.engine.state import Array
-from cambio_env.evaluation.duel import Result
+from cambio_env.evaluation.result import Result
 from cambio_env.evaluation.stats import Interval, critical_value
 
 ELO_PER_LOGIT = 400 / math.log(10)

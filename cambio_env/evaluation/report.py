@@ -8,9 +8,9 @@ from html import escape
 from pathlib import Path
 
 from cambio_env.evaluation.charts import Line, interval_chart, line_chart
-from cambio_env.evaluation.duel import Result, conditions
 from cambio_env.evaluation.entrants import short_name, snapshot_of
 from cambio_env.evaluation.ratings import in_words
+from cambio_env.evaluation.result import Result, conditions
 from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
 from cambio_env.evaluation.tournament import Standings
 from cambio_env.files import PathLike, printable, write_atomic

@@ -15,6 +15,10 @@ def critical_value(samples: int) -> float:
     return float(stdtrit(samples - 1, 0.975))
 
 
+def plus_minus(value: float, interval: Interval, digits: int = 2) -> str:
+    return f"{value:+z.{digits}f} ± {interval[1] - value:.{digits}f}"
+
+
 class Sums(NamedTuple):
     """Of independent samples."""
 

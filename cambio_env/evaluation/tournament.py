@@ -18,20 +18,12 @@ from cambio_env.agents.loading import PolicyLike, policy_for, table_for
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, check_int
-from cambio_env.evaluation.duel import (
-    RESULT_VERSION,
-    Result,
-    Score,
-    blocks,
-    check_deals,
-    conditions,
-    duel_setup,
-    evaluate,
-    play_block,
-)
+from cambio_env.evaluation.block import blocks, play_block
+from cambio_env.evaluation.duel import check_deals, duel_setup, evaluate
 from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
 from cambio_env.evaluation.journal import Journal, pairing_key
 from cambio_env.evaluation.ratings import Rating, rate
+from cambio_env.evaluation.result import RESULT_VERSION, Result, Score, conditions
 from cambio_env.evaluation.workers import run_in_order
 from cambio_env.files import PathLike, printable
 

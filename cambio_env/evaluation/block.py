@@ -1,0 +1,112 @@
+"""The evaluation loop: some deals, each played once with the policy in every seat."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cambio_env.agents.asking import reseed
+from cambio_env.agents.copies import needs_copies
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.seating import Seating, Watch
+from cambio_env.batch import Games
+from cambio_env.engine.moves import Verb
+from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.state import Array
+from cambio_env.evaluation.losses import KEPT, Loss, Played
+from cambio_env.evaluation.result import GROUPS, Score
+from cambio_env.evaluation.stats import Sums
+
+DEALS_PER_SEED = 2**32
+BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
+
+
+def blocks(deals: int) -> Iterator[range]:
+    return (range(first, min(first + BLOCK, deals)) for first in range(0, deals, BLOCK))
+
+
+def play_block(setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> Score:
+    return Block(setup, players, seed, deals).play()
+
+
+class Block:
+    """`players` are the policy and its opponent. `games` has a row for each deal and each seat of the policy."""
+
+    def __init__(self, setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> None:
+        self.setup, self.players, self.seed, self.deals = setup, players, seed, deals
+        seats = setup.num_players
+        self._deal_seeds = (np.array(deals, np.uint64) + np.uint64(seed * DEALS_PER_SEED)).repeat(seats)
+        self._own_seats = np.tile(np.arange(seats), len(deals))
+        places = (np.arange(seats) - self._own_seats[:, None]) % seats  # clockwise from the policy
+        self._lineups, self._rates = np.minimum(places, 1), np.array(setup.forget)[places]
+        # The games are dealt for whichever player reads glimpses, since those can give a summary too.
+        obs_type = next((player.obs_type for player in players if player.obs_type != SUMMARY), SUMMARY)
+        self.games = Games(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
+        self.games.states["options"]["forget"][:, :seats] = self._rates
+        self._score = Score()
+        self._log: list[tuple[Array, Array]] = []
+
+    def play(self, watch: Watch | None = None) -> Score:
+        def watch_all(rows: Array, actions: Array) -> None:
+            self._watch_styles(rows)
+            if watch is not None:
+                watch(rows, actions)
+
+        seating = self._seating()
+        one_by_one = any(map(needs_copies, self.players))  # so that a `reset` policy needs a copy only for each seat
+        for rows in self.games.rows[:, None] if one_by_one else [self.games.rows]:
+            seating.seat(rows, self._lineups[rows])
+            seating.advance(self.games, rows, watch_all)
+            seating.vacate(rows)
+        self._add_up()
+        return self._score
+
+    def play_keeping_losses(self) -> Score:
+        score, leads = self.play(self.log), self._leads()
+        rows = [row for row in np.argsort(leads, kind="stable")[:KEPT] if leads[row] < 0]
+        score.losses = list(map(Loss, (leads[rows] / (self.setup.num_players - 1)).tolist(), self.played(rows)))
+        return score
+
+    def log(self, rows: Array, actions: Array) -> None:
+        """A watch that keeps the moves for `played`."""
+        self._log.append((rows, actions))
+
+    def played(self, rows: Sequence[int]) -> Iterator[Played]:
+        moved, actions = (np.concatenate(column) for column in zip(*self._log, strict=True))
+        for row in rows:
+            names, rates = [self.players[index].name for index in self._lineups[row]], tuple(self._rates[row].tolist())
+            yield Played(
+                int(self._deal_seeds[row]), int(self._own_seats[row]), names, rates, actions[moved == row].tolist()
+            )
+
+    def policy_moves(self, rows: Array) -> Array:
+        """Whether the policy is to move, in each of these games."""
+        return self.games.seats[rows] == self._own_seats[rows]
+
+    def _seating(self) -> Seating:
+        *policy_seeds, copy_seed = np.random.SeedSequence([self.seed, self.deals.start]).generate_state(3).tolist()
+        for player, policy_seed in zip(self.players, policy_seeds, strict=True):
+            reseed(player, policy_seed)
+        return Seating(len(self._lineups), self.setup.num_players, self.players, copy_seed)
+
+    def _watch_styles(self, rows: Array) -> None:
+        rows = rows[self.games.states["legal"][rows, Verb.DRAW] != 0]  # those about to start a turn
+        own = self.policy_moves(rows)
+        for style, theirs in zip(self._score.styles, (rows[own], rows[~own]), strict=True):
+            if len(theirs):
+                style.watch(self.games, theirs)
+
+    def _leads(self) -> Array:
+        """The policy's margin in each game, times its opponents: whole numbers, so that a tie is exactly zero."""
+        points = self.games.states["new_totals"][:, : self.setup.num_players]
+        return points.sum(axis=1) - self.setup.num_players * points[self._lineups == 0]
+
+    def _add_up(self) -> None:
+        score, seats, own = self._score, self.setup.num_players, self._lineups == 0
+        winners = self.games.rewards >= 0  # the `win` reward is negative for losers alone
+        shares = winners[own] / winners.sum(axis=1)
+        deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (self._leads(), shares))
+        score.margins, score.wins = Sums.of(deal_leads / (seats - 1)), Sums.of(deal_wins)
+        score.wins_by_group = np.bincount(np.array(self.deals) % GROUPS, deal_wins, GROUPS).tolist()
+        tally = self.games.take_tally()
+        for style, theirs in zip(score.styles, (own, ~own), strict=True):
+            style.count({name: int(counts[theirs].sum()) for name, counts in tally.items()})

@@ -1,0 +1,126 @@
+"""One round, judged move by move."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.batch.games import observe_states
+from cambio_env.engine.setup import SUMMARY, check_seed
+from cambio_env.engine.state import states_from
+from cambio_env.errors import check_int
+from cambio_env.evaluation.duel import Progress
+from cambio_env.evaluation.judge import KINDS, Judge
+from cambio_env.evaluation.result import RESULT_VERSION
+from cambio_env.evaluation.verdicts import (
+    MAX_WORST,
+    Cost,
+    Ledger,
+    Mistake,
+    Verdict,
+    costs_in_words,
+    costs_to_dict,
+    mistake,
+    save_worst,
+    worst_in_words,
+    worst_of,
+)
+from cambio_env.files import PathLike, check_empty_folder, printable
+from cambio_env.game import Game
+from cambio_env.game.game import trajectory_of
+from cambio_env.game.record import parse_record
+
+_WORK_PER_GAME = 50_000
+
+
+@dataclass(frozen=True)
+class GameReview:
+    """`moves` has a verdict on each decision of the seats reviewed, in order. `costs` is by seat, and then by kind."""
+
+    reference: str
+    players: list[str] | None
+    moves: list[Verdict] = field(repr=False)
+    costs: dict[int, dict[str, Cost]]
+    worst: list[Mistake] = field(repr=False)
+    saved: list[Path] = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `cambio review RECORD --json` prints it."""
+        return {
+            "version": RESULT_VERSION,
+            "reference": printable(self.reference),
+            "players": self.players,
+            "seats": [{"seat": seat, "costs": costs_to_dict(costs)} for seat, costs in self.costs.items()],
+            "moves": [verdict._asdict() for verdict in self.moves],
+            "worst": [each.to_dict() for each in self.worst],
+        }
+
+    def heading(self, seat: int) -> str:
+        name = f" ({self.players[seat]})" if self.players else ""
+        return printable(f"Seat {seat}{name}, compared with the moves of {self.reference} (± is a 95% interval)")
+
+    def __str__(self) -> str:
+        tables = [f"{self.heading(seat)}:\n{costs_in_words(costs)}" for seat, costs in self.costs.items()]
+        return "\n\n".join([*tables, *worst_in_words(self.worst)])
+
+
+def review_game(
+    game: Game | str | bytes | Mapping[str, Any],
+    seat: int | None = None,
+    *,
+    reference: PolicyLike = "champion",
+    seed: int = 0,
+    worst: int = 5,
+    effort: float = 1.0,
+    save_games: PathLike | None = None,
+    progress: Progress | None = None,
+) -> GameReview:
+    """Judge the moves of one seat, or of all, in a game or a record. Each is judged on what its mover knew then.
+
+    The other arguments are those of `review`. It is quickest with `worst=0`. `progress` counts seats.
+    """
+    record = game.record() if isinstance(game, Game) else game
+    game, players = Game.replay(record), parse_record(record).players
+    seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
+    seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
+    reference = policy_for(reference, setup)
+    if save_games is not None:
+        check_empty_folder(save_games)
+    moves, costs, costliest = [], {}, []
+    for done, seat in enumerate(seats, 1):
+        judge = Judge(reference, replace(setup, forget=setup.forget[seat:] + setup.forget[:seat]), seed, effort)
+        verdicts, costs[seat], own_worst = _review_seat(game, seat, judge, _WORK_PER_GAME // len(seats), worst)
+        moves += verdicts
+        costliest += own_worst
+        if progress is not None:
+            progress(done, len(seats))
+    mistakes = [
+        mistake(verdict, game.record(players=players, focus_seat=verdict.seat, focus_move=verdict.move))
+        for verdict in sorted(costliest, key=lambda verdict: -verdict.points_lost)[:worst]
+    ]
+    return GameReview(reference.name, players, sorted(moves), costs, mistakes, save_worst(mistakes, save_games))
+
+
+def _review_seat(
+    game: Game, seat: int, judge: Judge, work: int, worst: int
+) -> tuple[list[Verdict], dict[str, Cost], list[Verdict]]:
+    """Its verdicts, their costs by kind, and the worst of them valued afresh."""
+    trajectory, names, ledger = trajectory_of(game), judge.setup.moves.names, Ledger()
+    steps = {move: step for move, step in enumerate(trajectory.transitions()) if step.seat == seat}
+    states = states_from(b"".join(step.before.tobytes() for step in steps.values()), trajectory.states.dtype)
+    rows, played = np.arange(len(steps)), np.array([step.action for step in steps.values()], np.int64)
+    observations, masks = observe_states(judge.setup, states, rows, np.full(len(rows), seat), SUMMARY)
+    kinds, (disputed, disputes) = judge.kinds(observations), judge.disputes(observations, masks, played)
+    verdicts = [
+        Verdict(move, seat, [*KINDS][kind], names[action], names[action])
+        for move, kind, action in zip(steps, kinds, played, strict=True)
+    ]
+    lost = judge.points_lost(disputes, work)
+    for row, better, samples in zip(disputed, disputes.better, lost, strict=True):
+        verdicts[row] = verdicts[row]._replace(better=names[better]).valued(samples)
+    ledger.add(kinds, kinds[disputed], np.eye(len(KINDS))[:, kinds[disputed]] @ lost)
+    chosen = worst_of(judge, disputes, lost.mean(axis=1), worst)
+    return verdicts, ledger.costs(1), [verdicts[disputed[row]].valued(samples) for row, samples in chosen]

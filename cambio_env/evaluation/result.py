@@ -1,0 +1,117 @@
+"""What an evaluation found, as figures and in words."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cambio_env.agents.policy_file import differences
+from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
+from cambio_env.engine.setup import Setup
+from cambio_env.evaluation.losses import KEPT, Loss
+from cambio_env.evaluation.stats import Interval, Sums
+from cambio_env.evaluation.style import Style, symptoms
+from cambio_env.files import printable
+
+RESULT_VERSION = 1
+GROUPS = 40  # deals fall into so many groups in turn, for the intervals of ratings
+
+
+@dataclass
+class Score:
+    """What some deals came to. One deal's rotation through the seats is one sample."""
+
+    margins: Sums = field(default_factory=Sums)
+    wins: Sums = field(default_factory=Sums)
+    wins_by_group: list[float] = field(default_factory=lambda: [0.0] * GROUPS)
+    styles: tuple[Style, Style] = field(default_factory=lambda: (Style(), Style()))  # the policy's, its opponents'
+    losses: list[Loss] = field(default_factory=list)  # the worst, if they were asked for
+
+    def add(self, other: "Score") -> None:
+        self.margins, self.wins = self.margins.plus(other.margins), self.wins.plus(other.wins)
+        self.wins_by_group = np.add(self.wins_by_group, other.wins_by_group).tolist()
+        self.losses = sorted(self.losses + other.losses)[:KEPT]
+        for style, more in zip(self.styles, other.styles, strict=True):
+            style.add(more)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`margin` is the others' mean score less the policy's, per round or match. A win shared by k counts 1/k."""
+
+    policy: str
+    against: str
+    setup: Setup = field(repr=False)
+    seed: int
+    score: Score = field(repr=False)
+    saved: list[Path] = field(default_factory=list, repr=False, compare=False)  # what `save_games` wrote
+
+    @property
+    def deals(self) -> int:
+        return self.score.margins.size
+
+    @property
+    def margin(self) -> float:
+        return self.score.margins.mean
+
+    @property
+    def margin_ci(self) -> Interval:
+        return self.score.margins.mean_interval()
+
+    @property
+    def win_rate(self) -> float:
+        return self.score.wins.mean
+
+    @property
+    def win_rate_ci(self) -> Interval:
+        return self.score.wins.rate_interval()
+
+    def reversed(self) -> "Result":
+        """A two-player result from the other side."""
+        margins, wins = self.score.margins, self.score.wins
+        lost = Sums(wins.size, wins.size - wins.total, wins.size - 2 * wins.total + wins.squares)
+        score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
+        setup = replace(self.setup, forget=self.setup.forget[::-1])
+        return Result(self.against, self.policy, setup, self.seed, score)
+
+    def figures(self) -> dict[str, Any]:
+        figures = {name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")}
+        return {"policy": printable(self.policy), "against": printable(self.against), **figures}
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `cambio eval --json` prints it."""
+        return {"version": RESULT_VERSION, **self.figures(), **conditions(self.setup, self.seed)}
+
+    def __str__(self) -> str:
+        return printable(
+            f"{self.policy} against {self.against}, {self.setup.num_players} players, {self.deals:,} deals, "
+            f"{describe_conditions(self.setup)}\n"
+            f"margin    {self.margin:+.2f} points per {self.setup.episode} "
+            f"(95% interval {self.margin_ci[0]:+.2f} to {self.margin_ci[1]:+.2f})\n"
+            f"win rate  {self.win_rate:.1%} (95% interval {self.win_rate_ci[0]:.1%} to {self.win_rate_ci[1]:.1%})"
+        ) + "".join(f"\nnote: {note}" for note in symptoms(self.score.styles[0], self.setup))
+
+
+def nearest_rules(rules: Rules) -> tuple[str, list[str]]:
+    """The name of these rules or else of the nearest preset, and the fields in which they differ from it."""
+    changes = {name: differences(resolve_rules(name), rules) for name in [*PRESETS, *shipped_rule_files()]}
+    nearest = min(changes, key=lambda name: len(changes[name]) if name in PRESETS or not changes[name] else math.inf)
+    return nearest, changes[nearest]
+
+
+def describe_conditions(setup: Setup) -> str:
+    nearest, changes = nearest_rules(setup.rules)
+    rules = f"{nearest} rules" + (f" with other {', '.join(changes)}" if changes else "")
+    return rules + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
+
+
+def conditions(setup: Setup, seed: int) -> dict[str, Any]:
+    table = {
+        "num_players": setup.num_players,
+        "episode": setup.episode,
+        "seed": seed,
+        "rules": setup.rules.model_dump(),
+    }
+    return table | ({"forget": list(setup.forget)} if any(setup.forget) else {})

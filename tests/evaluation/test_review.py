@@ -1,0 +1,149 @@
+"""The move review: exact values where the game has them, no use of hidden cards, and a flaw charged at its cost."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game
+from cambio_env.evaluation.judge import KINDS, Disputes
+from cambio_env.evaluation.verdicts import Verdict, worst_of
+from tests.helpers import DATA, lively_move, play, random_game, table
+from tests.players import Broken, Flawed
+
+QUICK = {"reference": "counter", "effort": 0.05}
+
+
+def test_a_last_move_is_charged_what_it_costs():
+    """With nothing at stake in the call, keeping the Joker in place of the Queen is worth just 10 points."""
+    game = table("2S QS | AH 2H", "6C JK", snap="off", first_player=1, call_won_points=0, call_lost_points=0)
+    found = review_game(play(game, "call, draw, discard"), 0, **QUICK)
+    assert found.moves == [
+        Verdict(1, 0, "turn", "draw", "draw", 0, (0, 0)),
+        Verdict(2, 0, "drawn", "discard", "swap 1", 10, (10, 10)),
+    ]
+    assert found.costs[0]["drawn"] == (1, 1, 10, (10, 10))
+    assert found.costs[0]["total"] == (2, 1, 10, (10, 10))
+    assert [each.verdict for each in found.worst] == found.moves[1:]
+    assert "Held by you: a Joker (worth 0)." in found.worst[0].position
+
+
+def test_a_wild_snap_is_valued_though_the_reference_would_never_make_it():
+    game = play(table("2S 3S | AH 2H", "6C 5C"), "0: snap 0.1")
+    (verdict,) = review_game(game, 0, reference="counter", effort=0.5, worst=0).moves
+    assert verdict[:5] == (0, 0, "snap", "snap 0.1", "pass")
+    assert verdict.points_lost_ci[0] > 0
+
+
+def test_the_hidden_cards_change_no_value():
+    def verdicts(hands, deck):
+        game = play(table(hands, deck, opening_peek=2), "draw, discard, close, draw, discard, close, call")
+        return review_game(game, 0, **QUICK).to_dict()
+
+    found = verdicts("AS JK 4S 9S | KH KD AH JK", "6C 2C 3C 2H")
+    assert found["seats"][0]["costs"]["total"]["disputed"] == 2
+    assert verdicts("QS JS 4S 9S | QH JH KC 10H", "6C 2C 3C QD") == found
+    assert verdicts("AS JK 3S 9S | KH KD AH JK", "6C 2C 3C 2H") != found  # a card that it has seen does
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6))
+def test_every_move_of_any_game_gets_a_verdict(seed):
+    game, rng = random_game(seed, forget=0.2 * (seed % 2))
+    for _ in range(25):
+        if not game.is_over:
+            game.play(lively_move(game, rng))
+    record = game.record()
+    found = review_game(record, reference="greedy", effort=0.001, worst=0)
+    assert [(v.move, v.seat, v.played) for v in found.moves] == [
+        (index, move["seat"], move["move"]) for index, move in enumerate(json.loads(record)["moves"])
+    ]
+    for verdict in found.moves:
+        assert verdict.better in Game.replay(record, verdict.move).legal_moves()
+        assert verdict.better != verdict.played or verdict.points_lost == 0
+    for seat, costs in found.costs.items():
+        assert costs["total"].points_lost == pytest.approx(sum(v.points_lost for v in found.moves if v.seat == seat))
+
+
+def test_the_worst_moves_are_not_valued_by_the_samples_that_chose_them():
+    class Noise:
+        rng = np.random.default_rng(0)
+
+        def points_lost(self, disputes, work):
+            return self.rng.normal(size=(len(disputes.played), 1))
+
+    disputes = Disputes(*np.zeros((3, 5000)))
+    values = [samples[0] for _, samples in worst_of(Noise(), disputes, Noise.rng.normal(size=5000), 99)]
+    assert (len(values), np.mean(values)) == (99, pytest.approx(0, abs=0.3))  # the choosing samples average 1.75
+
+
+def test_a_reference_that_draws_no_lots_reviews_itself_at_zero():
+    found = review("counter", deals=20, **QUICK)
+    assert {cost[1:] for cost in found.costs.values()} == {(0, 0, (0, 0))}
+    assert (found.worst, found.result) == ([], evaluate("counter", deals=20))
+
+
+def test_the_champion_disputes_few_of_its_own_moves():
+    total = review("champion-v1", reference="champion-v1", deals=30, effort=0.01, worst=0).costs["total"]
+    assert 0 < total.disputed < 0.03 * total.decisions
+    assert total.points_lost_ci[0] < 0 < total.points_lost_ci[1]
+
+
+@pytest.mark.parametrize("phase", [Phase.SNAP, Phase.KING])
+def test_a_planted_flaw_is_charged_in_its_kind_at_about_its_cost(phase):
+    flawed = Flawed(load_policy("counter"), phase)
+    costs = review(flawed, reference="counter", deals=300, effort=0.1, worst=0).costs
+    assert [kind for kind in KINDS if costs[kind].disputed] == [phase]
+    assert costs[phase].points_lost == pytest.approx(-evaluate(flawed, deals=2000).margin, rel=0.25)
+    assert costs[phase].points_lost_ci[0] > 0
+
+
+def test_the_worst_moves_are_saved_to_open_at_the_move(tmp_path):
+    found = review("greedy", num_players=3, deals=5, forget=[0.3, 0.0], worst=3, save_games=tmp_path / "new", **QUICK)
+    assert found.saved == sorted((tmp_path / "new").iterdir())
+    assert len(found.saved) == 3
+    for path, (verdict, position, _) in zip(found.saved, found.worst, strict=True):
+        record = json.loads(path.read_text())
+        assert (record["focus_move"], record["focus_seat"]) == verdict[:2]
+        assert (record["players"][verdict.seat], record["forget"][verdict.seat]) == ("greedy", 0.3)
+        assert record["moves"][verdict.move]["move"] == verdict.played
+        game = Game.replay(record, verdict.move)
+        assert position in game.describe(verdict.seat)
+        assert game.action_name(load_policy("counter", num_players=3).act(game.observe(verdict.seat))) == verdict.better
+
+
+def test_blocks_add_up(monkeypatch):
+    def counts():
+        shown = []
+        found = review("greedy", deals=6, worst=2, progress=lambda *done: shown.append(done), **QUICK)
+        assert (sorted(shown), shown[-1], len(found.worst)) == (shown, (6, 6), 2)
+        return {kind: cost[:2] for kind, cost in found.costs.items()}
+
+    whole = counts()
+    monkeypatch.setattr("cambio_env.evaluation.block.BLOCK", 4)
+    assert counts() == whole
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reference": "search"}, "a review cannot roll out with search"),
+        ({"reference": "champion-memory-v1"}, "which keeps state"),
+        ({"reference": Broken()}, "policy Broken failed: KeyError"),
+        ({"effort": 0}, "effort must be above 0 and at most 100, not 0"),
+        ({"effort": float("nan")}, "effort must be above 0"),
+        ({"effort": "high"}, "effort must be a number"),
+        ({"worst": 100}, "worst must be from 0 to 99"),
+        ({"save_games": DATA}, "is not empty"),
+    ],
+)
+def test_bad_arguments(options, message):
+    game = play(Game(seed=0), "draw")
+    for call in (
+        lambda **given: review("greedy", "greedy", deals=2, **given),
+        lambda **given: review_game(game.record(), **given),
+    ):
+        with pytest.raises(CambioError, match=message):
+            call(**QUICK | options)

@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import typer.main
 
 from cambio_env import __version__
+from cambio_env.cli import app
 from tests.command import cambio
 
 
@@ -35,6 +37,14 @@ def test_eval_in_words():
         ("eval greedy --seed -1", "seed must be from 0"),
         ("eval greedy --report /dev/null/report.html", "cannot write /dev/null/report.html"),
         ("eval tests.players:Broken", "policy tests.players:Broken failed: KeyError: 'lost'"),
+        ("eval greedy --against greedy --against random --players 4", "4 players need one opponent for each other"),
+        ("eval greedy" + " --against greedy" * 6, "the number of opponents must be from 1 to 5, not 6"),
+        ("eval greedy --forget 0 --forget 0 --forget 0", "forget has 3 numbers, but there are 2 seats"),
+        ("review greedy --seat 1", "--seat is for the review of a record"),
+        ("review game.json --deals 9", "--deals is for the review of a policy"),
+        ("review absent.json", "cannot read absent.json: No such file"),
+        ("review greedy --reference countr", "Did you mean 'counter'?"),
+        ("tournament greedy counter --forget 2", "forget must be from 0 to 1, not 2.0"),
         ("tournament greedy counter --json --csv", "choose one of"),
         ("tournament greedy counter --workers 0", "workers must be from 1"),
         ("exploit countr", "Did you mean 'counter'?"),
@@ -48,6 +58,19 @@ def test_bad_input_gets_one_line(arguments, message, tmp_path, monkeypatch):
     assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_no_command_drops_a_repeated_option():
+    refused = []
+    for name, command in typer.main.get_command(app).commands.items():
+        for option in command.params:
+            if option.param_type_name == "option" and not (option.multiple or option.is_flag):
+                flag = option.opts[0]
+                expected = 2, "", f"error: {flag} is given 2 times, but takes one value\n"
+                assert cambio(name, flag, 1, f"{flag}=2") == expected
+                refused.append(f"{name} {flag}")
+    assert {"train --seed", "eval --deals", "tournament --rules", "play --players", "serve --port"} < set(refused)
+    assert cambio("eval", "greedy", "--deals", 2, "--json", "--json").code == 0  # which drops nothing
 
 
 def test_a_missing_extra_is_named(monkeypatch):

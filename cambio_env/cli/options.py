@@ -1,10 +1,11 @@
 """Options and displays that several subcommands share."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -34,6 +35,10 @@ OwnRuleSet = Annotated[
     str | None, typer.Option(help="A preset or a TOML file of rules (default: the policy file's, or standard).")
 ]
 Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
+Forget = Annotated[
+    list[float] | None,
+    typer.Option(help="Everybody's rate of forgetting; or, twice, the policy's and its opponents'."),
+]
 Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
@@ -43,6 +48,36 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def episode(match: bool) -> str:
     return "match" if match else "round"
+
+
+def rates(forget: Sequence[float]) -> float | Sequence[float]:
+    return forget[0] if len(forget) == 1 else forget
+
+
+def table_of(
+    policy: str, against: list[str], rules: str | None, players: int | None, forget: list[float] | None
+) -> dict[str, Any]:
+    """These options as arguments of `evaluate`. What they leave open is as the policy's file was trained."""
+    from cambio_env.agents.loading import own_options, table_for
+
+    own_rules, seats = table_for([policy, *against], rules, players, files_too=True)
+    return {
+        "against": against if len(against) > 1 else against[0],
+        "num_players": players if len(against) > 1 else seats,
+        "rules": own_rules,
+        "forget": rates(forget) if forget else own_options(policy, files_too=True).get("forget", 0.0),
+    }
+
+
+def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[[Any], Any] | None = None) -> None:
+    """Print what was found, and write the report of it, or of what `page` makes of it."""
+    try:
+        print(json.dumps(found.to_dict()) if as_json else found)
+    finally:  # output that cannot be written must not cost the report
+        if report is not None:
+            from cambio_env.evaluation.report import write_report
+
+            write_report(found if page is None else page(found), report)
 
 
 def say_saved(paths: Sequence[Path], what: str) -> None:

@@ -17,6 +17,7 @@ from rich.table import Column, Table
 from cambio_env.cli.options import (
     POLICY_HELP,
     Deals,
+    Forget,
     Json,
     Match,
     OwnRuleSet,
@@ -25,6 +26,7 @@ from cambio_env.cli.options import (
     Seed,
     episode,
     progress_bar,
+    rates,
 )
 from cambio_env.cli.signals import stopped_by
 from cambio_env.errors import CambioError
@@ -41,6 +43,7 @@ def tournament_command(
     deals: Deals = 2000,
     seed: Seed = 0,
     match: Match = False,
+    forget: Forget = None,
     workers: Annotated[int | None, typer.Option(help="Processes to play in (default: all cores).")] = None,
     journal: Annotated[Path | None, typer.Option(help="Keep finished pairings in this file, for good.")] = None,
     report: Report = None,
@@ -55,13 +58,16 @@ def tournament_command(
     if as_json and as_csv:
         raise CambioError("choose one of --json and --csv")
     own_rules, players = table_for(policies, rules, players, files_too=True)
-    command = hashlib.sha256(repr((policies, players, own_rules, deals, seed, match)).encode()).hexdigest()[:8]
+    command = hashlib.sha256(
+        repr((policies, players, own_rules, deals, seed, match, *(forget or []))).encode()
+    ).hexdigest()[:8]
     kept = as_path(journal or f".cambio-tournament-{command}.json")
     with stopped_by(signal.SIGTERM), _resumable(kept), progress_bar("Playing") as show:
         standings = tournament(
             *(policies, players, deals, seed),
             rules=own_rules,
             episode=episode(match),
+            forget=rates(forget or [0.0]),
             workers=workers,
             journal=kept,
             progress=show,
@@ -103,3 +109,6 @@ def _print_tables(standings: "Standings") -> None:
     print(
         f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± or range is a 95% interval."
     )
+    if any(first.setup.forget):
+        own, *others = first.setup.forget
+        print(f"Rates of forgetting: {own} for the row's policy, and {', '.join(map(str, others))} for the column's.")

@@ -1,5 +1,6 @@
 """The evaluation loop: some deals, each played once with the policy in every seat."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -28,8 +29,20 @@ def play_block(setup: Setup, players: Sequence[Policy], seed: int, deals: range)
     return Block(setup, players, seed, deals).play()
 
 
+def seating_orders(num_players: int) -> Array:
+    """Every way to seat a mixed table, clockwise from the policy, which is 0. Deals take them in turn.
+
+    They come in runs that move the opponents round by one, so that a few deals already give each every place.
+    """
+    circles = [(1, *rest) for rest in itertools.permutations(range(2, num_players))]
+    return np.array([(0, *circle[cut:], *circle[:cut]) for circle in circles for cut in range(num_players - 1)])
+
+
 class Block:
-    """`players` are the policy and its opponent. `games` has a row for each deal and each seat of the policy."""
+    """`players` are the policy and then one opponent for all the other seats, or one for each.
+
+    `games` has a row for each deal and each seat of the policy.
+    """
 
     def __init__(self, setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> None:
         self.setup, self.players, self.seed, self.deals = setup, players, seed, deals
@@ -37,7 +50,9 @@ class Block:
         self._deal_seeds = (np.array(deals, np.uint64) + np.uint64(seed * DEALS_PER_SEED)).repeat(seats)
         self._own_seats = np.tile(np.arange(seats), len(deals))
         places = (np.arange(seats) - self._own_seats[:, None]) % seats  # clockwise from the policy
-        self._lineups, self._rates = np.minimum(places, 1), np.array(setup.forget)[places]
+        orders = seating_orders(seats)[: None if len(players) > 2 else 1]
+        roles = orders[np.repeat(deals, seats)[:, None] % len(orders), places]
+        self._lineups, self._rates = np.minimum(roles, len(players) - 1), np.array(setup.forget)[roles]
         # The games are dealt for whichever player reads glimpses, since those can give a summary too.
         obs_type = next((player.obs_type for player in players if player.obs_type != SUMMARY), SUMMARY)
         self.games = Games(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
@@ -83,7 +98,8 @@ class Block:
         return self.games.seats[rows] == self._own_seats[rows]
 
     def _seating(self) -> Seating:
-        *policy_seeds, copy_seed = np.random.SeedSequence([self.seed, self.deals.start]).generate_state(3).tolist()
+        seeds = np.random.SeedSequence([self.seed, self.deals.start]).generate_state(len(self.players) + 1).tolist()
+        *policy_seeds, copy_seed = seeds
         for player, policy_seed in zip(self.players, policy_seeds, strict=True):
             reseed(player, policy_seed)
         return Seating(len(self._lineups), self.setup.num_players, self.players, copy_seed)

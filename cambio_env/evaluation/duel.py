@@ -1,5 +1,6 @@
 """One policy against a table of others, over many deals."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -7,7 +8,7 @@ from typing import Any, TypeAlias
 from cambio_env.agents.loading import PolicyLike, own_options, policy_for, table_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import check_int, is_list
+from cambio_env.errors import CambioError, check_int, is_list
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
 from cambio_env.evaluation.losses import save_losses
 from cambio_env.evaluation.result import Result as Result
@@ -22,7 +23,7 @@ Forget: TypeAlias = float | Sequence[float]
 
 def evaluate(
     policy: PolicyLike,
-    against: PolicyLike = "counter",
+    against: PolicyLike | Sequence[PolicyLike] = "counter",
     num_players: int | None = None,
     deals: int = 10_000,
     seed: int = 0,
@@ -33,7 +34,7 @@ def evaluate(
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Play `policy` once from every seat of each deal, with `against` in all the other seats.
+    """Play `policy` once from every seat of each deal, with `against` in all the other seats, or a list of one each.
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
     `forget` is one rate for all, or the policy's and then its opponents'. It, the rules and the table size
@@ -54,7 +55,7 @@ class Duel:
     def __init__(
         self,
         policy: PolicyLike,
-        against: PolicyLike,
+        against: PolicyLike | Sequence[PolicyLike],
         num_players: int | None,
         deals: int,
         seed: int,
@@ -63,16 +64,18 @@ class Duel:
         forget: Forget | None,
     ) -> None:
         own = own_options(policy)
-        rules, num_players = table_for(
-            [against],
-            own.get("rules") if rules is None else rules,
-            own.get("num_players") if num_players is None else num_players,
-        )
+        if isinstance(against, list | tuple):
+            opponents, num_players = list(against), _table_size(against, num_players)
+        else:
+            opponents, num_players = [against], own.get("num_players") if num_players is None else num_players
+        rules, num_players = table_for(opponents, own.get("rules") if rules is None else rules, num_players)
         if forget is None:
             forget = own["forget"] if own.get("num_players") == num_players else 0.0
         self.setup = duel_setup(rules, num_players, episode, forget)
         self.deals, self.seed = check_deals(deals, seed)
-        self.players = [policy_for(policy, self.setup), policy_for(against, self.setup)]
+        if all(_is_same(opponent, opponents[0]) for opponent in opponents):
+            del opponents[1:]
+        self.players = [policy_for(player, self.setup) for player in (policy, *opponents)]
 
     def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
         score = Score()
@@ -80,7 +83,22 @@ class Duel:
             score.add(play_one(Block(self.setup, self.players, self.seed, deals)))
             if progress is not None:
                 progress(deals.stop, self.deals)
-        return Result(self.players[0].name, self.players[1].name, self.setup, self.seed, score)
+        policy, *opponents = (player.name for player in self.players)
+        mixed = opponents if len(opponents) > 1 else []
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, mixed)
+
+
+def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
+    count = check_int("the number of opponents", len(opponents), MIN_PLAYERS - 1, MAX_PLAYERS - 1)
+    if num_players is not None and check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS) != count + 1:
+        raise CambioError(
+            f"{num_players} players need one opponent for each other seat: {num_players - 1}, not {count}"
+        )
+    return count + 1
+
+
+def _is_same(one: PolicyLike, other: PolicyLike) -> bool:
+    return one is other or (isinstance(one, str | os.PathLike) and one == other)
 
 
 def evaluate_under(

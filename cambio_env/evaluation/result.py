@@ -46,6 +46,7 @@ class Result:
     setup: Setup = field(repr=False)
     seed: int
     score: Score = field(repr=False)
+    opponents: list[str] = field(default_factory=list, repr=False)  # at a mixed table; `against` joins their names
     saved: list[Path] = field(default_factory=list, repr=False, compare=False)  # what `save_games` wrote
 
     @property
@@ -78,7 +79,8 @@ class Result:
 
     def figures(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")}
-        return {"policy": printable(self.policy), "against": printable(self.against), **figures}
+        mixed = {"opponents": list(map(printable, self.opponents))} if self.opponents else {}
+        return {"policy": printable(self.policy), "against": printable(self.against), **mixed, **figures}
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio eval --json` prints it."""

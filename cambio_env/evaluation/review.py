@@ -1,5 +1,6 @@
 """Why a policy loses: an evaluation in which each of its decisions is judged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ class Review:
 
 def review(
     policy: PolicyLike,
-    against: PolicyLike | None = None,
+    against: PolicyLike | Sequence[PolicyLike] | None = None,
     num_players: int | None = None,
     deals: int = 500,
     seed: int = 0,

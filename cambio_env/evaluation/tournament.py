@@ -7,7 +7,7 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, check_int
 from cambio_env.evaluation.block import blocks, play_block
-from cambio_env.evaluation.duel import check_deals, duel_setup, evaluate
+from cambio_env.evaluation.duel import Forget, Progress, check_deals, duel_setup, evaluate_under
 from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
 from cambio_env.evaluation.journal import Journal, pairing_key
 from cambio_env.evaluation.ratings import Rating, rate
@@ -32,7 +32,7 @@ Pairing = tuple[Entrant, Entrant]
 
 @dataclass(frozen=True)
 class Standings:
-    """`played` holds the results as they were played. With two players, each also answers for its reverse."""
+    """`played` holds the results as they were played. With two players, each answers for an unplayed reverse."""
 
     played: list[Result]
 
@@ -67,11 +67,13 @@ class Standings:
         table, ratings = io.StringIO(), {rating.policy: rating for rating in self.ratings}
         writer = csv.writer(table, lineterminator="\n")
         measures = [name + end for name in ("margin", "win_rate", "rating") for end in ("", "_low", "_high")]
-        writer.writerow(["policy", "against", "deals", *measures, "version"])
+        forgets = any(self.played[0].setup.forget)
+        writer.writerow(["policy", "against", "deals", *measures, "version", *["forget"] * forgets])
         for (policy, against), result in self.results.items():
             figures = [result.margin, *result.margin_ci, result.win_rate, *result.win_rate_ci]
-            figures += [ratings[policy].rating, *ratings[policy].rating_ci]
-            writer.writerow([_as_text(policy), _as_text(against), result.deals, *figures, RESULT_VERSION])
+            figures += [ratings[policy].rating, *ratings[policy].rating_ci, RESULT_VERSION]
+            rates = " ".join(map(str, result.setup.forget))
+            writer.writerow([_as_text(policy), _as_text(against), result.deals, *figures, *[rates] * forgets])
         return printable(table.getvalue())
 
 
@@ -94,22 +96,25 @@ def tournament(
     *,
     rules: RulesLike | None = None,
     episode: str = "round",
+    forget: Forget = 0.0,
     workers: int | None = None,
     journal: PathLike | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Standings:
     """Each pairing is what `evaluate` gives for the same arguments, whatever the number of `workers` (all cores).
 
+    `forget` is one rate for all, or that of each pairing's policy and then its opponents'.
     `journal` is a file that keeps finished pairings for a later call.
     `progress` is told the deals done, and of how many.
     """
     if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
         raise WrongType("policies must be a list")
     policies = list(policies)
-    setup, (deals, seed) = duel_setup(*table_for(policies, rules, num_players), episode), check_deals(deals, seed)
+    setup = duel_setup(*table_for(policies, rules, num_players), episode, forget)
+    deals, seed = check_deals(deals, seed)
     workers = joblib.cpu_count() if workers is None else check_int("workers", workers, 1, 1024)
     entrants = enter(policies, setup)
-    pairings = list((itertools.combinations if setup.num_players == 2 else itertools.permutations)(entrants, 2))
+    pairings = list((itertools.combinations if _is_reversible(setup) else itertools.permutations)(entrants, 2))
     keys = [pairing_key(conditions(setup, seed), deals, one.fingerprint, other.fingerprint) for one, other in pairings]
     kept = Journal(journal)
     pending = {key: pairing for key, pairing in zip(keys, pairings, strict=True) if key not in kept.scores}
@@ -128,15 +133,16 @@ def tournament(
     return Standings([Result(one.name, other.name, setup, seed, kept.scores[key]) for key, (one, other) in named])
 
 
+def _is_reversible(setup: Setup) -> bool:
+    """Whether a pairing's games are also those of its reverse."""
+    return setup.num_players == 2 and setup.forget[0] == setup.forget[1]
+
+
 def with_checkpoints(result: Result) -> Standings:
     """One result and, if its policy is a run's folder, those of the run's checkpoints on the same deals."""
-    setup, sources = result.setup, policies_in(result.policy) if is_folder(result.policy) else []
-    arguments = (result.against, setup.num_players, result.deals, result.seed)
-    more = [
-        evaluate(path, *arguments, rules=setup.rules, episode=setup.episode)
-        for path in sources
-        if snapshot_of(str(path))
-    ]
+    sources = policies_in(result.policy) if is_folder(result.policy) else []
+    arguments = result.opponents or result.against, result.deals, result.seed
+    more = [evaluate_under(result.setup, path, *arguments) for path in sources if snapshot_of(str(path))]
     return Standings([result, *more])
 
 

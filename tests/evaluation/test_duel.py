@@ -1,5 +1,6 @@
 """`evaluate`: duplicate deals, exact figures, and no cover for a failing policy."""
 
+import itertools
 import json
 import statistics
 import tracemalloc
@@ -7,20 +8,21 @@ import tracemalloc
 import pytest
 
 from cambio_env import CambioError, Game, Policy, PolicyError, Rules, evaluate, load_policy
+from cambio_env.evaluation.block import seating_orders
 from cambio_env.evaluation.style import rates
 from tests.command import cambio
 from tests.helpers import DATA
 from tests.players import Broken, Caller, Cheat, Idler
 
 
-def by_hand(policy, against, rules, players, deal_seed, match):
-    """One deal's mean margin and win share, through `Game`."""
-    margins, shares = [], []
+def by_hand(clockwise, rules, deal_seed, match):
+    """One deal's mean margin and win share for the first of these policies, through `Game`."""
+    margins, shares, players = [], [], len(clockwise)
     for seat in range(players):
         game = Game(rules, players, deal_seed)
         while True:
             while not game.is_over:
-                game.play((policy if game.current_player == seat else against).act(game.observe(game.current_player)))
+                game.play(clockwise[game.current_player - seat].act(game.observe(game.current_player)))
             if not match or game.match_is_over:
                 break
             game = game.next_round()
@@ -35,13 +37,47 @@ def by_hand(policy, against, rules, players, deal_seed, match):
 )
 def test_the_figures_are_those_of_each_deal_played_from_every_seat(rules, players, episode):
     pair = [load_policy(name, rules, players) for name in ("counter", "greedy")]
-    deals = [by_hand(*pair, rules, players, 5 * 2**32 + deal, episode == "match") for deal in range(10)]
+    deals = [
+        by_hand(pair[:1] + pair[1:] * (players - 1), rules, 5 * 2**32 + deal, episode == "match") for deal in range(10)
+    ]
     margins, shares = zip(*deals, strict=True)
     reach = 2.262157 * statistics.stdev(margins) / 10**0.5
     result = evaluate("counter", "greedy", players, 10, 5, rules=rules, episode=episode)
     assert result.margin == pytest.approx(statistics.fmean(margins))
     assert result.margin_ci == pytest.approx((result.margin - reach, result.margin + reach))
     assert result.win_rate == pytest.approx(statistics.fmean(shares))
+
+
+def test_a_mixed_table_changes_its_order_with_each_deal():
+    counter, greedy, caller = load_policy("counter", num_players=3), load_policy("greedy", num_players=3), Caller()
+    orders = [counter, greedy, caller], [counter, caller, greedy]
+    margins, shares = zip(*(by_hand(orders[deal % 2], "standard", deal, False) for deal in range(6)), strict=True)
+    result = evaluate("counter", ["greedy", caller], deals=6)
+    assert (result.margin, result.win_rate) == pytest.approx((statistics.fmean(margins), statistics.fmean(shares)))
+    assert str(result).startswith("counter against greedy + Caller, 3 players, 6 deals")
+    ran = cambio("eval", "counter", "--against", "greedy", "--against", "tests.players:Caller", "--deals", 6, "--json")
+    found = json.loads(ran.out)
+    assert (found["margin"], found["opponents"]) == (result.margin, ["greedy", "tests.players:Caller"])
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_the_orders_of_a_mixed_table_are_fair(players):
+    orders, others = seating_orders(players), list(range(1, players))
+    assert sorted(map(tuple, orders)) == [(0, *order) for order in itertools.permutations(others)]
+    for run in orders[:, 1:].reshape(-1, players - 1, players - 1):
+        assert [sorted(place) for place in run.T] == [others] * (players - 1)
+
+
+def test_a_list_of_one_policy_is_that_policy():
+    assert evaluate("greedy", ["random", "random"], deals=4) == evaluate("greedy", "random", 3, 4)
+
+
+def test_at_a_mixed_table_names_and_rates_follow_their_players(tmp_path):
+    rates = {"random": 0.1, "counter": 0.2, "greedy": 0.3}
+    saved = evaluate("random", ["counter", "greedy"], deals=4, forget=[*rates.values()], save_games=tmp_path).saved
+    records = [json.loads(path.read_text()) for path in saved]
+    assert [dict(zip(record["players"], record["forget"], strict=True)) for record in records] == [rates] * 10
+    assert {record["players"][record["focus_seat"] - 1] for record in records} == {"counter", "greedy"}
 
 
 @pytest.mark.parametrize("players", [2, 3, 6])
@@ -130,7 +166,13 @@ def test_memory_does_not_grow_with_the_deals():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"deals": 1}, "deals must be from 2"), ({"seed": 2**32}, "seed must be from 0")]
+    ("options", "message"),
+    [
+        ({"deals": 1}, "deals must be from 2"),
+        ({"seed": 2**32}, "seed must be from 0"),
+        ({"against": []}, "the number of opponents must be from 1 to 5, not 0"),
+        ({"against": ["greedy"], "num_players": 3}, "3 players need one opponent for each other seat: 2, not 1"),
+    ],
 )
 def test_limits(options, message):
     with pytest.raises(CambioError, match=message):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game
 from cambio_env.evaluation.judge import KINDS, Disputes
 from cambio_env.evaluation.verdicts import Verdict, worst_of
+from tests.command import cambio
 from tests.helpers import DATA, lively_move, play, random_game, table
 from tests.players import Broken, Flawed
 
@@ -27,6 +28,15 @@ def test_a_last_move_is_charged_what_it_costs():
     assert found.costs[0]["drawn"] == (1, 1, 10, (10, 10))
     assert found.costs[0]["total"] == (2, 1, 10, (10, 10))
     assert [each.verdict for each in found.worst] == found.moves[1:]
+    assert str(found).splitlines()[1:8] == [
+        "                         decisions  disputed      points lost",
+        "draw, take or call            1.00      0.00     +0.00 ± 0.00",
+        "the drawn or taken card       1.00      1.00    +10.00 ± 0.00",
+        "all                           2.00      1.00    +10.00 ± 0.00",
+        "",
+        "1. Move 3, seat 0: discard, in place of swap 1, lost +10.0 ± 0.0",
+        "    Your hand:",
+    ]
     assert "Held by you: a Joker (worth 0)." in found.worst[0].position
 
 
@@ -147,3 +157,17 @@ def test_bad_arguments(options, message):
     ):
         with pytest.raises(CambioError, match=message):
             call(**QUICK | options)
+
+
+def test_the_command_reviews_a_policy_and_then_a_game_that_it_saved(tmp_path):
+    options = "--reference", "counter", "--effort", 0.05, "--worst", 1
+    ran = cambio("review", "greedy", "--deals", 5, *options, "--save-games", tmp_path, "--json")
+    expected = review("greedy", deals=5, worst=1, **QUICK)
+    assert json.loads(ran.out) == json.loads(json.dumps(expected.to_dict()))
+    (path,), verdict = tmp_path.iterdir(), expected.worst[0].verdict
+    assert ran.err.startswith(f"Saved the worst moves in {tmp_path}: mistake-01-seat-{verdict.seat}.json.")
+    found = json.loads(cambio("review", path, *options, "--json").out)
+    assert {move["seat"] for move in found["moves"]} == {verdict.seat}
+    assert list(verdict[:5]) in [list(move.values())[:5] for move in found["moves"]]
+    other = cambio("review", path, *options, "--seat", 1 - verdict.seat).out
+    assert other.startswith(f"Seat {1 - verdict.seat} (counter), compared with the moves of counter")

@@ -56,6 +56,31 @@ def test_each_cell_is_what_evaluate_gives(players, episode):
         assert result.figures() == {name: pytest.approx(value) for name, value in expected.items()}
 
 
+@pytest.mark.parametrize(("forget", "pairings"), [(0.3, 1), ([0.3, 0.0], 2), ([0.0, 0.3], 2)])
+def test_each_cell_forgets_as_evaluate_does(forget, pairings, blocks_played):
+    tournament(["greedy", "counter"], deals=20, workers=1, journal="kept.json")
+    for _ in range(2):
+        standings = tournament(["greedy", "counter"], deals=20, forget=forget, workers=1, journal="kept.json")
+    assert len(blocks_played) == 1 + pairings
+    for pair, result in standings.results.items():
+        expected = evaluate(*pair, deals=20, forget=forget)
+        assert (result.margin, result.setup) == (expected.margin, expected.setup)
+
+
+def test_the_command_records_the_forgetting():
+    command = ["tournament", "greedy", "counter", "--deals", 2, "--workers", 1, "--forget", 0.5, "--forget", 0]
+    assert "0.5 for the row's policy, and 0.0 for the column's" in cambio(*command).out
+    assert json.loads(cambio(*command, "--json").out)["forget"] == [0.5, 0]
+    assert [row["forget"] for row in csv.DictReader(io.StringIO(cambio(*command, "--csv").out))] == ["0.5 0.0"] * 2
+
+
+def test_a_runs_checkpoints_are_measured_as_its_policy_was():
+    for name in ("policy", "checkpoints/step-1"):
+        write_atomic(f"run/{name}.onnx", (shipped("policies") / "champion-v1/standard-3.onnx").read_bytes())
+    result = evaluate("run", ["greedy", "counter"], deals=4, forget=[0.5, 0])
+    assert [each.score for each in module.with_checkpoints(result).played] == [result.score] * 2
+
+
 def test_the_number_of_workers_changes_nothing():
     one, two = (tournament(["random", "greedy", "tests.players:Caller"], deals=1100, workers=count) for count in (1, 2))
     assert one.to_dict() == two.to_dict()

@@ -1,0 +1,76 @@
+"""`cambio review`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cambio_env.cli.options import (
+    POLICY_HELP,
+    Forget,
+    Json,
+    OwnRuleSet,
+    Players,
+    Seed,
+    progress_bar,
+    say_saved,
+    show_results,
+    table_of,
+)
+from cambio_env.errors import CambioError
+from cambio_env.files import MAX_JSON_BYTES, read_bytes
+
+if TYPE_CHECKING:
+    from cambio_env.evaluation.game_review import GameReview
+
+
+def review_command(
+    subject: Annotated[str, typer.Argument(metavar="POLICY|RECORD", help=f"{POLICY_HELP} Or a game, as FILE.json.")],
+    reference: Annotated[str, typer.Option(help="The policy whose moves are the measure.")] = "champion",
+    against: Annotated[
+        list[str] | None, typer.Option(metavar="POLICY", help="As for eval (default: the reference).")
+    ] = None,
+    players: Players = None,
+    rules: OwnRuleSet = None,
+    deals: Annotated[int | None, typer.Option(help="Deals, each played once from every seat (default: 500).")] = None,
+    forget: Forget = None,
+    seat: Annotated[
+        int | None, typer.Option(help="In a record, the seat to judge (default: the one it was saved for, or all).")
+    ] = None,
+    seed: Seed = 0,
+    worst: Annotated[int, typer.Option(help="How many of the worst moves to list.")] = 5,
+    effort: Annotated[float, typer.Option(help="Take so many times as long, for narrower intervals.")] = 1.0,
+    save_games: Annotated[Path | None, typer.Option(help="Keep the worst moves' games in this new folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the points that a policy, or one game's player, loses in each kind of decision, and the worst moves."""
+    from cambio_env.evaluation.review import review
+
+    for_policy = {"against": against, "players": players, "rules": rules, "deals": deals, "forget": forget}
+    is_record = subject.lower().endswith(".json")
+    for name, value in (for_policy if is_record else {"seat": seat}).items():
+        if value is not None:
+            raise CambioError(f"--{name} is for the review of {'a policy' if is_record else 'a record, FILE.json'}")
+    with progress_bar("Reviewing") as show:
+        options: dict[str, Any] = {"reference": reference, "seed": seed, "worst": worst, "effort": effort}
+        options |= {"save_games": save_games, "progress": show}
+        if is_record:
+            found: Any = _review_record(subject, seat, options)
+        else:
+            table = table_of(subject, against or [reference], rules, players, forget)
+            found = review(subject, deals=500 if deals is None else deals, **table, **options)
+    if save_games is not None:
+        say_saved(found.saved, "worst moves")
+    show_results(found, as_json, None)
+
+
+def _review_record(path: str, seat: int | None, options: dict[str, Any]) -> "GameReview":
+    from cambio_env.evaluation.game_review import review_game
+    from cambio_env.game.record import parse_record
+
+    record = read_bytes(path, MAX_JSON_BYTES)
+    try:
+        saved_for = parse_record(record).focus_seat
+    except CambioError as error:
+        raise CambioError(f"{path}: {error}") from None
+    return review_game(record, saved_for if seat is None else seat, **options)

@@ -11,6 +11,7 @@ from cambio_env.cli.options import (
     Json,
     OwnRuleSet,
     Players,
+    Report,
     Seed,
     progress_bar,
     say_saved,
@@ -40,6 +41,7 @@ def review_command(
     seed: Seed = 0,
     worst: Annotated[int, typer.Option(help="How many of the worst moves to list.")] = 5,
     effort: Annotated[float, typer.Option(help="Take so many times as long, for narrower intervals.")] = 1.0,
+    report: Report = None,
     save_games: Annotated[Path | None, typer.Option(help="Keep the worst moves' games in this new folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -61,7 +63,7 @@ def review_command(
             found = review(subject, deals=500 if deals is None else deals, **table, **options)
     if save_games is not None:
         say_saved(found.saved, "worst moves")
-    show_results(found, as_json, None)
+    show_results(found, as_json, report)
 
 
 def _review_record(path: str, seat: int | None, options: dict[str, Any]) -> "GameReview":

@@ -97,6 +97,7 @@ def _resumable(journal: Path) -> Iterator[None]:
 def _print_tables(standings: "Standings") -> None:
     from cambio_env.evaluation.entrants import short_name
     from cambio_env.evaluation.ratings import in_words
+    from cambio_env.evaluation.result import forgetting
 
     first, ranked = standings.played[0], standings.ratings
     opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]
@@ -110,5 +111,4 @@ def _print_tables(standings: "Standings") -> None:
         f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± or range is a 95% interval."
     )
     if any(first.setup.forget):
-        own, *others = first.setup.forget
-        print(f"Rates of forgetting: {own} for the row's policy, and {', '.join(map(str, others))} for the column's.")
+        print(forgetting(first.setup))

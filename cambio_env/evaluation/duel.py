@@ -10,6 +10,7 @@ from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int, is_list
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
+from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.losses import save_losses
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
@@ -75,7 +76,8 @@ class Duel:
         self.deals, self.seed = check_deals(deals, seed)
         if all(_is_same(opponent, opponents[0]) for opponent in opponents):
             del opponents[1:]
-        self.players = [policy_for(player, self.setup) for player in (policy, *opponents)]
+        with kept_warnings() as self.warnings:
+            self.players = [policy_for(player, self.setup) for player in (policy, *opponents)]
 
     def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
         score = Score()
@@ -85,7 +87,7 @@ class Duel:
                 progress(deals.stop, self.deals)
         policy, *opponents = (player.name for player in self.players)
         mixed = opponents if len(opponents) > 1 else []
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, mixed)
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, mixed, self.warnings)
 
 
 def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:

@@ -9,9 +9,10 @@ import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, policy_for
 from cambio_env.batch.games import observe_states
-from cambio_env.engine.setup import SUMMARY, check_seed
+from cambio_env.engine.setup import SUMMARY, Setup, check_seed
 from cambio_env.engine.state import states_from
 from cambio_env.errors import check_int
+from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.duel import Progress
 from cambio_env.evaluation.judge import KINDS, Judge
 from cambio_env.evaluation.result import RESULT_VERSION
@@ -45,6 +46,8 @@ class GameReview:
     moves: list[Verdict] = field(repr=False)
     costs: dict[int, dict[str, Cost]]
     worst: list[Mistake] = field(repr=False)
+    setup: Setup = field(repr=False)
+    warnings: list[str] = field(repr=False, compare=False)
     saved: list[Path] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,6 +57,7 @@ class GameReview:
             "reference": printable(self.reference),
             "players": self.players,
             "seats": [{"seat": seat, "costs": costs_to_dict(costs)} for seat, costs in self.costs.items()],
+            "rules": self.setup.rules.model_dump(),
             "moves": [verdict._asdict() for verdict in self.moves],
             "worst": [each.to_dict() for each in self.worst],
         }
@@ -86,7 +90,8 @@ def review_game(
     game, players = Game.replay(record), parse_record(record).players
     seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
     seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
-    reference = policy_for(reference, setup)
+    with kept_warnings() as warnings:
+        reference = policy_for(reference, setup)
     if save_games is not None:
         check_empty_folder(save_games)
     moves, costs, costliest = [], {}, []
@@ -101,7 +106,8 @@ def review_game(
         mistake(verdict, game.record(players=players, focus_seat=verdict.seat, focus_move=verdict.move))
         for verdict in sorted(costliest, key=lambda verdict: -verdict.points_lost)[:worst]
     ]
-    return GameReview(reference.name, players, sorted(moves), costs, mistakes, save_worst(mistakes, save_games))
+    saved = save_worst(mistakes, save_games)
+    return GameReview(reference.name, players, sorted(moves), costs, mistakes, setup, warnings, saved)
 
 
 def _review_seat(

@@ -1,19 +1,26 @@
-"""One self-contained HTML page about an evaluation or a tournament."""
+"""One self-contained HTML page about an evaluation, a tournament or a review."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from html import escape
-from pathlib import Path
 
-from cambio_env.evaluation.charts import Line, interval_chart, line_chart
+from cambio_env.engine.rules import PRESETS, resolve_rules
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import WrongType, brief
+from cambio_env.evaluation.charts import COLOURS, Line, interval_chart, line_chart
 from cambio_env.evaluation.entrants import short_name, snapshot_of
+from cambio_env.evaluation.game_review import GameReview
+from cambio_env.evaluation.heat_map import heat_map
+from cambio_env.evaluation.page import cautions, folded, heading, page, paragraph, table, text_table
 from cambio_env.evaluation.ratings import in_words
-from cambio_env.evaluation.result import Result, conditions
+from cambio_env.evaluation.result import Result, conditions, flat_fields, forgetting
+from cambio_env.evaluation.review import Review
 from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
 from cambio_env.evaluation.tournament import Standings
+from cambio_env.evaluation.verdicts import Mistake, cost_rows
 from cambio_env.files import PathLike, printable, write_atomic
+from cambio_env.game.rulebook import rulebook
 
 STYLE_COLUMNS = {
     "call_rate": ("Rounds in which it calls", "{:.0%}"),
@@ -23,57 +30,68 @@ STYLE_COLUMNS = {
     "wrong_snaps": ("Wrong snaps a round", "{:.2f}"),
     "power_use": ("Powers used, of those offered", "{:.0%}"),
 }
-AHEAD, BEHIND = "0,114,178", "213,94,0"
 FEW_TURNS = 0.05  # a turn reached in less than this share of rounds is too rare to plot
 
 
-def write_report(results: Standings | Result, path: PathLike) -> None:
-    """Write the page for what `tournament` or `evaluate` returned."""
-    standings = Standings([results]) if isinstance(results, Result) else results
-    standings = Standings(
-        [replace(r, against=f"{r.against} (2)") if r.policy == r.against else r for r in standings.played]
+def write_report(results: Standings | Result | Review | GameReview, path: PathLike) -> None:
+    """Write the page for what `tournament`, `evaluate`, `review` or `review_game` returned."""
+    if isinstance(results, Standings | Result):
+        text = page("Cambio evaluation", _evaluation(results))
+    elif isinstance(results, Review):
+        text = page("Cambio review", _evaluation(results.result, _review(results)))
+    elif isinstance(results, GameReview):
+        text = page("Cambio review", _game_review(results))
+    else:
+        raise WrongType(f"there is no report of {brief(results)}")
+    write_atomic(path, printable(text))
+
+
+def _evaluation(results: Standings | Result, review: str = "") -> list[str]:
+    played = [results] if isinstance(results, Result) else results.played
+    standings = Standings([replace(r, against=f"{r.against} (2)") if r.policy == r.against else r for r in played])
+    first, setup = played[0], played[0].setup
+    opening = (
+        f"{setup.num_players} players. Each pairing played the same {first.deals:,} deals of one {setup.episode}, "
+        "once from every seat. Every ± or range is a 95% interval."
     )
-    first = standings.played[0]
-    sections = [_heat_map(standings), _ratings(standings), _checkpoints(standings), _styles(standings)]
-    page = (
-        '<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>Cambio evaluation</title>'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<style>{Path(__file__).with_suffix('.css').read_text()}</style><h1>Cambio evaluation</h1>"
-        f"<p>{first.setup.num_players} players. Each pairing played the same {first.deals:,} deals of one "
-        f"{first.setup.episode}, once from every seat. Every ± or range is a 95% interval.</p>{''.join(sections)}"
-        "<details><summary>Rules and seed</summary>"
-        f"<pre>{escape(json.dumps(conditions(first.setup, first.seed)))}</pre></details></html>\n"
+    if any(setup.forget):
+        opening += f" {forgetting(setup)}"
+    return [
+        paragraph(opening) + _house_rules(setup),
+        cautions([*(text for result in played for text in result.warnings), *standings.notes]),
+        *(review, heat_map(standings), _ratings(standings), _checkpoints(standings), _styles(standings)),
+        folded("Rules and seed, as JSON", json.dumps(conditions(setup, first.seed))),
+    ]
+
+
+def _house_rules(setup: Setup) -> str:
+    own = flat_fields(dict(setup.rules)).items()
+    changes = {name: own - flat_fields(dict(resolve_rules(name))).items() for name in PRESETS}
+    nearest = min(changes, key=lambda name: len(changes[name]))
+    listed = ", ".join(" = ".join(change) for change in own if change in changes[nearest])
+    text = f"The rules are {nearest}" + (f", except that {listed}." if listed else ".")
+    return paragraph(text) + folded("The rules in words", rulebook(setup.rules))
+
+
+def _review(review: Review) -> str:
+    text = (
+        f"The points that {review.result.policy} loses in a round by not playing as {review.reference} would. "
+        "A decision is disputed if the two differ. Each is valued on what the mover knew."
     )
-    write_atomic(path, printable(page))
+    return heading("Points lost", text) + text_table(cost_rows(review.costs)) + _worst(review.worst)
 
 
-def _table(kind: str, heads: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
-    head = "".join(f'<th scope="col">{escape(text)}</th>' for text in heads)
-    body = "".join(f'<tr><th scope="row">{escape(name)}</th>{"".join(cells)}</tr>' for name, cells in rows)
-    return (
-        f'<div class="scroll"><table class="{kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
-    )
+def _game_review(review: GameReview) -> list[str]:
+    seats = [
+        heading("Points lost", review.heading(seat)) + text_table(cost_rows(review.costs[seat]))
+        for seat in review.costs
+    ]
+    return [_house_rules(review.setup), cautions(review.warnings), *seats, _worst(review.worst)]
 
 
-def _heat_map(standings: Standings) -> str:
-    ranked, results = [rating.policy for rating in standings.ratings], standings.results
-    strongest = max(abs(result.margin) for result in results.values()) or 1
-
-    def cell(result: Result | None) -> str:
-        if result is None:
-            return "<td></td>"
-        # By the square root, so that one hopeless policy does not wash out the rest.
-        hue, depth = AHEAD if result.margin > 0 else BEHIND, 0.6 * (abs(result.margin) / strongest) ** 0.5
-        return (
-            f'<td style="background:rgba({hue},{depth:.2f})"><b>{result.margin:+.2f}</b>'
-            f"<small>± {result.margin_ci[1] - result.margin:.2f}</small><small>wins {result.win_rate:.0%}</small></td>"
-        )
-
-    rows = [(short_name(row), [cell(results.get((row, column))) for column in ranked]) for row in ranked]
-    return (
-        f"<h2>Head to head</h2><p>The row's margin, in points per {standings.played[0].setup.episode}, with the "
-        "column in every other seat. Blue is ahead and orange behind.</p>"
-    ) + _table("heat", ["", *map(short_name, ranked)], rows)
+def _worst(worst: Sequence[Mistake]) -> str:
+    moves = "".join(folded(each.headline(), each.position) for each in worst)
+    return heading("The worst moves", "Open one for the position as the mover knew it.") + moves if worst else ""
 
 
 def _ratings(standings: Standings) -> str:
@@ -97,18 +115,19 @@ def _checkpoints(standings: Standings) -> str:
 
 
 def _styles(standings: Standings) -> str:
-    styles: dict[str, Style] = {rating.policy: Style() for rating in standings.ratings}
-    for result in standings.played:
-        for name, style in zip((result.policy, result.against), result.score.styles, strict=True):
-            styles[name].add(style)
+    styles = {rating.policy: standings.styles[rating.policy] for rating in standings.ratings}
     players = standings.played[0].setup.num_players
     rows = [(short_name(name), _style_cells(style, players)) for name, style in styles.items()]
     lines = [Line(short_name(name), _hand_totals(style)) for name, style in styles.items()]
+    text = "The true total as the policy starts its turn, in rounds that last so long."
+    if len(lines) > len(COLOURS):
+        text += f" These are {len(COLOURS)} of the policies, evenly spaced from the first in the ratings to the last."
+        lines = [lines[place * (len(lines) - 1) // (len(COLOURS) - 1)] for place in range(len(COLOURS))]
     return (
         "<h2>How each policy plays</h2><p>Over all of its games here, so the figures depend on its opponents. "
         "Emptying a hand counts as a call.</p>"
-        + _table("", ["", *(label for label, _ in STYLE_COLUMNS.values())], rows)
-        + "<h2>Hand total by turn</h2><p>The true total as the policy starts its turn, in rounds that last so long.</p>"
+        + table("", ["", *(label for label, _ in STYLE_COLUMNS.values())], rows)
+        + heading("Hand total by turn", text)
         + line_chart(lines, "the policy's own turn", "mean points in hand")
     )
 

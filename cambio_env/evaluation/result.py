@@ -1,6 +1,7 @@
 """What an evaluation found, as figures and in words."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.policy_file import differences
-from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
+from cambio_env.engine.rules import PRESETS, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.losses import KEPT, Loss
 from cambio_env.evaluation.stats import Interval, Sums
@@ -47,6 +48,7 @@ class Result:
     seed: int
     score: Score = field(repr=False)
     opponents: list[str] = field(default_factory=list, repr=False)  # at a mixed table; `against` joins their names
+    warnings: list[str] = field(default_factory=list, repr=False, compare=False)  # given as the policies loaded
     saved: list[Path] = field(default_factory=list, repr=False, compare=False)  # what `save_games` wrote
 
     @property
@@ -96,17 +98,27 @@ class Result:
         ) + "".join(f"\nnote: {note}" for note in symptoms(self.score.styles[0], self.setup))
 
 
-def nearest_rules(rules: Rules) -> tuple[str, list[str]]:
-    """The name of these rules or else of the nearest preset, and the fields in which they differ from it."""
-    changes = {name: differences(resolve_rules(name), rules) for name in [*PRESETS, *shipped_rule_files()]}
-    nearest = min(changes, key=lambda name: len(changes[name]) if name in PRESETS or not changes[name] else math.inf)
-    return nearest, changes[nearest]
-
-
 def describe_conditions(setup: Setup) -> str:
-    nearest, changes = nearest_rules(setup.rules)
-    rules = f"{nearest} rules" + (f" with other {', '.join(changes)}" if changes else "")
+    changes = {name: differences(resolve_rules(name), setup.rules) for name in [*PRESETS, *shipped_rule_files()]}
+    nearest = min(changes, key=lambda name: len(changes[name]) if name in PRESETS or not changes[name] else math.inf)
+    rules = f"{nearest} rules" + (f" with other {', '.join(changes[nearest])}" if changes[nearest] else "")
     return rules + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
+
+
+def forgetting(setup: Setup) -> str:
+    own, *others = setup.forget
+    return f"Rates of forgetting: {own} for the row's policy, and {', '.join(map(str, others))} for the column's."
+
+
+def flat_fields(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Each value as a TOML file has it, and those in tables under names such as `values.red_king`."""
+    flat = {}
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{name}.{inner}": text for inner, text in flat_fields(value).items()}
+        else:
+            flat[name] = str(value).lower() if isinstance(value, bool | None) else str(value)
+    return flat
 
 
 def conditions(setup: Setup, seed: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Why a policy loses: an evaluation in which each of its decisions is judged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 from cambio_env.evaluation.block import Block
+from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.duel import Duel, Forget, Progress
 from cambio_env.evaluation.judge import KINDS, Disputes, Judge
 from cambio_env.evaluation.losses import Played
@@ -77,11 +78,12 @@ def review(
     `against` defaults to the reference. `worst` is how many moves to list, and `save_games` a new folder for their
     games. Four times the `effort` takes four times as long, and halves the doubt in each move's value.
     """
-    duel = Duel(policy, reference if against is None else against, num_players, deals, seed, rules, "round", forget)
-    reviewer = _Reviewer(duel, Judge(reference, duel.setup, duel.seed, effort), worst, progress)
+    with kept_warnings() as warnings:
+        duel = Duel(policy, reference if against is None else against, num_players, deals, seed, rules, "round", forget)
+        reviewer = _Reviewer(duel, Judge(reference, duel.setup, duel.seed, effort), worst, progress)
     if save_games is not None:
         check_empty_folder(save_games)
-    result = duel.play(reviewer.play)
+    result = replace(duel.play(reviewer.play), warnings=warnings)
     costs, mistakes = reviewer.ledger.costs(duel.deals * duel.setup.num_players), reviewer.mistakes()
     return Review(result, reviewer.judge.reference.name, costs, mistakes, save_worst(mistakes, save_games))
 

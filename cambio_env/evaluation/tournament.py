@@ -7,6 +7,7 @@ import itertools
 import math
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,11 +20,13 @@ from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, check_int
 from cambio_env.evaluation.block import blocks, play_block
+from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.duel import Forget, Progress, check_deals, duel_setup, evaluate_under
-from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
+from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, short_name, snapshot_of
 from cambio_env.evaluation.journal import Journal, pairing_key
 from cambio_env.evaluation.ratings import Rating, rate
 from cambio_env.evaluation.result import RESULT_VERSION, Result, Score, conditions
+from cambio_env.evaluation.style import Style, symptoms
 from cambio_env.evaluation.workers import run_in_order
 from cambio_env.files import PathLike, printable
 
@@ -32,7 +35,7 @@ Pairing = tuple[Entrant, Entrant]
 
 @dataclass(frozen=True)
 class Standings:
-    """`played` holds the results as they were played. With two players, each answers for an unplayed reverse."""
+    """`played` holds the results as they were played. With two players who forget alike, each is its reverse too."""
 
     played: list[Result]
 
@@ -43,13 +46,31 @@ class Standings:
     @cached_property
     def results(self) -> dict[tuple[str, str], Result]:
         """By policy and opponent."""
-        reverses = [result.reversed() for result in self.played if result.setup.num_players == 2]
+        reverses = [result.reversed() for result in self.played if _is_reversible(result.setup)]
         found = {(result.policy, result.against): result for result in [*reverses, *self.played]}
         return {pair: found[pair] for pair in itertools.product(self.names, repeat=2) if pair in found}
 
     @cached_property
     def ratings(self) -> list[Rating]:
         return rate(self.names, self.played)
+
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        """Each policy's, over all its games."""
+        styles = {name: Style() for name in self.names}
+        for result in self.played:
+            for name, style in zip((result.policy, result.against), result.score.styles, strict=True):
+                styles[name].add(style)
+        return styles
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know of how the policies played. Each note names all to whom it applies."""
+        names = defaultdict(list)
+        for name, style in self.styles.items():
+            for note in symptoms(style, self.played[0].setup):
+                names[note].append(short_name(name))
+        return [printable(f"about {', '.join(whom)}: {note}") for note, whom in names.items()]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -113,7 +134,8 @@ def tournament(
     setup = duel_setup(*table_for(policies, rules, num_players), episode, forget)
     deals, seed = check_deals(deals, seed)
     workers = joblib.cpu_count() if workers is None else check_int("workers", workers, 1, 1024)
-    entrants = enter(policies, setup)
+    with kept_warnings() as said:
+        entrants = enter(policies, setup)
     pairings = list((itertools.combinations if _is_reversible(setup) else itertools.permutations)(entrants, 2))
     keys = [pairing_key(conditions(setup, seed), deals, one.fingerprint, other.fingerprint) for one, other in pairings]
     kept = Journal(journal)
@@ -130,7 +152,7 @@ def tournament(
             kept.add(key, score)
         next(played, None)  # to its end, so that joblib keeps its workers for the next call
     named = zip(keys, pairings, strict=True)
-    return Standings([Result(one.name, other.name, setup, seed, kept.scores[key]) for key, (one, other) in named])
+    return Standings([Result(a.name, b.name, setup, seed, kept.scores[key], warnings=said) for key, (a, b) in named])
 
 
 def _is_reversible(setup: Setup) -> bool:

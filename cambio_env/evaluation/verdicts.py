@@ -53,7 +53,8 @@ class Mistake(NamedTuple):
 
     def headline(self) -> str:
         move, seat, _, played, better, lost, interval = self.verdict
-        return f"Move {move + 1}, seat {seat}: {played}, in place of {better}, lost {plus_minus(lost, interval, 1)}"
+        points = plus_minus(lost, interval, 1).removeprefix("+")
+        return f"Move {move + 1}, seat {seat}: {played}, in place of {better}, lost {points}"
 
     def to_dict(self) -> dict[str, Any]:
         return self.verdict._asdict() | {"position": self.position}

@@ -1,5 +1,6 @@
 """The move review: exact values where the game has them, no use of hidden cards, and a flaw charged at its cost."""
 
+import html
 import json
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game
+from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
 from cambio_env.evaluation.judge import KINDS, Disputes
 from cambio_env.evaluation.verdicts import Verdict, worst_of
 from tests.command import cambio
@@ -34,7 +35,7 @@ def test_a_last_move_is_charged_what_it_costs():
         "the drawn or taken card       1.00      1.00    +10.00 ± 0.00",
         "all                           2.00      1.00    +10.00 ± 0.00",
         "",
-        "1. Move 3, seat 0: discard, in place of swap 1, lost +10.0 ± 0.0",
+        "1. Move 3, seat 0: discard, in place of swap 1, lost 10.0 ± 0.0",
         "    Your hand:",
     ]
     assert "Held by you: a Joker (worth 0)." in found.worst[0].position
@@ -171,3 +172,15 @@ def test_the_command_reviews_a_policy_and_then_a_game_that_it_saved(tmp_path):
     assert list(verdict[:5]) in [list(move.values())[:5] for move in found["moves"]]
     other = cambio("review", path, *options, "--seat", 1 - verdict.seat).out
     assert other.startswith(f"Seat {1 - verdict.seat} (counter), compared with the moves of counter")
+
+
+def test_the_reports_hold_the_costs_and_the_worst_moves(tmp_path):
+    of_policy = review("greedy", deals=5, worst=1, **QUICK)
+    record = json.loads(of_policy.worst[0].record) | {"players": ["<script>"] * 2}
+    of_game = review_game(record, record["focus_seat"], worst=1, **QUICK)
+    for found, costs in ((of_policy, of_policy.costs), (of_game, of_game.costs[record["focus_seat"]])):
+        write_report(found, tmp_path / "report.html")
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        assert f"<td>{costs['total'].points_lost:+.2f} ±" in page
+        assert f"<summary>{found.worst[0].headline()}</summary><pre>{html.escape(found.worst[0].position)}" in page
+        assert "<script" not in page

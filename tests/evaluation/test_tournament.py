@@ -9,11 +9,12 @@ import os
 import re
 import shutil
 import threading
+from dataclasses import replace
 
 import pytest
 
 import cambio_env.evaluation.tournament as module
-from cambio_env import CambioError, PolicyError, evaluate, load_policy, tournament, write_report
+from cambio_env import CambioError, PolicyError, Rules, Standings, evaluate, load_policy, tournament, write_report
 from cambio_env.evaluation import entrants, journal
 from cambio_env.files import shipped, write_atomic
 from tests.command import cambio
@@ -221,6 +222,35 @@ def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path,
     assert f"<b>{evaluate('run/checkpoints/step-000002500000.onnx', 'greedy', deals=10).margin:+.2f}</b>" in page
     assert "run at 2.5M" in page
     assert not re.search(r"src=|href=|url\(|@import|\bnan\b", page)
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "last_head"), [(8, "full", "p7"), (13, "figures", "13"), (25, "colours", "25")]
+)
+def test_the_heat_map_says_less_in_each_cell_as_it_grows(tmp_path, count, size, last_head):
+    result = evaluate("counter", "random", deals=4)
+    pairs = itertools.combinations(range(count), 2)
+    write_report(Standings([replace(result, policy=f"p{a}", against=f"p{b}") for a, b in pairs]), "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    heat = re.search(rf'<table class="heat {size}">.*?</table>', page)[0]
+    assert f">{last_head}</th></tr></thead>" in heat
+    assert heat.count(f"{result.margin:+.2f}") == heat.count(f"{-result.margin:+.2f}") == count * (count - 1) // 2
+    assert page.count("<polyline") == 8
+
+
+def test_a_report_states_the_house_rules_and_the_warnings(tmp_path):
+    rules = Rules.preset("stick", score_limit=50, values={"red_king": 10})
+    with pytest.warns(UserWarning, match="policy counter was loaded for other rules"):
+        standings = tournament(
+            [load_policy("counter", "stick"), Caller()], deals=20, rules=rules, forget=0.1, workers=1
+        )
+    write_report(standings, "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The rules are stick, except that score_limit = 50, values.red_king = 10." in page
+    assert "2 x red King   10 points" in page
+    assert "Rates of forgetting: 0.1 for the row" in page
+    assert "<li>Policy counter was loaded for other rules: score_limit, values</li>" in page
+    assert "<li>About Caller: it nearly always calls on its first turn." in page
 
 
 def test_a_report_on_a_policy_against_itself(tmp_path):

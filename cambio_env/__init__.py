@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cambio_env.agents.loading import load_policy
     from cambio_env.agents.network import CardNetwork as CardNetwork
     from cambio_env.agents.policy import Policy, PolicyError
+    from cambio_env.agents.text import TextPolicy
     from cambio_env.batch import Batch
     from cambio_env.encoding.layout import named_observation, observation_layout
     from cambio_env.engine.rules import Rules
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
     from cambio_env.evaluation.report import write_report
     from cambio_env.evaluation.result import Result
     from cambio_env.evaluation.review import review
-    from cambio_env.evaluation.tournament import Standings, tournament
+    from cambio_env.evaluation.standings import Standings
+    from cambio_env.evaluation.tournament import tournament
     from cambio_env.game import Event, Game, Phase, View
     from cambio_env.selfplay.exploit import exploit as exploit
     from cambio_env.selfplay.recipe import Recipe as Recipe
@@ -49,6 +51,7 @@ __all__ = [
     "Result",
     "Rules",
     "Standings",
+    "TextPolicy",
     "View",
     "env",
     "evaluate",
@@ -70,6 +73,7 @@ _HOMES = {
     "batch": ["Batch"],
     "agents.policy": ["Policy", "PolicyError"],
     "agents.loading": ["load_policy"],
+    "agents.text": ["TextPolicy"],
     "agents.export": ["export_policy"],
     "agents.network": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
@@ -77,7 +81,8 @@ _HOMES = {
     "evaluation.result": ["Result"],
     "evaluation.review": ["review"],
     "evaluation.game_review": ["review_game"],
-    "evaluation.tournament": ["Standings", "tournament"],
+    "evaluation.tournament": ["tournament"],
+    "evaluation.standings": ["Standings"],
     "evaluation.report": ["write_report"],
     "selfplay.recipe": ["Recipe"],
     "selfplay.run": ["train"],

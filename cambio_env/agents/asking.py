@@ -24,7 +24,7 @@ def decide(policy: Policy, observations: Array, masks: Array, states: Array | No
             chosen = policy.act_batch(observations, masks)
         actions = as_actions(chosen, len(masks))
     except Exception as error:
-        raise _failure(policy, "", error) from error
+        raise failure(policy, "", error) from error
     if (row := first_illegal(actions, legal)) != ALL_LEGAL:
         raise PolicyError(f"policy {policy.name} chose an illegal action: {actions[row]}")
     return actions
@@ -59,15 +59,15 @@ def start_episode(policy: Policy) -> None:
     try:
         policy.reset()
     except Exception as error:
-        raise _failure(policy, " in reset", error) from error
+        raise failure(policy, " in reset", error) from error
 
 
 def reseed(policy: Policy, seed: int) -> None:
     try:
         policy.reseed(seed)
     except Exception as error:
-        raise _failure(policy, " in reseed", error) from error
+        raise failure(policy, " in reseed", error) from error
 
 
-def _failure(policy: Policy, where: str, error: Exception) -> PolicyError:
+def failure(policy: Policy, where: str, error: Exception) -> PolicyError:
     return PolicyError(f"policy {policy.name} failed{where}: {type(error).__name__}: {error}")

@@ -15,9 +15,13 @@ from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief, unknown
 
+TEXT = "text"  # the `obs_type` of a policy that is given whole games, through `choose_all`, to put into words
+
 
 class PolicyError(CambioError):
     """A policy raised, or chose an illegal move. The message names the policy."""
+
+    result: Any = None  # from `evaluate`: the Result of the deals that were finished, if two or more were
 
 
 class Policy:
@@ -32,6 +36,7 @@ class Policy:
     state_size = 0  # how many numbers `act_with_state` keeps for a seat
     guesses_snaps = True  # False if `snap_mask="remembered"` would change none of its moves
     looks_ahead = False  # True if it plays games out to choose a move, which is too slow to do within such games
+    deals_at_once: int | None = None  # set by a slow policy, so that a failure costs an evaluation few deals
 
     @property
     def name(self) -> str:
@@ -73,6 +78,10 @@ class Policy:
 
     def reseed(self, seed: int) -> None:
         """Called so that a seeded environment or evaluation repeats. A policy that draws at random reseeds here."""
+
+    def take_counts(self) -> dict[str, int]:
+        """What it has counted of its own play since the last call, for a result to report."""
+        return {}
 
     def fingerprint(self, *, as_loaded: bool = False) -> str:
         """Text that changes when the policy does, so that a resumed tournament reuses no stale result.
@@ -185,7 +194,7 @@ class _Borrowed(Policy):
 
 
 def as_policy(player: object) -> Policy:
-    if isinstance(player, Policy) and player.obs_type in OBS_TYPES:
+    if isinstance(player, Policy) and (player.obs_type in OBS_TYPES or hasattr(player, "choose_all")):
         return player
     if isinstance(player, type) or not has_policy_methods(player):
         kinds = "a name, a file, a torch module, an SB3 model, or an object with act or act_batch"

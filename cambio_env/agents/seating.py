@@ -7,10 +7,12 @@ import numpy as np
 
 from cambio_env.agents.asking import decide, reseed
 from cambio_env.agents.copies import Copies, needs_copies
-from cambio_env.agents.policy import BuiltIn, Policy, state_size_of
+from cambio_env.agents.logged_games import rounds_of
+from cambio_env.agents.policy import TEXT, BuiltIn, Policy, state_size_of
 from cambio_env.batch import Games
 from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.state import Array
+from cambio_env.game import Game
 
 OUTSIDE = -1  # a seat whose moves come from the caller
 
@@ -107,6 +109,9 @@ class Seating:
 
     def _decide(self, index: int, games: Games | OneGame, rows: Array, seats: Array) -> Array:
         policy, size = self.policies[index], self._state_sizes[index]
+        if policy.obs_type == TEXT:
+            rounds = rounds_of(games, rows)
+            return np.array(list(map(Game.action_id, rounds, policy.choose_all(rounds))))  # type: ignore[attr-defined]
         observations, masks = games.observe(rows, seats, policy.obs_type)
         if index in self._copied:
             copies = [self._copies[place] for place in zip(rows.tolist(), seats.tolist(), strict=True)]

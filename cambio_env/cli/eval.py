@@ -1,5 +1,6 @@
 """`cambio eval`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,13 +40,19 @@ def eval_command(
     as_json: Json = False,
 ) -> None:
     """Measure a policy's margin and win rate, with 95% intervals."""
+    from cambio_env.agents.policy import PolicyError
     from cambio_env.evaluation.duel import evaluate
 
     table = table_of(policy, against, rules, players, forget)
-    with progress_bar("Playing") as show:
-        result = evaluate(
-            policy, deals=deals, seed=seed, episode=episode(match), save_games=save_games, progress=show, **table
-        )
+    try:
+        with progress_bar("Playing") as show:
+            options: dict[str, Any] = {"episode": episode(match), "save_games": save_games, "progress": show}
+            result = evaluate(policy, deals=deals, seed=seed, **table | options)
+    except PolicyError as error:
+        if error.result is not None:
+            print(f"Stopped after {error.result.deals:,} of {deals:,} deals. These are their figures.", file=sys.stderr)
+            show_results(error.result, as_json, None)
+        raise
     if save_games is not None:
         say_saved(result.saved, "worst losses")
     show_results(result, as_json, report, _with_checkpoints)

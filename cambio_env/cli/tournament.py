@@ -33,7 +33,7 @@ from cambio_env.errors import CambioError
 from cambio_env.files import as_path, printable
 
 if TYPE_CHECKING:
-    from cambio_env.evaluation.tournament import Standings
+    from cambio_env.evaluation.standings import Standings
 
 
 def tournament_command(
@@ -98,6 +98,7 @@ def _print_tables(standings: "Standings") -> None:
     from cambio_env.evaluation.entrants import short_name
     from cambio_env.evaluation.ratings import in_words
     from cambio_env.evaluation.result import forgetting
+    from cambio_env.evaluation.style import text_notes
 
     first, ranked = standings.played[0], standings.ratings
     opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]
@@ -112,3 +113,5 @@ def _print_tables(standings: "Standings") -> None:
     )
     if any(first.setup.forget):
         print(forgetting(first.setup))
+    for note in standings.notes(text_notes):
+        print(f"note: {note}")

@@ -1,15 +1,15 @@
 """The evaluation loop: some deals, each played once with the policy in every seat."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from cambio_env.agents.asking import reseed
 from cambio_env.agents.copies import needs_copies
+from cambio_env.agents.logged_games import LoggedGames
 from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import Seating, Watch
-from cambio_env.batch import Games
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
@@ -21,8 +21,10 @@ DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
 
 
-def blocks(deals: int) -> Iterator[range]:
-    return (range(first, min(first + BLOCK, deals)) for first in range(0, deals, BLOCK))
+def blocks(deals: int, limits: Iterable[int | None], start: int = 0) -> Iterator[range]:
+    """`limits` holds each player's `deals_at_once`."""
+    size = min([BLOCK, *filter(None, limits)])
+    return (range(first, min(first + size, deals)) for first in range(start, deals, size))
 
 
 def play_block(setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> Score:
@@ -55,7 +57,8 @@ class Block:
         self._lineups, self._rates = np.minimum(roles, len(players) - 1), np.array(setup.forget)[roles]
         # The games are dealt for whichever player reads glimpses, since those can give a summary too.
         obs_type = next((player.obs_type for player in players if player.obs_type != SUMMARY), SUMMARY)
-        self.games = Games(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
+        self.games = LoggedGames(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
+        self.games.prepare_for(player.obs_type for player in players)
         self.games.states["options"]["forget"][:, :seats] = self._rates
         self._score = Score()
         self._log: list[tuple[Array, Array]] = []
@@ -102,6 +105,7 @@ class Block:
         *policy_seeds, copy_seed = seeds
         for player, policy_seed in zip(self.players, policy_seeds, strict=True):
             reseed(player, policy_seed)
+            player.take_counts()  # of games that are not these
         return Seating(len(self._lineups), self.setup.num_players, self.players, copy_seed)
 
     def _watch_styles(self, rows: Array) -> None:
@@ -126,3 +130,5 @@ class Block:
         tally = self.games.take_tally()
         for style, theirs in zip(score.styles, (own, ~own), strict=True):
             style.count({name: int(counts[theirs].sum()) for name, counts in tally.items()})
+        for index, player in enumerate(self.players):
+            score.styles[min(index, 1)].count(player.take_counts())

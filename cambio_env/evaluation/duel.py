@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from cambio_env.agents.loading import PolicyLike, own_options, policy_for, table_for
+from cambio_env.agents.policy import PolicyError
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int, is_list
@@ -81,10 +82,19 @@ class Duel:
 
     def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
         score = Score()
-        for deals in blocks(self.deals):
-            score.add(play_one(Block(self.setup, self.players, self.seed, deals)))
-            if progress is not None:
-                progress(deals.stop, self.deals)
+        try:
+            for deals in blocks(self.deals, [player.deals_at_once for player in self.players]):
+                score.add(play_one(Block(self.setup, self.players, self.seed, deals)))
+                if progress is not None:
+                    progress(deals.stop, self.deals)
+        except PolicyError as error:
+            if score.margins.size > 1:
+                error.result = self._result(score)
+                error.add_note(f"The error's `result` is that of the {score.margins.size:,} deals that were finished.")
+            raise
+        return self._result(score)
+
+    def _result(self, score: Score) -> Result:
         policy, *opponents = (player.name for player in self.players)
         mixed = opponents if len(opponents) > 1 else []
         return Result(policy, " + ".join(opponents), self.setup, self.seed, score, mixed, self.warnings)

@@ -19,6 +19,7 @@ class Entrant(NamedTuple):
     name: str  # unique in its tournament
     source: PolicyLike  # what a worker is sent: a name, a path or a loaded Policy
     fingerprint: str
+    deals_at_once: int | None  # a number for a text policy
 
 
 def enter(sources: Iterable[PolicyLike], setup: Setup) -> list[Entrant]:
@@ -30,7 +31,7 @@ def enter(sources: Iterable[PolicyLike], setup: Setup) -> list[Entrant]:
         name = policy.name if seen[policy.name] == 1 else f"{policy.name} ({seen[policy.name]})"
         by_name = isinstance(source, str | os.PathLike)
         sent = source if by_name else policy  # the user's own object may not pickle
-        entrants.append(Entrant(name, sent, policy.fingerprint(as_loaded=by_name)))
+        entrants.append(Entrant(name, sent, policy.fingerprint(as_loaded=by_name), policy.deals_at_once))
     return entrants
 
 

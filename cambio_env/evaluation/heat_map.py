@@ -5,8 +5,8 @@ from html import escape
 from cambio_env.evaluation.entrants import short_name
 from cambio_env.evaluation.page import heading, table
 from cambio_env.evaluation.result import Result
+from cambio_env.evaluation.standings import Standings
 from cambio_env.evaluation.stats import plus_minus
-from cambio_env.evaluation.tournament import Standings
 
 AHEAD, BEHIND = "0,114,178", "213,94,0"
 MOST_IN_FULL = 8  # entrants for whom there is room to give intervals and win rates

@@ -16,8 +16,8 @@ from cambio_env.evaluation.page import cautions, folded, heading, page, paragrap
 from cambio_env.evaluation.ratings import in_words
 from cambio_env.evaluation.result import Result, conditions, flat_fields, forgetting
 from cambio_env.evaluation.review import Review
-from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
-from cambio_env.evaluation.tournament import Standings
+from cambio_env.evaluation.standings import Standings
+from cambio_env.evaluation.style import LAPS_KEPT, Style, rates, symptoms, text_notes
 from cambio_env.evaluation.verdicts import Mistake, cost_rows
 from cambio_env.files import PathLike, printable, write_atomic
 from cambio_env.game.rulebook import rulebook
@@ -54,11 +54,12 @@ def _evaluation(results: Standings | Result, review: str = "") -> list[str]:
         f"{setup.num_players} players. Each pairing played the same {first.deals:,} deals of one {setup.episode}, "
         "once from every seat. Every ± or range is a 95% interval."
     )
+    notes = standings.notes(lambda style: text_notes(style) + symptoms(style, setup))
     if any(setup.forget):
         opening += f" {forgetting(setup)}"
     return [
         paragraph(opening) + _house_rules(setup),
-        cautions([*(text for result in played for text in result.warnings), *standings.notes]),
+        cautions([*(text for result in played for text in result.warnings), *notes]),
         *(review, heat_map(standings), _ratings(standings), _checkpoints(standings), _styles(standings)),
         folded("Rules and seed, as JSON", json.dumps(conditions(setup, first.seed))),
     ]

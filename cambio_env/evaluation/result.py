@@ -13,7 +13,7 @@ from cambio_env.engine.rules import PRESETS, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.losses import KEPT, Loss
 from cambio_env.evaluation.stats import Interval, Sums
-from cambio_env.evaluation.style import Style, symptoms
+from cambio_env.evaluation.style import Style, symptoms, text_counts, text_notes
 from cambio_env.files import printable
 
 RESULT_VERSION = 1
@@ -71,6 +71,17 @@ class Result:
     def win_rate_ci(self) -> Interval:
         return self.score.wins.rate_interval()
 
+    @property
+    def text_counts(self) -> dict[str, dict[str, int]]:
+        """Prompts, fallback moves and so on, under `policy` and `against`, for each side that has a text policy."""
+        counts = zip(("policy", "against"), map(text_counts, self.score.styles), strict=True)
+        return {side: found for side, found in counts if found}
+
+    @property
+    def text_notes(self) -> list[str]:
+        sides = zip((self.policy, self.against), self.score.styles, strict=True)
+        return [printable(f"about {name}: {note}") for name, style in sides for note in text_notes(style)]
+
     def reversed(self) -> "Result":
         """A two-player result from the other side."""
         margins, wins = self.score.margins, self.score.wins
@@ -82,7 +93,8 @@ class Result:
     def figures(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")}
         mixed = {"opponents": list(map(printable, self.opponents))} if self.opponents else {}
-        return {"policy": printable(self.policy), "against": printable(self.against), **mixed, **figures}
+        text = {"text_counts": self.text_counts} if self.text_counts else {}
+        return {"policy": printable(self.policy), "against": printable(self.against), **mixed, **figures, **text}
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio eval --json` prints it."""
@@ -95,7 +107,7 @@ class Result:
             f"margin    {self.margin:+.2f} points per {self.setup.episode} "
             f"(95% interval {self.margin_ci[0]:+.2f} to {self.margin_ci[1]:+.2f})\n"
             f"win rate  {self.win_rate:.1%} (95% interval {self.win_rate_ci[0]:.1%} to {self.win_rate_ci[1]:.1%})"
-        ) + "".join(f"\nnote: {note}" for note in symptoms(self.score.styles[0], self.setup))
+        ) + "".join(f"\nnote: {note}" for note in [*self.text_notes, *symptoms(self.score.styles[0], self.setup)])
 
 
 def describe_conditions(setup: Setup) -> str:
@@ -112,7 +124,7 @@ def forgetting(setup: Setup) -> str:
 
 def flat_fields(fields: Mapping[str, Any]) -> dict[str, str]:
     """Each value as a TOML file has it, and those in tables under names such as `values.red_king`."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in fields.items():
         if isinstance(value, Mapping):
             flat |= {f"{name}.{inner}": text for inner, text in flat_fields(value).items()}

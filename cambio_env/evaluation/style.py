@@ -16,11 +16,19 @@ _ENOUGH_ROUNDS = 30
 _CALLS_AT_ONCE = "it nearly always calls on its first turn. Train with more entropy, and with the per-card network."
 _NEVER_CALLS = "it hardly ever calls. Train it for longer, or make each decision cost a little."
 _SNAPS_WRONGLY = 'most of its snaps are wrong. Use snap_mask="remembered" or, with glimpses, the teaching aids.'
+_TEXT_NOTES = {
+    "prompts": "prompts: {:,}",
+    "unusable_replies": "unusable replies: {:,}",
+    "fallback_moves": "moves made by its fallback: {:,}",
+    "skipped_snaps": "snap windows passed for it, where it knew of no match: {:,}",
+    "unaided_prompts": "prompts without the memory aid: {:,}",
+    "reused_replies": "replies reused from its transcript: {:,}",
+}
 
 
 @dataclass
 class Style:
-    """`counts` holds the engine's tally. The lists are by the policy's own turn number, from its first."""
+    """`counts` holds the engine's tally, and the policy's own. The lists are by its own turn number, from its first."""
 
     counts: dict[str, int] = field(default_factory=dict)
     turns: list[int] = field(default_factory=lambda: [0] * LAPS_KEPT)
@@ -66,9 +74,20 @@ def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:
     }
 
 
+def text_counts(style: Style) -> dict[str, int]:
+    """What a text policy counted. Empty for any other."""
+    return {name: style.counts[name] for name in _TEXT_NOTES if name in style.counts}
+
+
+def text_notes(style: Style) -> list[str]:
+    """How a text policy's result was obtained: one note, or none."""
+    parts = [_TEXT_NOTES[name].format(count) for name, count in text_counts(style).items()]
+    return ["; ".join(parts)] if parts else []
+
+
 def symptoms(style: Style, setup: Setup) -> list[str]:
     """The usual signs that learning has gone wrong, each with its remedy."""
-    if style.counts.get("rounds", 0) < _ENOUGH_ROUNDS:
+    if style.counts.get("rounds", 0) < _ENOUGH_ROUNDS or text_counts(style):
         return []
     rate = {name: value or 0.0 for name, value in rates(style.counts, setup.num_players).items()}
     found = {

@@ -1,0 +1,289 @@
+"""`TextPolicy`: its prompts, how it reads replies, and what happens when they are bad or a call fails."""
+
+import csv
+import io
+import json
+import shutil
+import threading
+import zlib
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cambio_env import (
+    CambioError,
+    Game,
+    PolicyError,
+    Rules,
+    TextPolicy,
+    evaluate,
+    load_policy,
+    tournament,
+    write_report,
+)
+from cambio_env.agents.logged_games import LoggedGames
+from cambio_env.agents.replies import find_move
+from cambio_env.engine.moves import moves_for
+from cambio_env.engine.setup import Setup
+from cambio_env.game.episode import Episode
+from tests import players
+from tests.command import cambio
+from tests.helpers import DATA, play, table
+from tests.players import Caller
+
+TURN, DRAWN, LOOK = ["draw", "take", "call"], ["discard", "swap 0", "swap 1"], ["pass", "look 0.1", "look 1.1"]
+
+
+def legal_in(prompt):
+    return prompt.rpartition("Legal moves: ")[2].split(", ")
+
+
+class Model:
+    """Plays as `Caller` does, or else by a checksum of the whole prompt. It fails at its call number `fails_at`."""
+
+    def __init__(self, fails_at=None, erratic=False):
+        self.prompts, self.fails_at, self.erratic = [], fails_at, erratic
+
+    def __call__(self, prompt):
+        self.prompts.append(prompt)
+        if len(self.prompts) == self.fails_at:
+            raise TimeoutError("no answer")
+        legal = legal_in(prompt)
+        if self.erratic:
+            return legal[0 if "pass" in legal else zlib.crc32(prompt.encode()) % len(legal)]
+        return f"Let me think. I will {next(m for m in ['call', 'pass', 'discard', 'draw'] if m in legal)}."
+
+
+@pytest.mark.parametrize(
+    ("reply", "legal", "move"),
+    [
+        ("draw", TURN, "draw"),
+        (" Take.\n", TURN, "take"),
+        ("I could take or call, but my hand is poor.\n\n**Move:** `draw`", TURN, "draw"),
+        ("Move: call\nWait, no. Move: take", TURN, "take"),
+        ('{"reason": "to call is rash", "move": "draw"}', TURN, "draw"),
+        ("To take is poor and to call is rash, so I\u2019ll draw.", TURN, "draw"),
+        ("Better than a call is **take**, I think", TURN, "take"),
+        ("One may draw, take or call.\ncall", TURN, "call"),
+        ("Don't call: draw rather than take.", TURN, "draw"),
+        ("<think>Move: call? No.</think> A draw seems best", TURN, "draw"),
+        ("Legal moves: draw, take, call\nTake it, and then swap 2.", TURN, "take"),
+        ("The discard pile is no use. Swap with slot 1.", DRAWN, "swap 1"),
+        ("swap 0.1", DRAWN, "swap 1"),
+        ("Let me take a look at 1.1.", LOOK, "look 1.1"),
+        ("look 1", LOOK, "look 0.1"),
+        ("", TURN, None),
+        ("draw or take", TURN, None),
+        ("I will not call.", TURN, None),
+        ("I recall the drawback.", TURN, None),
+        ("<think>I will draw", TURN, None),
+        ("Legal moves: draw, take, call", TURN, None),
+        ("To discard is poor. Move: swap 7", DRAWN, None),
+        ("swap 10", DRAWN, None),
+        ("look 1.12", LOOK, None),
+        ("Swap 1 of hearts", DRAWN, None),
+    ],
+)
+def test_the_move_in_a_reply(reply, legal, move):
+    assert find_move(reply, legal) == move
+
+
+@given(st.text("move: draw,swap01.\n*", max_size=40), st.sampled_from(moves_for(6, 8).names))
+def test_a_last_labelled_move_is_found_after_any_text(text, move):
+    assert find_move(f"{text}\nMove: {move}", moves_for(6, 8).names) == move
+    assert find_move(text, DRAWN) in [None, *DRAWN]
+
+
+@pytest.mark.parametrize("memory", [True, False])
+def test_the_prompt_has_the_rules_in_force_and_the_position(memory):
+    def prompt(hands):
+        return TextPolicy(Model(), memory=memory).prompt(game := play(table(hands, "6C 5C", "stick"), "draw")), game
+
+    text, game = prompt("AS 2S 3S 4S | 2H 3H 4H 5H")
+    assert "The pile cannot be taken from." in " ".join(text.split())
+    assert game.describe(0, memory).rpartition("\n")[0] in text
+    assert ("- slot 3: the 4 of spades (worth 4)" in text) == memory
+    assert text.splitlines()[-1] == "Legal moves: discard, swap 0, swap 1, swap 2, swap 3"
+    assert prompt("QS JS 3S 4S | KH KD 9H 8H")[0] == text
+
+
+@pytest.mark.parametrize(("episode", "memory"), [("round", True), ("match", False)])
+def test_an_evaluation_sends_the_prompts_that_a_game_would(episode, memory):
+    rules, batched, by_hand = Rules(max_rounds=2, max_turns=3), Model(erratic=True), Model(erratic=True)
+    evaluate(TextPolicy(batched, memory=memory), "greedy", deals=2, rules=rules, episode=episode, forget=0.2)
+    text, greedy = TextPolicy(by_hand, memory=memory), load_policy("greedy", rules)
+    for deal, seat in np.ndindex(2, 2):
+        played = Episode(Setup.of(rules, episode=episode, forget=0.2), deal)
+        while (mover := played.current_player) is not None:
+            played.play(text.choose(played.game) if mover == seat else greedy.act(played.observe(mover)))
+    assert sorted(batched.prompts) == sorted(by_hand.prompts)
+
+
+def test_logged_games_follow_illegal_moves_and_new_deals():
+    setup, rng = Setup.of(illegal="random"), np.random.default_rng(0)
+    games, episode = LoggedGames(setup, 1, 5), Episode(setup, 5)
+    games.prepare_for(["text"])
+    for step in range(60):
+        if episode.done or step % 25 == 0:
+            games.restart(games.rows)
+            episode.restart()
+        assert games.round(0).describe(0, memory=False) == episode.game.describe(0, memory=False)
+        games.step(games.rows, [action := int(rng.integers(8))])
+        episode.play(action)
+
+
+def test_it_plays_on_either_side_and_in_an_env():
+    model = Model()
+    result = evaluate(TextPolicy(model), deals=5)
+    assert result.margin == evaluate(Caller(), deals=5).margin
+    assert result.to_dict()["text_counts"] == {"policy": {"prompts": len(model.prompts), "unusable_replies": 0}}
+    mixed = evaluate("counter", ["greedy", TextPolicy(Model())], deals=3)
+    assert (mixed.margin, [*mixed.text_counts]) == (
+        evaluate("counter", ["greedy", Caller()], deals=3).margin,
+        ["against"],
+    )
+    text, plain = (gymnasium.make("Cambio-v0", opponents=other) for other in (TextPolicy(Model()), Caller()))
+    assert np.array_equal(text.reset(seed=3)[0], plain.reset(seed=3)[0])
+    assert np.array_equal(text.step(4)[0], plain.step(4)[0])
+
+
+def test_an_unusable_reply_is_asked_for_again_and_then_raises():
+    game, prompts = play(Game(seed=0), "close"), []
+    assert TextPolicy(lambda prompt: "take" if "try 3 of 3" in prompt else "Hm.").choose(game) == "take"
+    with pytest.raises(PolicyError, match=r"in 2 tries, .* Its last reply was 'Hm\.', and .*: draw, take, call"):
+        TextPolicy(lambda prompt: prompts.append(prompt) or "Hm.", retries=1).choose(game)
+    assert [prompt.splitlines()[-1] for prompt in prompts] == ["Legal moves: draw, take, call"] * 2
+
+
+def test_a_fallbacks_moves_are_counted():
+    result = evaluate(TextPolicy(lambda prompt: "Hm.", name="mute", fallback="greedy", retries=1), deals=2)
+    moves = result.text_counts["policy"]["fallback_moves"]
+    assert (result.margin, moves > 20) == (evaluate("greedy", deals=2).margin, True)
+    assert str(result).splitlines()[3:] == [
+        f"note: about mute: prompts: {2 * moves}; unusable replies: {2 * moves}; moves made by its fallback: {moves}"
+    ]
+
+
+@pytest.mark.parametrize(("starter", "asked"), [("4C", True), ("AC", False), ("5C", False)])
+def test_with_skip_snaps_it_is_asked_only_about_a_match_that_it_knows(starter, asked):
+    game, model = table("AS 2S 3S 4S | 2H 3H 4H 5H", starter), Model()
+    game.ask(0)
+    policy = TextPolicy(model, skip_snaps=True)
+    assert (policy.choose(game), len(model.prompts)) == ("pass", asked)
+    assert policy.take_counts() == {"prompts": asked, "unusable_replies": 0, "skipped_snaps": not asked}
+
+
+def test_every_form_of_a_result_says_how_it_was_obtained(tmp_path):
+    standings = tournament(["greedy", TextPolicy(Model(), name="lm", skip_snaps=True, memory=False)], deals=2)
+    counts = standings.to_dict()["pairings"][1]["text_counts"]["policy"]
+    label = f"where it knew of no match: {counts['skipped_snaps']}; prompts without the memory aid: {counts['prompts']}"
+    write_report(standings, tmp_path / "report.html")
+    assert label in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert [label in row["notes"] for row in csv.DictReader(io.StringIO(standings.to_csv()))] == [True, True]
+
+
+def test_batched_and_concurrent_calls_change_no_result():
+    model, sizes, pair = Model(erratic=True), [], threading.Barrier(2, timeout=30)
+    expected = evaluate(TextPolicy(model), deals=4)
+    batched = TextPolicy(lambda prompts: sizes.append(len(prompts)) or [*map(model, prompts)], batch=3, concurrency=2)
+    assert (evaluate(batched, deals=4).to_dict(), max(sizes)) == (expected.to_dict(), 3)
+    together = TextPolicy(lambda prompt: (pair.wait(), "pass")[1], concurrency=2)
+    assert together.choose_all([Game(seed=0), Game(seed=1)]) == ["pass", "pass"]
+
+
+def test_a_failed_call_keeps_the_finished_deals_and_the_transcript_the_rest(tmp_path):
+    whole, broken, mended = Model(), Model(fails_at=30), Model()
+    expected, kept = evaluate(TextPolicy(whole), deals=8), {"transcript": tmp_path / "kept.jsonl", "reuse": True}
+    with pytest.raises(PolicyError, match="policy TextPolicy failed: TimeoutError: no answer") as caught:
+        evaluate(TextPolicy(broken, **kept), deals=8)
+    assert caught.value.result == evaluate(TextPolicy(Model()), deals=caught.value.result.deals)
+    with open(kept["transcript"], "a") as file:
+        file.write('{"policy": "cut sh')
+    resumed = evaluate(TextPolicy(mended, **kept), deals=8)
+    assert (resumed.margin, mended.prompts) == (expected.margin, whole.prompts[29:])
+    assert resumed.text_counts["policy"]["reused_replies"] == 29
+    assert json.loads(kept["transcript"].read_text().splitlines()[31])["prompt"] == whole.prompts[29]
+
+
+def test_replies_under_way_are_kept_when_another_call_fails(tmp_path):
+    games, started = [Game(seed=0), Game(seed=1)], threading.Barrier(2, timeout=30)
+
+    def reply(prompt):
+        started.wait()
+        return {policy.prompt(games[1]): "pass"}[prompt]
+
+    policy = TextPolicy(reply, concurrency=2, transcript=tmp_path / "kept.jsonl")
+    with pytest.raises(PolicyError, match="failed: KeyError"):
+        policy.choose_all(games)
+    assert [json.loads(line).get("move") for line in (tmp_path / "kept.jsonl").open()] == [None, "pass"]
+
+
+def test_a_tournament_goes_on_from_the_deal_that_failed(tmp_path):
+    whole, broken = Model(), Model(fails_at=30)
+    expected, policy = tournament([TextPolicy(whole), "greedy"], deals=8), TextPolicy(broken)
+    with pytest.raises(PolicyError):
+        tournament([policy, "greedy"], deals=8, journal=tmp_path / "kept")
+    assert tournament([policy, "greedy"], deals=8, journal=tmp_path / "kept") == expected
+    assert len(broken.prompts) - len(whole.prompts) in range(1, 10)  # those of one deal
+
+
+def test_the_command_prints_the_finished_deals(monkeypatch):
+    monkeypatch.setattr(players, "model", TextPolicy(Model(fails_at=30)), raising=False)
+    ran = cambio("eval", "tests.players:model", "--deals", 8, "--json")
+    deals = json.loads(ran.out)["deals"]
+    assert (ran.code, json.loads(ran.out)["margin"]) == (2, evaluate(Caller(), deals=deals).margin)
+    assert ran.err.splitlines() == [
+        f"Stopped after {deals} of 8 deals. These are their figures.",
+        "error: policy tests.players:model failed: TimeoutError: no answer",
+    ]
+
+
+def test_the_stored_transcript_is_reused_only_on_request_and_for_its_policy(tmp_path):
+    game, path = play(Game(seed=0), "close"), shutil.copy(DATA / "transcript_v1.jsonl", tmp_path)
+    stored = json.loads((DATA / "transcript_v1.jsonl").read_text().splitlines()[1])
+
+    def move(**options):
+        policy = TextPolicy(lambda prompt: "draw", transcript=path, **options)
+        policy.prompt = lambda *_: stored["prompt"]
+        return policy.choose(game)
+
+    assert [move(name="mine", reuse=True), move(name="other", reuse=True), move(name="mine")] == [
+        "take",
+        "draw",
+        "draw",
+    ]
+
+
+def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):
+    game, options = play(Game(seed=0), "close"), {"transcript": tmp_path / "kept.jsonl", "reuse": True}
+    with pytest.raises(PolicyError):
+        TextPolicy(lambda prompt: "Hm.", **options).choose(game)
+    mended = TextPolicy(lambda prompt: "take", **options)
+    assert (mended.choose(game), mended.take_counts()["reused_replies"]) == ("take", 2)
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "message"),
+    [
+        ("gpt", {}, "reply must be a function"),
+        (lambda prompt: None, {}, "a reply must be a string, not None"),
+        (lambda prompts: "pass", {"batch": 2}, "must return a list with a string for each prompt"),
+        (Model(fails_at=1), {"fallback": "randon"}, "Did you mean 'random'?"),
+        (Model(), {"fallback": True}, "fallback must be the name of a policy"),
+        (Model(), {"fallback": "champion-memory-v1"}, "cannot be a fallback"),
+        (Model(), {"retries": -1}, "retries must be from 0"),
+        (Model(), {"reuse": True}, "reuse needs a transcript"),
+        (Model(), {"transcript": DATA / "journal_v2.jsonl"}, "is not a transcript, so it was left alone"),
+    ],
+)
+def test_bad_arguments(reply, options, message):
+    with pytest.raises(CambioError, match=message):
+        evaluate(TextPolicy(reply, **options), deals=2)
+
+
+def test_an_observation_is_not_enough():
+    with pytest.raises(CambioError, match=r"use game\.play\(policy\.choose\(game\)\)"):
+        TextPolicy(Model()).act(Game(seed=0).observe(0))

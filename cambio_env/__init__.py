@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cambio_env.encoding.layout import named_observation, observation_layout
     from cambio_env.engine.rules import Rules
     from cambio_env.envs.aec import env, raw_env
+    from cambio_env.evaluation.compare import compare
     from cambio_env.evaluation.duel import evaluate
     from cambio_env.evaluation.game_review import review_game
     from cambio_env.evaluation.report import write_report
@@ -53,6 +54,7 @@ __all__ = [
     "Standings",
     "TextPolicy",
     "View",
+    "compare",
     "env",
     "evaluate",
     "load_policy",
@@ -83,6 +85,7 @@ _HOMES = {
     "evaluation.game_review": ["review_game"],
     "evaluation.tournament": ["tournament"],
     "evaluation.standings": ["Standings"],
+    "evaluation.compare": ["compare"],
     "evaluation.report": ["write_report"],
     "selfplay.recipe": ["Recipe"],
     "selfplay.run": ["train"],

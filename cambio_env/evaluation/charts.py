@@ -44,7 +44,8 @@ def _svg(height: int, title: str, parts: Sequence[str]) -> str:
     return f'<svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{escape(title)}">{"".join(parts)}</svg>'
 
 
-def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
+def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, shaded: bool = False) -> str:
+    """A line's band is drawn as whiskers, or else `shaded`."""
     xs = [x for line in lines for x, _ in line.points]
     ys = [y for line in lines for _, y in line.points] + [end for line in lines for ends in line.band for end in ends]
     (x_ticks, to_x), (y_ticks, to_y) = _axis(xs, LEFT, WIDTH - RIGHT), _axis(ys, HEIGHT - BOTTOM, TOP)
@@ -56,8 +57,12 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
     for index, line in enumerate(lines):
         colour, dash = COLOURS[index % len(COLOURS)], DASHES[index // len(COLOURS) % len(DASHES)]
         pen = f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dash}"'
-        for (x, _), (low, high) in zip(line.points, line.band, strict=False):
-            parts.append(f'<path d="M{to_x(x)} {to_y(low)}V{to_y(high)}" stroke="{colour}"/>')
+        band = [(to_x(x), to_y(low), to_y(high)) for (x, _), (low, high) in zip(line.points, line.band, strict=False)]
+        if shaded and len(band) > 1:
+            outline = [f"{x},{low}" for x, low, _ in band] + [f"{x},{high}" for x, _, high in reversed(band)]
+            parts.append(f'<polygon points="{" ".join(outline)}" fill="{colour}" fill-opacity="0.18"/>')
+        else:
+            parts += [f'<path d="M{x} {low}V{high}" stroke="{colour}"/>' for x, low, high in band]
         parts.append(f'<polyline points="{" ".join(f"{to_x(x)},{to_y(y)}" for x, y in line.points)}" {pen}/>')
         parts += [f'<circle cx="{to_x(x)}" cy="{to_y(y)}" r="2.5" fill="{colour}"/>' for x, y in line.points]
         legend.append(f'<li><svg viewBox="0 0 24 8"><path d="M0 4H24" {pen}/></svg>{escape(line.label)}</li>')

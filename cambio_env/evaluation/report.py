@@ -1,4 +1,4 @@
-"""One self-contained HTML page about an evaluation, a tournament or a review."""
+"""One self-contained HTML page about an evaluation, a tournament, a review or a comparison."""
 
 import json
 from collections import defaultdict
@@ -9,6 +9,7 @@ from cambio_env.engine.rules import PRESETS, resolve_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, brief
 from cambio_env.evaluation.charts import COLOURS, Line, interval_chart, line_chart
+from cambio_env.evaluation.compare import Comparison
 from cambio_env.evaluation.entrants import short_name, snapshot_of
 from cambio_env.evaluation.game_review import GameReview
 from cambio_env.evaluation.heat_map import heat_map
@@ -33,14 +34,16 @@ STYLE_COLUMNS = {
 FEW_TURNS = 0.05  # a turn reached in less than this share of rounds is too rare to plot
 
 
-def write_report(results: Standings | Result | Review | GameReview, path: PathLike) -> None:
-    """Write the page for what `tournament`, `evaluate`, `review` or `review_game` returned."""
+def write_report(results: Standings | Result | Review | GameReview | Comparison, path: PathLike) -> None:
+    """Write the page for what `tournament`, `evaluate`, `review`, `review_game` or `compare` returned."""
     if isinstance(results, Standings | Result):
         text = page("Cambio evaluation", _evaluation(results))
     elif isinstance(results, Review):
         text = page("Cambio review", _evaluation(results.result, _review(results)))
     elif isinstance(results, GameReview):
         text = page("Cambio review", _game_review(results))
+    elif isinstance(results, Comparison):
+        text = page("Cambio training runs", _comparison(results))
     else:
         raise WrongType(f"there is no report of {brief(results)}")
     write_atomic(path, printable(text))
@@ -88,6 +91,24 @@ def _game_review(review: GameReview) -> list[str]:
         for seat in review.costs
     ]
     return [_house_rules(review.setup), cautions(review.warnings), *seats, _worst(review.worst)]
+
+
+def _comparison(comparison: Comparison) -> list[str]:
+    lines = [
+        Line(group.name, [(p.decisions / 1e6, p.margin) for p in group.curve], [p[2:] for p in group.curve])
+        for group in comparison.groups
+        if group.curve
+    ]
+    return [
+        cautions(comparison.notes),
+        heading(
+            "Learning curves", "A line is the mean over a recipe's seeds. Its band runs from the worst to the best."
+        ),
+        line_chart(lines, "millions of decisions", "margin against counter", shaded=True) if lines else "",
+        heading("At the end of training", comparison.method),
+        *map(text_table, comparison.tables()),
+        folded("The runs", "\n".join(f"{group.name}: {', '.join(group.runs)}" for group in comparison.groups)),
+    ]
 
 
 def _worst(worst: Sequence[Mistake]) -> str:

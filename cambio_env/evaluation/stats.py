@@ -10,7 +10,7 @@ from cambio_env.engine.state import Array
 Interval = tuple[float, float]
 
 
-def critical_value(samples: int) -> float:
+def critical_value(samples: float) -> float:
     """Student's t for a 95% interval."""
     return float(stdtrit(samples - 1, 0.975))
 
@@ -58,3 +58,11 @@ class Sums(NamedTuple):
         return max(0.0, min(rate, (middle - reach) / (1 + weight))), min(
             1.0, max(rate, (middle + reach) / (1 + weight))
         )
+
+
+def difference_interval(one: Sums, other: Sums) -> Interval:
+    """Welch's interval for the first mean less the second."""
+    variance = one.standard_error**2 + other.standard_error**2
+    doubt = sum(sums.standard_error**4 / (sums.size - 1) for sums in (one, other))
+    reach = critical_value(variance**2 / doubt + 1) * math.sqrt(variance) if doubt else 0.0
+    return one.mean - other.mean - reach, one.mean - other.mean + reach

@@ -1,0 +1,73 @@
+"""Reading a training run's recipe and learning curve, without the trainer and its torch."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cambio_env.engine.rules import Rules, resolve_rules
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import CambioError, check_int
+from cambio_env.evaluation.result import flat_fields
+from cambio_env.files import PathLike, as_path, decode, read_bytes, read_toml
+from cambio_env.settings import CONFIG_VERSION, check_version
+
+MAX_METRICS_BYTES = 64 * 2**20
+UNSET = "none"
+# What a recipe meant by leaving out a field that did not yet exist, where that is not UNSET.
+LATER_FIELDS = {
+    **{"obs_type": "summary", "memory": "none", "imitation_share": 0.3, "decision_cost": 0.0},
+    **{"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0},
+    **{"reads_rules": False, "free_turns": 0, "workers": 1, "precision": "auto"},
+}
+
+
+class Run(NamedTuple):
+    folder: Path
+    seed: int
+    fields: dict[str, str]  # the recipe's others, as text, with the rules spelt out
+    setup: Setup  # under which its margins were measured
+    steps: Array
+    margins: Array
+    is_finished: bool
+
+
+def read_run(given: PathLike) -> Run:
+    folder = as_path(given)
+    for name in ("recipe.toml", "metrics.csv"):
+        if not (folder / name).is_file():
+            raise CambioError(
+                f"{given} has no {name}: give the folder of a run of `cambio train` that has a checkpoint"
+            )
+    recipe = read_toml(folder / "recipe.toml")
+    try:
+        seed, fields, setup = _read_recipe(recipe)
+    except CambioError as error:
+        raise CambioError(f"{folder / 'recipe.toml'}: {error}") from None
+    steps, margins, progress = _read_metrics(folder / "metrics.csv")
+    return Run(folder, seed, fields, setup, steps, margins, bool(progress[-1] >= 1))
+
+
+def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
+    check_version("config", recipe.pop("version", CONFIG_VERSION), CONFIG_VERSION)
+    seed, rules = check_int("seed", recipe.pop("seed", None), 0, 2**32 - 1), recipe.get("rules", "standard")
+    rules = Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
+    options = {name: recipe[name] for name in ("num_players", "episode", "forget") if name in recipe}
+    fields = flat_fields(LATER_FIELDS | recipe | {"rules": dict(rules)})
+    return seed, {name: text for name, text in fields.items() if text != UNSET}, Setup.of(rules, **options)
+
+
+def _read_metrics(path: Path) -> Array:
+    content, columns = read_bytes(path, MAX_METRICS_BYTES), ("steps", "margin", "progress")
+    try:
+        table = np.array(
+            [[float(row[name]) for name in columns] for row in csv.DictReader(io.StringIO(decode(content)))]
+        )
+    except (KeyError, ValueError, TypeError, csv.Error):
+        table = np.zeros((0, len(columns)))
+    if not len(table) or not np.isfinite(table).all() or (np.diff(table[:, 0]) <= 0).any():
+        raise CambioError(f"{path} must have rows with numbers for {', '.join(columns)}, in order of steps")
+    return table.T

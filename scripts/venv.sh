@@ -13,7 +13,7 @@ use_venv() {
         echo "Installing cambio-env[$extras] into $folder. pip downloads the dependencies: some hundreds of MB." >&2
         : >"$held"
         case ",$extras," in
-            *,train,* | *,bench,* | *,rllib,* | *,tianshou,* | *,torchrl,*)
+            *,train,* | *,bench,* | *,minari,* | *,rllib,* | *,tianshou,* | *,torchrl,*)
                 install_torch
                 echo "torch==$(usable_torch python)" >"$held"  # so that no other package swaps it for a larger one
                 ;;

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cambio_env import Phase, Policy, observation_layout
+from cambio_env import Policy
 
 DRAW, CALL, DISCARD, PASS = 0, 2, 3, 4
 
@@ -36,18 +36,3 @@ class Broken:
 
 
 caller = Caller()
-
-
-class Flawed(Policy):
-    """A policy that passes in one phase, whenever it may."""
-
-    def __init__(self, policy, phase):
-        self.policy, self.name = policy, f"{policy.name} without {phase}"
-        self.column = observation_layout()["phase"].start + list(Phase).index(phase)
-
-    def act_batch(self, observations, masks):
-        passes = (observations[:, self.column] > 0) & (masks[:, PASS] > 0)
-        return np.where(passes, PASS, self.policy.act_batch(observations, masks))
-
-    def reseed(self, seed):
-        self.policy.reseed(seed)

@@ -1,0 +1,115 @@
+"""Learn offline: record a policy's play as a Minari dataset, and clone the policy from that.
+
+    python training/offline_cloning.py record champion cambio/champion-v0
+    python training/offline_cloning.py clone cambio/champion-v0 clone.onnx
+
+Minari keeps datasets in $MINARI_DATASETS_PATH, or else in ~/.minari/datasets.
+"""
+
+import argparse
+import shutil
+import warnings
+from typing import Any
+
+import gymnasium
+import minari
+import numpy as np
+import torch
+from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_dataset import DATASET_ID_RE
+from minari.storage import get_dataset_path
+from tqdm import trange
+
+import cambio_env
+from cambio_env.agents.seating import Seating
+from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.errors import check_int
+from cambio_env.files import check_new_file
+
+BATCH, LEARNING_RATE = 256, 5e-3
+FIRST_SEED = 2**62  # far from the deals of `cambio eval`'s first seeds, so that a clone is measured on new ones
+
+
+def record(policy: str, dataset: str, episodes: int, against: str, rules: str, players: int) -> None:
+    """The dataset holds the summary observation, whatever the policy itself reads."""
+    if not (name := DATASET_ID_RE.fullmatch(dataset)) or not name["version"] or get_dataset_path(dataset).exists():
+        raise cambio_env.CambioError(f"{dataset} must be a new dataset's name, with a version, such as cambio/mine-v0")
+    player = cambio_env.load_policy(policy, rules, players, seed=0)
+    # Most decisions are snap windows with nothing to snap. They are left out, unless the policy has a use for them.
+    snap_mask = "all" if player.guesses_snaps or player.stateful else "remembered"
+    env = gymnasium.make("Cambio-v0", rules=rules, num_players=players, opponents=against, snap_mask=snap_mask)
+    seating = Seating(1, players, [player])
+    played = [play(env, seating, FIRST_SEED + n) for n in trange(check_int("episodes", episodes, 1, 10**5))]
+    about = f"Cambio rounds of {policy} against {against}. The action masks are in infos['action_mask']."
+    warnings.filterwarnings("ignore", "`(author|author_email|code_permalink)` is set to None")
+    try:
+        made = minari.create_dataset_from_buffers(dataset, played, env, env, policy, description=about)
+    except (OSError, KeyboardInterrupt):  # half a dataset would open as a whole one
+        shutil.rmtree(get_dataset_path(dataset), ignore_errors=True)
+        raise
+    print(f"Wrote {made.total_episodes:,} episodes, {made.total_steps:,} decisions, to {get_dataset_path(dataset)}")
+
+
+def play(env: Any, seating: Seating, seed: int) -> EpisodeBuffer:
+    observation, info = env.reset(seed=seed)
+    seating.seat(ONLY, 0)
+    observations, masks, steps, done = [observation], [info["action_mask"]], [], False
+    while not done:
+        action = seating.choose(OneGame(env.unwrapped.game), ONLY)[1].item()
+        observation, reward, done, truncated, info = env.step(action)
+        observations.append(observation)
+        masks.append(info["action_mask"])
+        steps.append((action, reward, done, truncated))
+    outcomes = map(np.array, zip(*steps, strict=True))
+    return EpisodeBuffer(None, seed, None, np.array(observations), *outcomes, infos={"action_mask": np.array(masks)})
+
+
+def clone(dataset: str, out: str, epochs: int) -> None:
+    """Behaviour cloning: make the recorded action likely, among the legal ones."""
+    check_new_file(out)
+    epochs, data = check_int("epochs", epochs, 1, 10**4), minari.load_dataset(dataset)
+    episodes = [(e.observations[:-1], e.infos["action_mask"][:-1] != 0, e.actions) for e in data.iterate_episodes()]
+    observations, masks, actions = (torch.from_numpy(np.concatenate(part)) for part in zip(*episodes, strict=True))
+    torch.manual_seed(0)
+    network = cambio_env.CardNetwork(observations.shape[1], masks.shape[1])
+    optimizer = torch.optim.AdamW(network.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, epochs * -(-len(actions) // BATCH))
+    for _ in trange(epochs):
+        for rows in torch.randperm(len(actions)).split(BATCH):
+            logits = network(observations[rows])[0].masked_fill(~masks[rows], -torch.inf)
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(logits, actions[rows]).backward()
+            optimizer.step()
+            schedule.step()
+    setup = data.recover_environment().unwrapped.setup
+    table = {"rules": setup.rules, "num_players": setup.num_players, "snap_mask": setup.snap_mask}
+    # Its likeliest move: a clone's unlikely ones are mostly its errors.
+    cambio_env.export_policy(network, out, deterministic=True, training={"dataset": dataset, "epochs": epochs}, **table)
+    print(f"Wrote {out}. Measure it with `cambio eval {out}`.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    recording, cloning = commands.add_parser("record"), commands.add_parser("clone")
+    recording.add_argument("policy")
+    recording.add_argument("dataset", help="a new one, such as cambio/champion-v0")
+    recording.add_argument("--episodes", type=int, default=5000)
+    recording.add_argument("--against", default="counter")
+    recording.add_argument("--rules", default="standard", help="a preset or a TOML file")
+    recording.add_argument("--players", type=int, default=2)
+    cloning.add_argument("dataset")
+    cloning.add_argument("out", help="a new policy file")
+    cloning.add_argument("--epochs", type=int, default=20)
+    args = vars(parser.parse_args())
+    torch.set_num_threads(1)  # the network is too small to gain from more
+    try:
+        (record if args.pop("command") == "record" else clone)(**args)
+    except (ValueError, OSError) as error:
+        parser.exit(2, f"error: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "Stopped.\n")
+
+
+if __name__ == "__main__":
+    main()

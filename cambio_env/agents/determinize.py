@@ -26,15 +26,18 @@ _KEPT_SHARE = 0.6  # of the unseen cards' mean, for a card that a player chose t
 
 
 @kernel
-def determinize(states: Array, seeds: Array, observation: Array, seats_to_move: Array) -> None:
-    """Set up each game from the observation of a seat that is to move, which becomes seat 0."""
+def determinize(states: Array, seeds: Array, observation: Array, worths: Array, seats_to_move: Array) -> None:
+    """Set up each game from the observation of a seat that is to move, which becomes seat 0.
+
+    `worths` has the mean value to guess in each slot. If it is empty, the public clues decide.
+    """
     for row in range(len(states)):
         state = states[row]
         tables, seats, slots = split(observation, state.rules.num_players)
         seed_streams(state, seeds[row])
         clear_table(state)
         _read_progress(state, tables[0], seats)
-        _lay_out_cards(state, tables[0], slots)
+        _lay_out_cards(state, tables[0], slots, worths)
         _read_pending(state, seats, slots)
         seats_to_move[row] = settle(state)
 
@@ -61,7 +64,7 @@ def _read_progress(state: State, table: Any, seats: Array) -> None:
 
 
 @compiled
-def _lay_out_cards(state: State, table: Any, slots: Array) -> None:
+def _lay_out_cards(state: State, table: Any, slots: Array, worths: Array) -> None:
     """Deal what is known first, so that the deck is then just the unseen cards, and guess the rest from it."""
     top = hot_kind(table.top) if table.top.sum() else -1
     for kind in range(NUM_KINDS):
@@ -79,7 +82,8 @@ def _lay_out_cards(state: State, table: Any, slots: Array) -> None:
             _place(state, at, slots[at], _take_kind(state, hot_kind(slots[at].kind)))
     for at in range(len(slots)):
         if slots[at].occupied and not slots[at].known:
-            _place(state, at, slots[at], _take_kind(state, _guess_kind(state, table, slots[at])))
+            worth = worths[at] if len(worths) else expected_worth(slots[at], _KEPT_SHARE)
+            _place(state, at, slots[at], _take_kind(state, _guess_kind(state, table, worth)))
     shuffle(state.streams.deal, state.deck, state.deck_size)
 
 
@@ -118,9 +122,9 @@ def _read_pending(state: State, seats: Array, slots: Array) -> None:
 
 
 @compiled
-def _guess_kind(state: State, table: Any, row: Any) -> int:
-    """Draw from the deck, favouring low or high cards by just enough to average what the clues suggest."""
-    tilt = _tilt(state, table, expected_worth(row, _KEPT_SHARE))
+def _guess_kind(state: State, table: Any, worth: float) -> int:
+    """Draw from the deck, favouring low or high cards by just enough to average `worth`."""
+    tilt = _tilt(state, table, worth)
     chosen, total = 0, 0.0
     for place in range(state.deck_size):
         weight = math.exp(tilt * value_of(state, state.deck[place]))

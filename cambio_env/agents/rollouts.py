@@ -21,12 +21,18 @@ def check_can_roll_out(user: str, policy: Policy) -> None:
         raise CambioError(f"{user} cannot roll out with {policy.name}, which reads obs_type={policy.obs_type!r}")
 
 
-def guessed_games(setup: Setup, observations: Iterable[Array], seeds: Array, copies: int) -> Games:
-    """For each observation and each seed in its row, a game with the observer in seat 0: all that, so many times."""
+def guessed_games(
+    setup: Setup, observations: Iterable[Array], seeds: Array, copies: int, worths: Array | None = None
+) -> Games:
+    """For each observation and each seed in its row, a game with the observer in seat 0: all that, so many times.
+
+    `worths` has a row for each observation too: see `determinize`.
+    """
+    worths = np.zeros((len(seeds), 0)) if worths is None else worths
     games, guesses = Games(setup, seeds.size * copies, seed=0), seeds.shape[1]
     for index, observation in enumerate(observations):
         own = slice(index * guesses, (index + 1) * guesses)
-        determinize(games.states[own], seeds[index], observation, games.seats[own])
+        determinize(games.states[own], seeds[index], observation, worths[index], games.seats[own])
     as_bytes = games.states.view(np.uint8).reshape(copies, -1)
     as_bytes[1:], games.seats[:] = as_bytes[0], np.tile(games.seats[: seeds.size], copies)
     return games

@@ -1,13 +1,13 @@
 """One round, judged move by move."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.loading import PolicyLike
 from cambio_env.batch.games import observe_states
 from cambio_env.engine.setup import SUMMARY, Setup, check_seed
 from cambio_env.engine.state import states_from
@@ -34,7 +34,7 @@ from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.record import parse_record
 
-_WORK_PER_GAME = 50_000
+_WORK_PER_GAME, _PRACTICE = 40_000, 400
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ def review_game(
     seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
     seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
     with kept_warnings() as warnings:
-        reference = policy_for(reference, setup)
+        judge = Judge(reference, setup, seed, effort, _PRACTICE)
     if save_games is not None:
         check_empty_folder(save_games)
     moves, costs, costliest = [], {}, []
     for done, seat in enumerate(seats, 1):
-        judge = Judge(reference, replace(setup, forget=setup.forget[seat:] + setup.forget[:seat]), seed, effort)
+        judge.turn_to(seat)
         verdicts, costs[seat], own_worst = _review_seat(game, seat, judge, _WORK_PER_GAME // len(seats), worst)
         moves += verdicts
         costliest += own_worst
@@ -107,7 +107,7 @@ def review_game(
         for verdict in sorted(costliest, key=lambda verdict: -verdict.points_lost)[:worst]
     ]
     saved = save_worst(mistakes, save_games)
-    return GameReview(reference.name, players, sorted(moves), costs, mistakes, setup, warnings, saved)
+    return GameReview(judge.reference.name, players, sorted(moves), costs, mistakes, setup, warnings, saved)
 
 
 def _review_seat(

@@ -7,6 +7,7 @@ the better move before any game is played out, so no move is called better for h
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,13 @@ from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
 from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.evaluation.hunches import Hunches
 
 MAX_EFFORT = 100
 AS_GOOD = 0.5  # a move that the reference plays this often, relative to its favourite, is one of its own
 _MOST_SAMPLES = 400  # for one move, at an effort of 1
 _PILOTS = 32  # disputes that are played out once, to learn how long that takes
+_LEAST_PRACTICE, _MOST_PRACTICE = 100, 10_000
 _GAMES_AT_ONCE = 2048
 
 KINDS = {
@@ -56,9 +59,9 @@ class Disputes(NamedTuple):
 
 
 class Judge:
-    """`setup.forget` goes clockwise from the mover. `effort` multiplies the work that it is allowed."""
+    """It judges seat 0 until told otherwise. `effort` multiplies the work that it is allowed, `practice` included."""
 
-    def __init__(self, reference: PolicyLike, setup: Setup, seed: int, effort: float) -> None:
+    def __init__(self, reference: PolicyLike, setup: Setup, seed: int, effort: float, practice: int) -> None:
         self._effort = _check_effort(effort)
         self.reference = policy_for(reference, setup)
         check_can_roll_out("a review", self.reference)
@@ -68,6 +71,18 @@ class Judge:
         self._moves_played = 0  # in guessed games
         self._rng = np.random.default_rng(seed)
         reseed(self.reference, int(self._rng.integers(2**63)))
+        self._rates = setup.forget
+        # Rounds at a larger table are longer, and show more cards in each decision.
+        self._practice = int(min(max(practice * self._effort, _LEAST_PRACTICE), _MOST_PRACTICE)) // setup.num_players**2
+
+    @cached_property
+    def _hunches(self) -> Hunches:
+        setup = replace(self.setup, snap_mask="remembered" if self._skips_snaps else "all")
+        return Hunches(setup, self._surest, self._practice, int(self._rng.integers(2**63)))
+
+    def turn_to(self, seat: int) -> None:
+        """In its guessed games the mover is seat 0, so the rates of forgetting must turn with it."""
+        self.setup = replace(self.setup, forget=self._rates[seat:] + self._rates[:seat])
 
     def kinds(self, observations: Array) -> Array:
         """Each decision's place in KINDS."""
@@ -109,7 +124,7 @@ class Judge:
     def _compare(self, disputes: Disputes, samples: int) -> Array:
         """Both moves meet the same guesses, so that much of their luck cancels."""
         seeds = self._rng.integers(2**63, size=(len(disputes.played), samples), dtype=np.uint64)
-        games = guessed_games(self.setup, disputes.observations, seeds, 2)
+        games = guessed_games(self.setup, disputes.observations, seeds, 2, self._hunches.worths(disputes.observations))
         # Only now, since the move in dispute may be a wild snap. It spares the windows that the reference would pass.
         games.states["options"]["remembered_snaps"] = self._skips_snaps
         moves = np.concatenate([disputes.better, disputes.played]).repeat(samples)

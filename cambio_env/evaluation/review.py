@@ -34,7 +34,7 @@ from cambio_env.evaluation.verdicts import (
 )
 from cambio_env.files import PathLike, check_empty_folder, printable
 
-_WORK_PER_DEAL = 4500
+_WORK_PER_DEAL, _PRACTICE = 3500, 4000
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def review(
     """
     with kept_warnings() as warnings:
         duel = Duel(policy, reference if against is None else against, num_players, deals, seed, rules, "round", forget)
-        reviewer = _Reviewer(duel, Judge(reference, duel.setup, duel.seed, effort), worst, progress)
+        reviewer = _Reviewer(duel, Judge(reference, duel.setup, duel.seed, effort, _PRACTICE), worst, progress)
     if save_games is not None:
         check_empty_folder(save_games)
     result = replace(duel.play(reviewer.play), warnings=warnings)

@@ -112,6 +112,6 @@ def _play_pending(
 def _play_block(folder: str, pairing: Pairing, setup: Setup, seed: int, block: range) -> Score:
     os.chdir(folder)  # workers outlive a call, and the caller may have moved since
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "policy .* was (trained under|loaded for) other rules")  # said once, on entry
+        warnings.filterwarnings("ignore", category=UserWarning)  # they were given once, on entry
         one, other = (policy_for(entrant.source, setup, 0) for entrant in pairing)
     return play_block(setup, (one, other), seed, block)

@@ -9,11 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
+from cambio_env.engine.setup import Setup
+from cambio_env.evaluation.hunches import Hunches
 from cambio_env.evaluation.judge import KINDS, Disputes
 from cambio_env.evaluation.verdicts import Verdict, worst_of
+from scripts.review_check import Flawed
 from tests.command import cambio
 from tests.helpers import DATA, lively_move, play, random_game, table
-from tests.players import Broken, Flawed
+from tests.players import Broken
 
 QUICK = {"reference": "counter", "effort": 0.05}
 
@@ -57,6 +60,19 @@ def test_the_hidden_cards_change_no_value():
     assert found["seats"][0]["costs"]["total"]["disputed"] == 2
     assert verdicts("QS JS 4S 9S | QH JH KC 10H", "6C 2C 3C QD") == found
     assert verdicts("AS JK 3S 9S | KH KD AH JK", "6C 2C 3C 2H") != found  # a card that it has seen does
+
+
+def test_a_call_is_taken_as_a_sign_of_low_cards():
+    def worths(script):
+        game = play(
+            table("AS 2S 4S 9S | 2H 3H 4H 5H", "6C 6D 6H 6S", first_player=1), f"draw, discard, draw, discard, {script}"
+        )
+        return hunches.worths(game.observe(0)["observation"][None]).reshape(2, -1)[:, :4]
+
+    hunches = Hunches(Setup.of(), load_policy("greedy"), 300, 0)
+    called, silent = worths("call"), worths("draw, discard")
+    assert called[1, 2:].max() < silent[1, 2:].min() - 0.5  # the two cards that seat 1 has seen
+    assert np.ravel([called[:, :2], silent[:, :2]]) == pytest.approx([6] * 8, abs=1)  # nobody has seen the others
 
 
 @settings(max_examples=12)
@@ -107,8 +123,9 @@ def test_a_planted_flaw_is_charged_in_its_kind_at_about_its_cost(phase):
     flawed = Flawed(load_policy("counter"), phase)
     costs = review(flawed, reference="counter", deals=300, effort=0.1, worst=0).costs
     assert [kind for kind in KINDS if costs[kind].disputed] == [phase]
-    assert costs[phase].points_lost == pytest.approx(-evaluate(flawed, deals=2000).margin, rel=0.25)
-    assert costs[phase].points_lost_ci[0] > 0
+    (*_, charged, (low, high)), true = costs[phase], -evaluate(flawed, deals=2000).margin
+    assert low > charged / 2  # or the next line would prove little
+    assert low < true < high * 1.15  # guessed cards charge a little less than the true ones would
 
 
 def test_the_worst_moves_are_saved_to_open_at_the_move(tmp_path):

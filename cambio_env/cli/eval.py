@@ -54,7 +54,7 @@ def eval_command(
             show_results(error.result, as_json, None)
         raise
     if save_games is not None:
-        say_saved(result.saved, "worst losses")
+        say_saved(result.saved, "losses")
     show_results(result, as_json, report, _with_checkpoints)
 
 

@@ -83,10 +83,10 @@ def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[
 def say_saved(paths: Sequence[Path], what: str) -> None:
     """On standard error, which leaves `--json` clean."""
     if not paths:
-        print(f"Saved nothing: there are no {what}.", file=sys.stderr)
+        print(f"There are no {what} to save.", file=sys.stderr)
         return
     names = paths[0].name if len(paths) == 1 else f"{len(paths)} records, {paths[0].name} to {paths[-1].name}"
-    print(f"Saved the {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.", file=sys.stderr)
+    print(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.", file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -62,7 +62,7 @@ def review_command(
             table = table_of(subject, against or [reference], rules, players, forget)
             found = review(subject, deals=500 if deals is None else deals, **table, **options)
     if save_games is not None:
-        say_saved(found.saved, "worst moves")
+        say_saved(found.saved, "mistakes")
     show_results(found, as_json, report)
 
 

@@ -34,7 +34,8 @@ from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.record import parse_record
 
-_WORK_PER_GAME, _PRACTICE = 40_000, 400
+_WORK_PER_GAME, _PRACTICE = 40_000, 400  # for a quick look
+_CLOSER = 10
 
 
 @dataclass(frozen=True)
@@ -84,20 +85,21 @@ def review_game(
 ) -> GameReview:
     """Judge the moves of one seat, or of all, in a game or a record. Each is judged on what its mover knew then.
 
-    The other arguments are those of `review`. It is quickest with `worst=0`. `progress` counts seats.
+    The other arguments are those of `review`. With `worst=0` it takes only a quick look. `progress` counts seats.
     """
     record = game.record() if isinstance(game, Game) else game
     game, players = Game.replay(record), parse_record(record).players
     seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
     seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
+    care = _CLOSER if worst else 1
     with kept_warnings() as warnings:
-        judge = Judge(reference, setup, seed, effort, _PRACTICE)
+        judge = Judge(reference, setup, seed, effort, care * _PRACTICE)
     if save_games is not None:
         check_empty_folder(save_games)
     moves, costs, costliest = [], {}, []
     for done, seat in enumerate(seats, 1):
         judge.turn_to(seat)
-        verdicts, costs[seat], own_worst = _review_seat(game, seat, judge, _WORK_PER_GAME // len(seats), worst)
+        verdicts, costs[seat], own_worst = _review_seat(game, seat, judge, care * _WORK_PER_GAME // len(seats), worst)
         moves += verdicts
         costliest += own_worst
         if progress is not None:

@@ -183,7 +183,7 @@ def test_the_command_reviews_a_policy_and_then_a_game_that_it_saved(tmp_path):
     expected = review("greedy", deals=5, worst=1, **QUICK)
     assert json.loads(ran.out) == json.loads(json.dumps(expected.to_dict()))
     (path,), verdict = tmp_path.iterdir(), expected.worst[0].verdict
-    assert ran.err.startswith(f"Saved the worst moves in {tmp_path}: mistake-01-seat-{verdict.seat}.json.")
+    assert ran.err.startswith(f"Saved the worst mistakes in {tmp_path}: mistake-01-seat-{verdict.seat}.json.")
     found = json.loads(cambio("review", path, *options, "--json").out)
     assert {move["seat"] for move in found["moves"]} == {verdict.seat}
     assert list(verdict[:5]) in [list(move.values())[:5] for move in found["moves"]]

@@ -11,7 +11,6 @@ from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.state import NOBODY, Array, copy_states
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
-from cambio_env.game.episode import Episode
 from cambio_env.game.game import game_of, trajectory_of
 from cambio_env.game.kernels import step_one
 from cambio_env.game.trajectory import Trajectory
@@ -67,8 +66,7 @@ class LoggedGames(Games):
 def rounds_of(games: Games | OneGame, rows: Array) -> list[Game]:
     """The round in play in each of these games."""
     if isinstance(games, OneGame):
-        played = games._played
-        return [played.game if isinstance(played, Episode) else played]
+        return [games.game]
     if not isinstance(games, LoggedGames):
         raise CambioError("a policy that reads text cannot play here: these games keep no history")
     return list(map(games.round, rows.tolist()))

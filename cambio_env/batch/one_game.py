@@ -17,6 +17,11 @@ class OneGame:
         self._played = played
 
     @property
+    def game(self) -> Game:
+        """The round in play."""
+        return self._played.game if isinstance(self._played, Episode) else self._played
+
+    @property
     def seats(self) -> Array:
         seat = self._played.current_player
         return np.array([NOBODY if seat is None else seat], np.int64)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.batch import Games
+from cambio_env.agents.logged_games import LoggedGames
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import as_actions
 from cambio_env.engine.setup import Setup
@@ -37,7 +37,7 @@ class LearnerGames:
     """Between calls, every game waits for the learner or is over."""
 
     def __init__(self, setup: Setup, num_envs: int, opponents: OpponentsLike, max_steps: int | None = None) -> None:
-        self.games = Games(setup, num_envs)
+        self.games = LoggedGames(setup, num_envs)
         self.opponents = Opponents(setup, opponents, len(self.games.rows))
         self._prepare_games()
         self._watch = IllegalWatch(setup.illegal)

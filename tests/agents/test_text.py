@@ -150,6 +150,18 @@ def test_it_plays_on_either_side_and_in_an_env():
     assert np.array_equal(text.step(4)[0], plain.step(4)[0])
 
 
+def test_in_a_vector_env_it_is_sent_what_it_is_in_a_single_one():
+    def prompts(make, action):
+        model = Model(erratic=True)
+        env = make("Cambio-v0", opponents=TextPolicy(model, memory=False), illegal="random", episode="match")
+        env.reset(seed=0)
+        for _ in range(20):
+            env.step(action)
+        return model.prompts
+
+    assert prompts(gymnasium.make_vec, np.array([4])) == prompts(gymnasium.make, 4) != []
+
+
 def test_an_unusable_reply_is_asked_for_again_and_then_raises():
     game, prompts = play(Game(seed=0), "close"), []
     assert TextPolicy(lambda prompt: "take" if "try 3 of 3" in prompt else "Hm.").choose(game) == "take"

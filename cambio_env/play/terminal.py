@@ -16,6 +16,7 @@ from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import UNKNOWN
+from cambio_env.play.scores import reasons
 from cambio_env.play.typed_moves import list_moves, read_move
 from cambio_env.rendering.scene import Scene, scene_of
 from cambio_env.rendering.text import as_text
@@ -97,7 +98,7 @@ class Terminal:
                 self._show(game)
             game.play(self._ask(game))
         self._show(game)
-        print(result(outcome(game, PERSON), self._names))
+        print(*reasons(game, PERSON, self._names), result(outcome(game, PERSON), self._names), sep="\n")
 
     def _tell(self, game: Game, told: int) -> int:
         """Tell what is new since the first `told` events. Returns how many there now are."""

@@ -1,11 +1,14 @@
 """Bad requests, limits, and the `serve` command."""
 
 import importlib.util
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from cambio_env.play.web import server
+from cambio_env.play.web.roster import Roster
 from cambio_env.play.web.routes import MAX_TABLES, MAX_UPLOAD_BYTES
 from cambio_env.play.web.store import ABANDONED_AFTER_S, Full, NotFound, Store
 from tests.command import cambio
@@ -150,3 +153,22 @@ def test_serve_names_a_busy_port_and_a_missing_file():
 def test_serve_names_its_missing_extra(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert cambio("serve").err == "error: this needs fastapi: install cambio-env with its extra, as cambio-env[web]\n"
+
+
+@pytest.mark.parametrize(
+    ("paths", "titles"),
+    [
+        ("a/policy.onnx b/policy.onnx mine.onnx", ["a/policy", "b/policy", "mine"]),
+        ("x/a/policy.onnx y/a/policy.onnx", ["x/a/policy", "y/a/policy"]),
+        ("runs/a/ old/a runs/b", ["runs/a", "old/a", "b"]),
+        ("mine.onnx ./mine.onnx mine", ["mine", "mine (2)", "mine (3)"]),
+        ("expert.onnx", ["expert (2)"]),
+    ],
+)
+def test_policy_files_get_names_that_differ(paths, titles, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path in map(Path, paths.split()):
+        file = path if path.suffix else path / "policy.onnx"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(POLICY_FILE, file)
+    assert [player.title for player in Roster(paths.split()).files.values()] == titles

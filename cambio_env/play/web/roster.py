@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeVar
 
 from cambio_env.agents.loading import any_table_policy, policy_for
@@ -14,6 +13,7 @@ from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, unknown
+from cambio_env.play.web.titles import short_names
 
 T = TypeVar("T")
 
@@ -76,7 +76,9 @@ class Lineup:
 
 class Roster:
     def __init__(self, policy_files: Sequence[str] = ()) -> None:
-        self.files = {f"file-{number}": _file_player(path) for number, path in enumerate(policy_files, 1)}
+        titles = short_names(policy_files, taken=[level.title for level in LEVELS.values()])
+        files = map(_file_player, policy_files, titles)
+        self.files = {f"file-{number}": player for number, player in enumerate(files, 1)}
         self.players = LEVELS | self.files
         self.rule_sets: dict[str, Rules] = {name: resolve_rules(name) for name in [*PRESETS, *shipped_rule_files()]}
 
@@ -100,7 +102,7 @@ def _pick(what: str, key: str, options: Mapping[str, T]) -> T:
     return options[key]
 
 
-def _file_player(path: str) -> Player:
+def _file_player(path: str, title: str) -> Player:
     policy = any_table_policy(path, Setup.of())
     about = f"{path}, for {policy.setup.num_players} players"
-    return Player(Path(path).name.removesuffix(".onnx") or path, about, path, model=policy.model)
+    return Player(title, about, path, model=policy.model)

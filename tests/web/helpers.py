@@ -23,9 +23,10 @@ class StackedDealer(Dealer):
     def __init__(self, cards, seed=0):
         super().__init__(random.Random(seed))
         self.cards = cards.replace("|", " ").split()
+        self.standing = {}  # of the match so far, as `Game` takes it
 
     def deal(self, setup):
-        return Game(setup.rules, setup.num_players, self.seed(), self.cards, 0, forget=setup.forget)
+        return Game(setup.rules, setup.num_players, self.seed(), self.cards, 0, forget=setup.forget, **self.standing)
 
 
 def make_hall(cards=None, seed=0, files=()):
@@ -82,10 +83,15 @@ class Person:
         return self.message
 
     def finish_round(self):
-        """Call at once, and pass on all else."""
         while self.kind not in ("over", "end"):
-            self.play(next(move for move in ["call", "pass", "discard", *self.offered] if move in self.offered))
+            self.play(quickest_move(self.message))
         return self.message
+
+
+def quickest_move(message):
+    """Call at once, and pass on all else."""
+    offered = [offer["move"] for offer in message["prompt"]["offers"]]
+    return next(move for move in ["call", "pass", "discard", *offered] if move in offered)
 
 
 def faces(scene):

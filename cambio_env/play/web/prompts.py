@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cambio_env.engine.rules import Rules
 from cambio_env.game import Game, Phase
-from cambio_env.game.describe import question, who_won
+from cambio_env.game.describe import by_seat, question, who_won
 from cambio_env.game.game import outcome
+from cambio_env.play.scores import reasons
 from cambio_env.play.web.forms import Comforts
 from cambio_env.play.web.odds import offer
 from cambio_env.play.web.round import PERSON, READY, THEN, WAIT, Round
@@ -24,6 +26,8 @@ class Prompt:
     text: str
     offers: list[Message] = field(default_factory=list)  # those with a key also get a button
     timer: Message | None = None
+    notes: list[str] = field(default_factory=list)  # shown under the text
+    lesson: str | None = None  # for a person who has not met it: the page shows it once, and holds the timer
 
     def allows(self, move: str) -> bool:
         """Offers with a `gather` can be chosen together: the page sends that for each but the last."""
@@ -48,8 +52,16 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
     text = question(game.view(PERSON), game.rules, legal)
     if game.phase != Phase.SHED and any(move.startswith("shed") for move in legal):
         return Prompt(game.phase, f"{text} Choose one card, or several that match.", _gathered(offers))
-    timer = _race(now, comforts.bot_delay_ms) if game.phase == Phase.SNAP and not comforts.relaxed else None
-    return Prompt("call" if legal == ["call", "pass"] else game.phase, text, offers, timer)
+    if game.phase == Phase.SNAP:
+        timer = None if comforts.relaxed else _race(now, comforts.bot_delay_ms)
+        return Prompt(game.phase, text, offers, timer, lesson=_snap_lesson(game.rules))
+    return Prompt("call" if legal == ["call", "pass"] else game.phase, text, offers)
+
+
+def _snap_lesson(rules: Rules) -> str:
+    giving = " For another player's, you give them one of yours." if rules.snap == "any" else ""
+    forfeit = "an extra card" if rules.forfeit_cards == 1 else f"{rules.forfeit_cards} extra cards"
+    return f"Snapping gets rid of a card: click one that matches the pile.{giving} A forfeit is {forfeit}."
 
 
 def _gathered(offers: list[Message]) -> list[Message]:
@@ -60,12 +72,14 @@ def _gathered(offers: list[Message]) -> list[Message]:
 
 def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:
     """For a round that is over."""
-    text = f"{who_won(game.winners or [], names)}."
+    (_, winners, leaders), notes = outcome(game, PERSON), reasons(game, PERSON, names)
+    text = f"The round is over. {who_won(winners, names)}."
     if not match:
-        return Prompt("end", f"The round is over. {text}")
+        return Prompt("end", text, notes=notes)
     if not game.match_is_over:
-        return Prompt("over", f"The round is over. {text}", [_button(NEXT_ROUND, "Next round")])
-    return Prompt("end", f"The match is over. {who_won(outcome(game, PERSON).leaders, names)}.")
+        return Prompt("over", text, [_button(NEXT_ROUND, "Next round")], notes=notes)
+    notes = [f"Totals: {by_seat(game.totals, names)}. {who_won(winners, names)} in the last round.", *notes]
+    return Prompt("end", f"The match is over. {who_won(leaders, names)}.", notes=notes)
 
 
 def _race(now: Round, delay_ms: int) -> Message:

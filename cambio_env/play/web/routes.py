@@ -76,6 +76,12 @@ async def show_table(hall: Held, key: str) -> Response:
     return JSONResponse(hall.tables[key].message())
 
 
+@router.get("/tables/{key}/standing")
+async def show_standing(hall: Held, key: str) -> Response:
+    table = hall.tables[key]
+    return JSONResponse({"unfinished": None if table.is_finished else table.standing()})
+
+
 @router.post("/tables/{key}/moves")
 async def make_move(hall: Held, key: str, form: Move) -> Response:
     return JSONResponse(hall.tables[key].play(form.version, form.move))

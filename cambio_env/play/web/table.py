@@ -8,6 +8,8 @@ from cambio_env.agents.policy import Policy, PolicyError
 from cambio_env.engine.rules import Rules
 from cambio_env.errors import CambioError, IllegalMove, brief
 from cambio_env.game import Event, Game
+from cambio_env.game.describe import by_seat
+from cambio_env.game.game import outcome
 from cambio_env.game.rulebook import limit_words
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
@@ -57,6 +59,14 @@ class Table:
             "rematch": self._form.model_dump(exclude=set(Comforts.model_fields)),
             "rulebook": rule_sections(self.lineup.setup.rules),
         }
+
+    def standing(self) -> str:
+        """A line by which the person can tell this game from their others."""
+        against = f"against {', '.join(seat['title'] for seat in self._seats[1:])}, under the {self._form.rules} rules"
+        if not self._form.match:
+            return f"A round {against}."
+        totals = by_seat(self._round.game.totals, self._names)
+        return f"Round {len(self._earlier) + 1} of a match {against}. {totals}."
 
     def play(self, version: int, move: str) -> Message:
         self._check_version(version)
@@ -117,7 +127,15 @@ class Table:
     def _scene(self, events: Sequence[Event] = ()) -> Message:
         shown = [event.at[0] for event in events if event.kind in ("wrong_snap", "shown")]
         face_up = [*self._round.face_up(), *shown]
-        return scene(self._round.game, Sight(PERSON, face_up=face_up, recall=self.comforts.memory_aid))
+        sight = Sight(PERSON, face_up=face_up, recall=self.comforts.memory_aid)
+        return scene(self._round.game, sight) | self._match_result()
+
+    def _match_result(self) -> Message:
+        """Once a match is over, its totals and winners take the place of its last round's."""
+        game = self._round.game
+        if not (self._form.match and game.match_is_over):
+            return {}
+        return {"scores": game.totals, "winners": outcome(game, PERSON).leaders}
 
     def _frame(self, events: Sequence[Event]) -> Message:
         return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events), "lines": self._log(events)}
@@ -128,8 +146,9 @@ class Table:
     def _sheet(self) -> Message:
         rounds = [{"scores": game.scores, "winners": game.winners} for game in self._finished()]
         if not self._form.match:
-            return {"rounds": rounds, "totals": None, "goal": "One round. The lowest score wins."}
-        return {"rounds": rounds, "totals": self._round.game.totals, "goal": _goal(self.lineup.setup.rules)}
+            return {"rounds": rounds, "totals": None, "winners": [], "goal": "One round. The lowest score wins."}
+        game, winners = self._round.game, self._match_result().get("winners", [])
+        return {"rounds": rounds, "totals": game.totals, "winners": winners, "goal": _goal(game.rules)}
 
 
 def _goal(rules: Rules) -> str:

@@ -1,5 +1,7 @@
 // Talking to the server.
 
+import { answered } from "./settle.js";
+
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
@@ -30,6 +32,7 @@ export const upload = (path, file) => request("POST", path, file);
 
 /** The address names the game, so a reload resumes it and each tab has its own. */
 export async function enter(screen, created, query = {}) {
+  answered();
   const rest = String(new URLSearchParams(query));
   location.hash = `${screen}/${(await created).key}${rest && "?"}${rest}`;
 }

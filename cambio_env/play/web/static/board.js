@@ -30,6 +30,7 @@ export class Board {
       el("div.right", {}, right),
       el("div.near", {}, own),
     );
+    this.element.style.setProperty("--opponents", labels.length - 1);
   }
 
   place(name) {

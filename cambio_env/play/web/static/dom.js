@@ -1,5 +1,7 @@
 // Building elements. Strings always become text nodes, so a name can never be read as markup.
 
+import { answered } from "./settle.js";
+
 /** `el("button.primary", {onclick}, "Deal")`. Properties named aria-*, data-* or role are set as attributes. */
 export function el(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -40,7 +42,15 @@ export function checkbox(label, checked, onchange) {
 
 export function showAlert(text) {
   const alert = document.getElementById("alert");
-  fill(alert, el("span", {}, text), button("Dismiss", clearAlert)).hidden = false;
+  fill(alert, el("span", {}, text), closer("Dismiss", clearAlert)).hidden = false;
+}
+
+/** A button that uncovers whatever lies under it. */
+function closer(label, close) {
+  return button(label, () => {
+    answered();
+    close();
+  });
 }
 
 export function clearAlert() {
@@ -48,24 +58,13 @@ export function clearAlert() {
 }
 
 export function openDialog(title, content, onclose = () => {}) {
-  const close = button("Close", () => dialog.close());
+  const close = closer("Close", () => dialog.close());
   const dialog = el("dialog", { "aria-label": title }, el("div.row", {}, el("h2", {}, title), close), content);
   dialog.onclose = () => {
     dialog.remove();
-    document.activeElement.blur(); // or Space, meant for the game, would open the dialog again
+    document.activeElement.blur(); // or Space, meant for the game, could open the dialog again
     onclose();
   };
   document.body.append(dialog);
   dialog.showModal();
-}
-
-/** Keys meant for the game: not those for a dialog, a list, a slider or the browser. `handle` says if it used one. */
-export function onGameKey(signal, handle) {
-  const listener = (event) => {
-    const isTaken = event.target.closest("dialog, select, input[type=range]");
-    const pressesControl = event.key === " " && event.target.closest("button:not(.place), a, input");
-    if (isTaken || pressesControl || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (handle(event.key.length === 1 ? event.key.toLowerCase() : event.key, event)) event.preventDefault();
-  };
-  document.addEventListener("keydown", listener, { signal });
 }

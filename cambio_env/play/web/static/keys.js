@@ -1,4 +1,4 @@
-// Choosing a card from the keyboard.
+// The keyboard: which keys are the game's, and choosing a card with them.
 
 export const KEY_HELP = [
   ["D, T, C", "Draw or discard, take, call"],
@@ -11,6 +11,23 @@ export const KEY_HELP = [
 ];
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+let isTabbing = false; // whether the focus is where Tab put it, rather than where a click left it
+addEventListener("keydown", (event) => (isTabbing ||= event.key === "Tab"));
+addEventListener("pointerdown", () => (isTabbing = false));
+
+/** Outside dialogs the game has first call on every key, except Space on a control that Tab led to. */
+export function onGameKey(signal, handle) {
+  const listener = (event) => {
+    const control = event.key === " " && event.target.closest("button:not(.place), select, input:not([type=range])");
+    const isTaken = event.target.closest("dialog") || (control && isTabbing);
+    if (isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!handle(event.key.length === 1 ? event.key.toLowerCase() : event.key, event.repeat)) return;
+    event.preventDefault();
+    if (control) control.blur(); // some browsers would still press it as the key comes up
+  };
+  document.addEventListener("keydown", listener, { signal });
+}
 
 /** Returns whether the key was used. */
 export function steer(board, key) {

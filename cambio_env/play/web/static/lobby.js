@@ -5,15 +5,16 @@ import { drawCard } from "./cards.js";
 import { button, el, field, fill, select, showAlert } from "./dom.js";
 import { comfortFields, openRules, panel } from "./panels.js";
 import { keep, recall } from "./prefs.js";
+import { resumePanel } from "./resume.js";
 
 const FAN = ["?", "KH", "JK", "AS", "?"];
 
-export function lobbyScreen({ menu }) {
+export async function lobbyScreen({ menu }) {
   const fan = el("div.fan", { "aria-hidden": "true" }, FAN.map((face) => el("div", {}, drawCard({ face }))));
   const pitch = "Four cards, face down. Remember them, trade them, snap them, and call when yours are the lowest.";
   const hero = el("div.hero", {}, fan, el("h1", {}, "Cambio"), el("p", {}, pitch));
-  const content = el("div.lobby", {}, hero, playPanel(menu), el("div.column", {}, watchPanel(menu), recordPanel(menu)));
-  return { tools: [], content };
+  const others = el("div.column", {}, watchPanel(menu), recordPanel(menu));
+  return { tools: [], content: el("div.lobby", {}, await resumePanel(), hero, playPanel(menu), others) };
 }
 
 function playPanel(menu) {

@@ -1,10 +1,11 @@
 // Shows the screen that the address names.
 
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { clearAlert, el, fill, showAlert } from "./dom.js";
 import { lobbyScreen } from "./lobby.js";
 import { playScreen } from "./play.js";
 import { replayScreen } from "./replay.js";
+import { answered } from "./settle.js";
 
 const SCREENS = { table: playScreen, replay: replayScreen };
 
@@ -34,6 +35,10 @@ async function build(screen, context) {
   }
 }
 
+addEventListener("click", (event) => event.target.closest("a[href]") && answered());
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", (event) => showAlert(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  showAlert(event.reason.message);
+  if (event.reason instanceof Refusal) event.preventDefault(); // it is no fault of the page's
+});
 route();

@@ -2,19 +2,23 @@
 
 import { get, post, put } from "./api.js";
 import { Board } from "./board.js";
-import { Countdown } from "./countdown.js";
-import { button, clearAlert, el, fill, onGameKey, openDialog, showAlert } from "./dom.js";
-import { KEY_HELP, steer } from "./keys.js";
-import { act, linger, rest } from "./motion.js";
+import { button, clearAlert, el, fill, openDialog, showAlert } from "./dom.js";
+import { KEY_HELP, onGameKey, steer } from "./keys.js";
+import { act, linger } from "./motion.js";
 import { Log, comfortFields, noticeList, openRules, paceField, panel, percent } from "./panels.js";
-import { keep } from "./prefs.js";
+import { keep, recall } from "./prefs.js";
+import { PromptBox, keyedButton, noteList } from "./prompt.js";
+import { rememberTable } from "./resume.js";
+import { answered, lapsed, whenSettled } from "./settle.js";
 import { endButtons, scoreSheet } from "./sheet.js";
 
-const SETTLE_MS = 350;
+const NO_CLOCK = "No clock this first time. After it, you race the bots.";
 
 export async function playScreen({ key, menu, signal }) {
   const path = `tables/${key}`;
-  return new PlayScreen(path, await get(path), menu, signal);
+  const message = await get(path);
+  rememberTable(key);
+  return new PlayScreen(path, message, menu, signal);
 }
 
 class PlayScreen {
@@ -22,71 +26,79 @@ class PlayScreen {
   #signal;
   #message;
   #board;
-  #busy = false;
+  #busy = false; // from an answer until the next question can be answered
+  #unhurried = false; // whether this question's clock has been stopped for good
   #lateMove = null; // clicked while the countdown's own move was on its way
   #gathered = []; // the offers chosen so far, where several can be
-  #countdown = new Countdown();
+  #warned = [];
+  #prompt = new PromptBox();
   #log = new Log();
-  #line = el("p.line", { role: "status" });
-  #advice = el("p.advice", { role: "status" });
-  #buttons = el("div.buttons");
   #sheet = el("div");
   #notices = el("div.notices");
 
   constructor(path, message, menu, signal) {
     [this.#path, this.#signal] = [path, signal];
     this.#board = new Board(message.seats, (offer) => this.#pick(offer));
-    const prompt = el("div.prompt", {}, this.#countdown.element, this.#line, this.#advice, this.#buttons);
     const side = el("aside", {}, this.#notices, panel("Scores", this.#sheet), this.#log.element);
-    this.content = el("div.game", {}, el("div.stage", {}, this.#board.element, prompt), side);
+    this.content = el("div.game", {}, el("div.stage", {}, this.#board.element, this.#prompt.element), side);
     this.tools = [
       button("Rules", () => this.#openRules()),
       button("Settings", () => this.#openSettings(menu)),
       el("a.button", { href: "#" }, "New game"),
     ];
-    fill(this.#notices, noticeList(message.notices));
-    onGameKey(signal, (key, event) => this.#press(key, event.repeat));
-    signal.addEventListener("abort", () => this.#countdown.clear());
+    this.#warn(message.notices);
+    onGameKey(signal, (key, isRepeat) => this.#press(key, isRepeat));
+    signal.addEventListener("abort", () => this.#prompt.countdown.clear());
     this.#show(message);
   }
 
   #show(message) {
     const { prompt } = message;
-    [this.#message, this.#busy, this.#gathered] = [message, false, []];
-    Object.assign(this.content.dataset, { prompt: prompt.kind, version: message.version });
+    const isNew = prompt.lesson !== null && !recall(`taught.${prompt.kind}`, false);
+    [this.#message, this.#gathered, this.#unhurried] = [message, [], isNew];
+    this.#withdrawPrompt();
+    this.content.dataset.version = message.version;
     this.#board.draw(message.scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
-    this.#board.offer(prompt.offers);
     this.#log.set(message.log);
-    this.#line.textContent = prompt.text;
-    // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
-    fill(this.#advice, prompt.kind === "opening" && message.notices.map((text) => el("span.sentence", {}, text)));
     fill(this.#sheet, scoreSheet(this.#path, message.seats, message.sheet));
-    fill(this.#buttons, prompt.kind === "end" ? endButtons(this.#path, message) : this.#moveButtons());
+    const lesson = isNew && el("p.lesson", {}, prompt.lesson, " ", prompt.timer && el("b", {}, NO_CLOCK));
+    // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
+    const notices = noticeList(prompt.kind === "opening" ? message.notices : []);
+    this.#prompt.say(prompt.text, [lesson, ...notices, ...noteList(prompt.notes)]);
+    this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#path, message)]);
+    whenSettled(() => this.#message === message && this.#ask());
+  }
+
+  /** Nothing lights up, and no clock runs, until an answer would be taken. */
+  #ask() {
+    this.#busy = false;
+    this.content.dataset.prompt = this.#message.prompt.kind;
+    this.#board.offer(this.#message.prompt.offers);
+    this.#prompt.enable();
     this.#startCountdown();
   }
 
   #moveButtons() {
-    const keyed = (label, key, onclick, selector) => {
-      const shortcut = el("kbd", { "aria-hidden": "true" }, key === " " ? "Space" : key.toUpperCase());
-      return button([label, shortcut], onclick, selector);
-    };
+    const { prompt, can_hint: canHint } = this.#message;
     const style = (move) => (move === "call" ? "button.primary.grave" : "button.primary");
-    const offers = this.#message.prompt.offers.filter((offer) => offer.key);
+    const offers = prompt.offers.filter((offer) => offer.key);
     const count = this.#gathered.length;
-    const confirm = keyed(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), "button.primary");
-    confirm.disabled = !count;
+    const swap = keyedButton(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), "button.primary");
+    swap.disabled = !count;
+    const hint = keyedButton("Hint", "h", () => this.#hint(), "button");
+    hint.addEventListener("click", () => hint.blur()); // so that Space then passes, however the focus got here
     return [
-      this.#message.prompt.offers.some((offer) => offer.gather) && confirm,
-      ...offers.map(({ label, key, move }) => keyed(label, key, () => this.#choose(move), style(move))),
-      this.#message.can_hint && keyed("Hint", "h", () => this.#hint(), "button"),
+      prompt.offers.some((offer) => offer.gather) && swap,
+      ...offers.map(({ label, key, move }) => keyedButton(label, key, () => this.#choose(move), style(move))),
+      canHint && hint,
     ];
   }
 
   #startCountdown() {
     const { timer } = this.#message.prompt;
-    this.#countdown.clear();
-    if (!timer || this.#busy || this.#signal.aborted || document.querySelector("dialog")) return;
-    this.#countdown.run(timer, () => this.#send(timer.move, true));
+    this.#prompt.countdown.clear();
+    if (!timer || this.#busy || this.#unhurried || this.#signal.aborted || document.querySelector("dialog")) return;
+    this.#prompt.countdown.run(timer, () => this.#lapse(timer.move));
   }
 
   #press(key, isRepeat) {
@@ -102,10 +114,11 @@ class PlayScreen {
 
   #pick(offer) {
     if (!offer.gather) return this.#choose(offer.move);
+    answered();
     const others = this.#gathered.filter((other) => other !== offer);
     this.#gathered = this.#gathered.includes(offer) ? others : [...others, offer];
     this.#board.showChosen(this.#gathered);
-    fill(this.#buttons, this.#moveButtons());
+    this.#prompt.setButtons(this.#moveButtons());
   }
 
   #confirm() {
@@ -113,74 +126,92 @@ class PlayScreen {
     if (last) this.#choose([...others.map((offer) => offer.gather), last.move].join(", "));
   }
 
-  #choose(move) {
-    if (this.#busy) this.#lateMove = move;
-    else this.#send(move, false);
-  }
-
-  async #send(move, timedOut) {
-    [this.#busy, this.#lateMove] = [true, null];
+  async #choose(move) {
+    if (this.#busy) {
+      this.#lateMove = move;
+      return;
+    }
+    const { kind, lesson } = this.#message.prompt;
+    if (lesson) keep(`taught.${kind}`, true);
+    answered();
     clearAlert();
-    if (!timedOut) this.#withdrawPrompt();
-    const { version, prompt } = this.#message;
-    const answer = await post(`${this.#path}/moves`, { version, move }).catch((error) => this.#resume(error));
-    if (!answer) return;
-    const isSameRace = timedOut && !answer.frames.length && prompt.kind === "snap" && answer.prompt.kind === "snap";
-    const lateMove = isSameRace && this.#lateMove;
-    if (!isSameRace) await this.#actOut(answer.frames, timedOut);
-    this.#show(answer);
-    if (lateMove) this.#choose(lateMove);
+    this.#withdrawPrompt();
+    await this.#actOut(await this.#send(move));
   }
 
-  /** After a refusal, such as when another tab has moved first, show the table as the server has it. */
-  async #resume(error) {
-    showAlert(error.message);
-    this.#withdrawPrompt();
-    this.#line.textContent = "Reload the page to go on.";
-    this.#show(await get(this.#path));
+  /** The question stays up meanwhile, since a race may have a second stretch. */
+  async #lapse(move) {
+    [this.#busy, this.#lateMove] = [true, null];
+    const answer = await this.#send(move);
+    if (answer.isResumed || answer.frames.length || !answer.prompt.timer?.from_ms) {
+      lapsed();
+      return this.#actOut(answer);
+    }
+    [this.#message, this.#busy] = [answer, false];
+    this.content.dataset.version = answer.version;
+    return this.#lateMove ? this.#choose(this.#lateMove) : this.#startCountdown();
+  }
+
+  /** After a refusal, such as when another tab has moved first, the answer is the table as the server has it. */
+  async #send(move) {
+    try {
+      return await post(`${this.#path}/moves`, { version: this.#message.version, move });
+    } catch (error) {
+      showAlert(error.message);
+      this.#withdrawPrompt();
+      this.#prompt.say("Reload the page to go on.");
+      return { ...(await get(this.#path)), isResumed: true };
+    }
   }
 
   #withdrawPrompt() {
-    this.#countdown.clear();
-    this.#board.offer([]);
+    this.#busy = true;
     this.content.dataset.prompt = "";
-    for (const part of [this.#buttons, this.#advice, this.#line]) fill(part);
+    this.#board.offer([]);
+    this.#prompt.withdraw();
   }
 
-  async #actOut(frames, timedOut) {
+  async #actOut(message) {
     this.#withdrawPrompt();
-    // A click meant for the prompt that has just run out must not land on the next one.
-    if (timedOut && !frames.length) await rest(SETTLE_MS);
-    for (const frame of frames) {
+    for (const frame of message.frames) {
       if (this.#signal.aborted) return;
-      this.#line.textContent = frame.lines.join(" ");
+      this.#prompt.say(frame.lines.join(" "));
       this.#log.add(frame.lines);
       await act(this.#board, frame);
-      if (frame !== frames.at(-1) || !frame.flights.length || frame.shouts.length) await linger(frame);
+      if (frame !== message.frames.at(-1) || !frame.flights.length || frame.shouts.length) await linger(frame);
     }
+    this.#show(message);
   }
 
   /** Asking stops the clock: nobody could read a hint and still win the race. */
   async #hint() {
     const asked = this.#message;
     if (this.#busy || !asked.can_hint) return;
-    this.#countdown.clear();
+    this.#unhurried = true;
+    this.#prompt.countdown.clear();
     const { odds, notices } = await get(`${this.#path}/hint`, { version: asked.version });
     if (this.#busy || asked !== this.#message) return;
     const [best] = odds;
-    fill(this.#advice, "Champion: ", el("b", {}, best.label), ` (${percent(best.probability)})`);
-    fill(this.#notices, noticeList([...new Set([...asked.notices, ...notices])]));
+    const advice = el("p.advice", {}, "Champion: ", el("b", {}, best.label), ` (${percent(best.probability)})`);
+    const unread = notices.filter((notice) => !this.#warned.includes(notice));
+    this.#prompt.advise(advice, noticeList(unread));
+    this.#warn(unread);
     this.#board.pointAt(best.place);
   }
 
+  #warn(notices) {
+    this.#warned.push(...notices);
+    fill(this.#notices, noticeList(this.#warned));
+  }
+
   #openRules() {
-    this.#countdown.clear();
+    this.#prompt.countdown.clear();
     openRules(this.#message.rulebook, KEY_HELP, () => this.#startCountdown());
   }
 
   #openSettings(menu) {
     const comforts = { ...this.#message.comforts };
-    this.#countdown.clear();
+    this.#prompt.countdown.clear();
     openDialog("Settings", el("div.form", {}, comfortFields(comforts, menu.bot_delay_ms), paceField()), async () => {
       keep("comforts", comforts);
       const answer = await put(`${this.#path}/comforts`, comforts);

@@ -2,7 +2,8 @@
 
 import { get } from "./api.js";
 import { Board } from "./board.js";
-import { button, checkbox, el, field, fill, onGameKey, select } from "./dom.js";
+import { button, checkbox, el, field, fill, select } from "./dom.js";
+import { onGameKey } from "./keys.js";
 import { act, linger, rest } from "./motion.js";
 import { Log, noticeList, oddsList, openRules, paceField, panel } from "./panels.js";
 

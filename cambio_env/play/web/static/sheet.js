@@ -3,12 +3,12 @@
 import { enter, post } from "./api.js";
 import { button, el } from "./dom.js";
 
-export function scoreSheet(path, seats, { rounds, totals, goal }) {
+export function scoreSheet(path, seats, { rounds, totals, winners, goal }) {
   const goalLine = el("p.quiet", {}, goal);
   if (!rounds.length && !totals) return [goalLine];
   const head = el("tr", {}, el("th"), seats.map(({ name }) => el("th", { scope: "col" }, name)), el("th"));
   const rows = rounds.map((round, index) => roundRow(`${path}/rounds/${index + 1}`, index + 1, round));
-  const foot = totals && el("tr", {}, el("th", { scope: "row" }, "Total"), cells(totals, []), el("td"));
+  const foot = totals && el("tr", {}, el("th", { scope: "row" }, "Total"), cells(totals, winners), el("td"));
   const table = el("table.sheet", {}, el("thead", {}, head), el("tbody", {}, rows), el("tfoot", {}, foot));
   return [el("div.scrolls", {}, table), goalLine];
 }
@@ -25,7 +25,8 @@ function cells(points, winners) {
   return points.map((own, seat) => el(winners.includes(seat) ? "td.won" : "td", {}, String(own)));
 }
 
-export function endButtons(path, { rematch, comforts, sheet }) {
+export function endButtons(path, { prompt, rematch, comforts, sheet }) {
+  if (prompt.kind !== "end") return [];
   return [
     button("Play again", () => enter("table", post("tables", { ...rematch, ...comforts })), "button.primary"),
     button("Replay", () => enter("replay", post(`${path}/rounds/${sheet.rounds.length}/replay`))),

@@ -1,0 +1,37 @@
+// What is wrong with the page as it is laid out now, in words.
+() => {
+  const all = (selector) => [...document.querySelectorAll(selector)].filter((element) => element.checkVisibility());
+  const name = (element) => element.dataset.place ?? (element.className || element.textContent);
+  const faults = [];
+
+  const parts = all(".place, .plate, .caption, .words, .buttons > *, .scrubber, .curve, #tools > *");
+  const boxes = new Map([...parts, ...all("#alert")].map((element) => [element, element.getBoundingClientRect()]));
+  const felt = document.querySelector(".board")?.getBoundingClientRect();
+  const screen = new DOMRect(0, 0, visualViewport.width, visualViewport.height);
+  const within = (box, outer) =>
+    box.left >= outer.left && box.right <= outer.right && box.top >= outer.top && box.bottom <= outer.bottom;
+  const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  for (const [element, box] of boxes) {
+    if (!within(box, element.closest(".board") ? felt : screen)) faults.push(`${name(element)} is out of view`);
+  }
+  parts.forEach((element, index) => {
+    for (const other of parts.slice(0, index)) {
+      const [a, b] = [boxes.get(element), boxes.get(other)];
+      const overlap = Math.min(shared(a, b, "left", "right"), shared(a, b, "top", "bottom"));
+      if (overlap > 1) faults.push(`${name(element)} overlaps ${name(other)}`);
+    }
+  });
+  for (const plate of all(".plate")) {
+    if (plate.scrollWidth > plate.clientWidth + 1) faults.push(`${plate.textContent} does not fit its plate`);
+  }
+  if (felt && !within(felt, screen)) faults.push("the felt is out of view");
+  if (document.documentElement.scrollWidth > screen.width) faults.push("the page scrolls sideways");
+
+  for (const element of all("main *, nav *, #alert *")) {
+    const hasText = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    const styles = [hasText && getComputedStyle(element), element.dataset.slot && getComputedStyle(element, "::before")];
+    const sizes = styles.filter(Boolean).map((style) => parseFloat(style.fontSize));
+    if (sizes.some((size) => size < 12)) faults.push(`${name(element)} has small text`);
+  }
+  return faults;
+}

@@ -3,13 +3,14 @@
 import contextlib
 import random
 import threading
+from dataclasses import replace
 
 from starlette.testclient import TestClient
 
 from cambio_env import Game
 from cambio_env.play.web.app import create_app
 from cambio_env.play.web.dealer import Dealer
-from cambio_env.play.web.roster import Roster
+from cambio_env.play.web.roster import LEVELS, Roster
 from cambio_env.play.web.routes import Hall
 from cambio_env.play.web.server import listen, make_server
 from tests.helpers import DATA
@@ -29,8 +30,16 @@ class StackedDealer(Dealer):
         return Game(setup.rules, setup.num_players, self.seed(), self.cards, 0, forget=setup.forget, **self.standing)
 
 
-def make_hall(cards=None, seed=0, files=()):
-    return Hall(Roster(files), Dealer(random.Random(seed)) if cards is None else StackedDealer(cards, seed))
+def make_hall(cards=None, seed=0, files=(), champion="champion"):
+    hall = Hall(Roster(files), Dealer(random.Random(seed)) if cards is None else StackedDealer(cards, seed))
+    crown(hall, champion)
+    return hall
+
+
+def crown(hall, policy):
+    """Make this policy the Champion, who also gives the hints and the reviews."""
+    hall.roster.players["champion"] = replace(LEVELS["champion"], policy=policy)
+    hall.review_effort = 1 if policy == "counter" else 0.001  # only a heuristic is quick enough for exact figures
 
 
 def client_of(hall):
@@ -119,4 +128,6 @@ def running(hall):
 
 # Two hands, in which the bot has seen AH and 2H. After them come the starter and the deck.
 HANDS = "2S 3S 5S 6S | 6H 4H AH 2H"
+# The person misses a snap, swaps a Queen in for a Joker that they know of, and calls.
+BLUNDER_CARDS, BLUNDERS = "2S 3S JK 6S | 4H 4D AH 2H | 6C QD 10D 10C", "ready, pass, draw, swap 2, pass, pass, call"
 POLICY_FILE = str(DATA / "policy_v1.onnx")

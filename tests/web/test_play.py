@@ -147,8 +147,9 @@ def test_levels_forget_at_their_own_rates_and_the_person_never_does():
 
 
 def test_a_hint_is_champions_view_of_the_persons_observation():
-    person = person_at("QC 9D", "ready, pass, draw")
-    chances = load_policy("champion").probabilities(*as_batch(person.game.observe(0)))[0]
+    person = Person(make_hall(f"{HANDS} QC 9D", champion="champion-v1"))
+    person.play("ready, pass, draw")
+    chances = load_policy("champion-v1").probabilities(*as_batch(person.game.observe(0)))[0]
     odds = person.hint().json()["odds"]
     assert odds[0]["move"] == person.game.action_name(int(chances.argmax()))
     expected = {move: chances[person.game.action_id(move)] for move in person.offered}
@@ -157,15 +158,15 @@ def test_a_hint_is_champions_view_of_the_persons_observation():
 
 
 def test_champion_under_other_rules_comes_with_its_warning():
-    warning = "policy champion was trained under other rules: call_lost_points"
-    assert Person(make_hall(), ["champion"], rules="costly-call").message["notices"] == [warning]
-    assert person_at("QC", "ready", rules="costly-call").hint().json()["notices"] == [warning]
+    warning = "policy champion-v1 was trained under other rules: call_lost_points"
+    person = Person(make_hall(f"{HANDS} QC", champion="champion-v1"), ["champion"], rules="costly-call")
+    assert person.play("ready")["notices"] == person.hint().json()["notices"] == [warning]
 
 
 def test_rules_that_champion_cannot_fit_are_refused_in_words():
-    hall = make_hall()
+    hall = make_hall(champion="champion-v1")
     hall.roster.rule_sets["small"] = Rules(max_hand=6)
-    reason = "Champion cannot play at this table: policy champion: it is for max_hand 8, not 6"
+    reason = "Champion cannot play at this table: policy champion-v1: it is for max_hand 8, not 6"
     assert client_of(hall).post("/api/tables", json={"opponents": ["champion"], "rules": "small"}).json() == {
         "error": reason
     }

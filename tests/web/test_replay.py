@@ -35,6 +35,7 @@ def test_a_step_shows_all_cards_or_what_one_seat_knows(client, spying):
     assert hands(5, seat=0) == "? ? (5S) (6S) | ? (4H) ? ?"
     assert hands(4, seat=0) == "? ? (5S) (6S) | ? ? ? ?"
     assert hands(5, seat=1) == "? ? (AH) (2H) | ? ? ? ?"
+    assert hands(5, seat=1, all_up=True) == "6H 4H AH 2H | 2S 3S 5S 6S"
     assert client.get(spying).json()["snap_passes"] == [True, True, False, False, False]
 
 
@@ -49,7 +50,7 @@ def test_moves_are_placed_and_told_from_the_chosen_seat(client, spying):
 def test_every_step_of_a_watched_game_has_the_movers_probabilities(client):
     path = opened(client.post("/api/watch", json={"players": ["champion", "expert", "random"]}))
     record, champion = client.get(f"{path}/record").json(), load_policy("champion", num_players=3)
-    assert Game.replay(record).is_over
+    assert (Game.replay(record).is_over, record["players"]) == (True, ["Champion", "Expert", "Random"])
     for step, made in enumerate(record["moves"]):
         game, verdict = Game.replay(record, step), client.get(f"{path}/steps/{step}").json()["verdict"]
         legal, network = game.legal_moves(), champion.probabilities(*as_batch(game.observe(made["seat"])))[0]
@@ -69,12 +70,38 @@ def test_a_judge_that_does_not_fit_says_so_and_the_step_still_shows(client):
     assert step["verdict"]["notices"][0].endswith("it is for 2 players, not 3")
 
 
-def test_a_loss_kept_by_eval_opens(client, tmp_path):
+def test_a_loss_kept_by_eval_opens_with_its_name_and_its_players(client, tmp_path):
     evaluate("greedy", against="counter", deals=20, save_games=tmp_path / "losses")
-    record = min((tmp_path / "losses").iterdir()).read_text()
-    path = opened(client.post("/api/replays", content=record))
+    file = min((tmp_path / "losses").iterdir())
+    record = file.read_text()
+    path = opened(client.post("/api/replays", params={"name": file.name}, content=record))
     end = client.get(f"{path}/steps/{len(json.loads(record)['moves'])}").json()
     assert end["scene"]["scores"] == Game.replay(record).scores
+    summary, seat = client.get(path).json(), int(file.stem[-1])
+    assert (summary["title"], summary["focus_seat"]) == (file.name, seat)
+    assert [summary["seats"][at]["title"] for at in (seat, 1 - seat)] == ["greedy", "counter"]
+    assert client.get(f"{path}/record").text == record
+    for step, made in enumerate(json.loads(record)["moves"][:4]):
+        verdict = client.get(f"{path}/steps/{step}", params={"stand_in": "random"}).json()["verdict"]
+        assert (verdict["by"], verdict["is_own"]) == ("greedy" if made["seat"] == seat else "counter", True)
+
+
+@pytest.mark.parametrize(("name", "seat"), [("loss-03-seat-1.json", 1), ("loss-03-seat-5.json", None), ("", None)])
+def test_a_record_with_no_names_opens_and_its_odds_are_not_passed_off_as_the_movers(client, name, seat):
+    path = opened(client.post("/api/replays", params={"name": name}, content=Game(seed=0).record()))
+    summary = client.get(path).json()
+    assert (summary["title"], summary["focus_seat"]) == (name or "A record", seat)
+    assert summary["seats"] == [{"name": "Seat 0", "title": ""}, {"name": "Seat 1", "title": ""}]
+    verdict = client.get(f"{path}/steps/0", params={"stand_in": "random"}).json()["verdict"]
+    assert (verdict["by"], verdict["is_own"]) == ("Random", False)
+
+
+def test_a_records_names_load_nothing_and_long_ones_are_cut(client):
+    record = Game(seed=0).record(players=["tests.players:Policy", "x" * 5000 + "/end"])
+    path = opened(client.post("/api/replays", content=record))
+    summary = client.get(path).json()
+    assert [seat["title"] for seat in summary["seats"]] == ["tests.players:Policy", f"…{'x' * 75}/end"]
+    assert (summary["knows_players"], client.get(f"{path}/steps/0").json()["verdict"]["odds"]) == (False, [])
 
 
 def test_a_played_round_replays_under_its_players_names():
@@ -82,6 +109,8 @@ def test_a_played_round_replays_under_its_players_names():
     person.finish_round()
     summary = person.client.get(opened(person.request("POST", "/rounds/1/replay"))).json()
     assert summary["seats"] == [{"name": "You", "title": ""}, {"name": "Ada", "title": "Skilled"}]
+    record = person.request("GET", "/rounds/1/record").json()
+    assert (record["players"], record["focus_seat"]) == (["You", "Skilled"], 0)
 
 
 @pytest.mark.parametrize("query", ["6", "-1", "x", "2?since=3", "2?seat=2", "2?seat=-1", f"2?judge={POLICY_FILE}"])
@@ -96,6 +125,8 @@ def test_a_bad_step_is_refused(client, spying, query):
         ({"version": 99}, "record version 99 is unknown"),
         ({"rules": "configs/rules/kings-ten.toml"}, "rules should be a valid dictionary"),
         ({"rules": {"preset": "configs/rules/kings-ten.toml"}}, "unknown preset"),
+        ({"num_players": 10**12}, "num_players must be from 2 to 6"),
+        ({"players": ["one"]}, "players has 1 names"),
         ({"moves": [{"seat": 0, "move": "give 1"}]}, "move 1 of the record"),
     ],
 )

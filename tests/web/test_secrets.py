@@ -15,6 +15,7 @@ def ask_everything(person, memory_aid):
     person.hint()
     person.request("GET", "/rounds/1/record")
     person.request("POST", "/rounds/1/replay")
+    person.request("GET", "/standing")
     person.request("POST", "/moves", json={"version": person.message["version"], "move": "snap 9.9"})
 
 

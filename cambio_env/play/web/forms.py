@@ -1,5 +1,7 @@
 """What a request may say."""
 
+from dataclasses import dataclass
+
 from pydantic import Field
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
@@ -30,3 +32,14 @@ class NewWatch(Settings):
 class Move(Settings):
     version: int  # of the message that it answers
     move: str
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """How a step of a replay is shown. It comes from the query, where all is text, so it is not strict `Settings`."""
+
+    since: int | None = None  # the step that the motion starts from
+    seat: int | None = None  # sits at the bottom, and only what it knows shows. With none, seat 0 and all cards up
+    all_up: bool = False
+    judge: str | None = None  # whose probabilities to give, if not the mover's own
+    stand_in: str | None = None  # whose to give if the mover's policy is not at hand

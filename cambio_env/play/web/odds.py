@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from cambio_env.agents.asking import probabilities
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Policy, as_batch
 from cambio_env.batch.games import observe_states
 from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.state import Array, states_from
-from cambio_env.game import Game
+from cambio_env.game import Game, Phase
 from cambio_env.game.game import trajectory_of
 from cambio_env.play.web.scene import Message, place
 from cambio_env.play.web.words import move_label, named_slot
@@ -15,10 +15,10 @@ from cambio_env.play.web.words import move_label, named_slot
 _PLACES = {"draw": "deck", "take": "pile", "discard": "pile"}
 
 
-def offer(game: Game, move: str, mover: int, names: Sequence[str]) -> Message:
+def offer(move: str, phase: Phase, mover: int, names: Sequence[str]) -> Message:
     """A move, its words, and the place that stands for it. `mover` and `names` count from the viewer."""
-    at = named_slot(move, mover, game.num_players)
-    label = move_label(move, game.phase, mover, names)
+    at = named_slot(move, mover, len(names))
+    label = move_label(move, phase, mover, names)
     return {"move": move, "label": label, "place": place(at) if at else _PLACES.get(move)}
 
 
@@ -30,18 +30,21 @@ def odds(rounds: Sequence[Game], policy: Policy, viewer: int, names: Sequence[st
     game = rounds[-1]
     mover = game.current_player
     assert mover is not None
-    chances = probabilities(policy, _decisions(rounds, mover, policy))
+    remembered = rounds if policy.stateful else []
+    earlier = [asked for each in remembered for asked in decisions(each, mover, policy.obs_type).values()]
+    chances = probabilities(policy, [*earlier, as_batch(game.observe(mover, policy.obs_type))])
     assert chances is not None  # the roster has only heuristics and files
     rows = [
-        offer(game, move, (mover - viewer) % game.num_players, names)
+        offer(move, game.phase, (mover - viewer) % game.num_players, names)
         | {"probability": round(float(chances[game.action_id(move)]), 4)}
         for move in game.legal_moves()
     ]
     return sorted(rows, key=lambda row: -row["probability"])
 
 
-def _decisions(rounds: Sequence[Game], seat: int, policy: Policy) -> list[tuple[Array, Array]]:
-    now = trajectory_of(rounds[-1])
-    steps = [step for game in rounds for step in trajectory_of(game).transitions()] if policy.stateful else []
-    asked = [*(states_from(step.before.tobytes(), now.states.dtype) for step in steps if step.seat == seat), now.states]
-    return [observe_states(now.setup, states, ONLY, ONLY + seat, policy.obs_type) for states in asked]
+def decisions(game: Game, seat: int, obs_type: str) -> dict[int, tuple[Array, Array]]:
+    """By step, the observation and mask of each move that the seat has made. Each is a batch of one."""
+    played = trajectory_of(game)
+    steps = {number: step for number, step in enumerate(played.transitions()) if step.seat == seat}
+    states = {number: states_from(step.before.tobytes(), played.states.dtype) for number, step in steps.items()}
+    return {number: observe_states(played.setup, one, ONLY, ONLY + seat, obs_type) for number, one in states.items()}

@@ -48,7 +48,7 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
         return Prompt("looking", "Remember this card.", [_button(READY, "Got it")], timer)
     game = now.game
     legal = game.legal_moves()
-    offers = [offer(game, move, PERSON, names) | {"key": _KEYS.get(move)} for move in legal]
+    offers = [offer(move, game.phase, PERSON, names) | {"key": _KEYS.get(move)} for move in legal]
     text = question(game.view(PERSON), game.rules, legal)
     if game.phase != Phase.SHED and any(move.startswith("shed") for move in legal):
         return Prompt(game.phase, f"{text} Choose one card, or several that match.", _gathered(offers))

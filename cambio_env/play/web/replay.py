@@ -1,6 +1,6 @@
 """Stepping through a record. Step N is the table after N moves, with the next move still to be made."""
 
-from collections.abc import Sequence
+import asyncio
 
 from cambio_env.agents.policy import Policy
 from cambio_env.batch.one_game import ONLY, OneGame
@@ -11,96 +11,118 @@ from cambio_env.game.describe import result
 from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.history import seen_from
 from cambio_env.game.record import parse_record
+from cambio_env.play.scores import reasons
 from cambio_env.play.web.dealer import Dealer
+from cambio_env.play.web.forms import Viewpoint
 from cambio_env.play.web.odds import odds, offer
-from cambio_env.play.web.roster import Lineup, Player
+from cambio_env.play.web.origin import Origin, watched
+from cambio_env.play.web.review import review
+from cambio_env.play.web.roster import Lineup, Player, Roster
 from cambio_env.play.web.scene import Message, Sight, clockwise_from, motion, scene
-from cambio_env.play.web.words import is_snap_pass, log_lines, rule_sections, seat_labels
+from cambio_env.play.web.words import is_snap_pass, log_lines, rule_sections
 
 
-def watched_record(lineup: Lineup, dealer: Dealer) -> str:
+def watched_replay(lineup: Lineup, dealer: Dealer) -> "Replay":
     """A round among policies, played to its end."""
     game = dealer.deal(lineup.setup)
     lineup.sit_down().advance(OneGame(game), ONLY)
-    return game.record()
+    return Replay(game.record(players=lineup.titles), watched(lineup))
 
 
 class Replay:
-    """A record is one round and names no players: `lineup` and `earlier` rounds are known only if played here."""
-
     is_finished = True
 
-    def __init__(self, record: str | bytes, lineup: Lineup | None = None, earlier: Sequence[Game] = ()) -> None:
-        game = Game.replay(record)
-        self.record = game.record()
-        self._moves = parse_record(self.record).moves
+    def __init__(self, record: str | bytes, origin: Origin) -> None:
+        game, stored = Game.replay(record), parse_record(record)
+        self.record = game.record(players=stored.players, focus_seat=stored.focus_seat, focus_move=stored.focus_move)
+        self._moves, self._focus_move = parse_record(self.record).moves, stored.focus_move
         self._events = trajectory_of(game).events_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
-        self._lineup, self._earlier = lineup, earlier
-        self._players = lineup.players if lineup else [None] * game.num_players
-        unnamed = [{"name": f"Seat {seat}", "title": ""} for seat in range(game.num_players)]
-        self._seats = seat_labels(lineup.players) if lineup else unnamed
+        self._origin = origin
         self._judges: dict[Player, tuple[Policy, list[str]]] = {}
+        self._reviews: dict[int, Message] = {}
 
     def summary(self) -> Message:
         return {
-            "seats": self._seats,
+            "title": self._origin.title,
+            "seats": self._origin.seats,
+            "focus_seat": self._origin.focus_seat,
+            "focus_step": self._focus_move,
             "snap_passes": [any(is_snap_pass(event) for event, _ in events) for events in self._events[1:]],
-            "knows_players": self._lineup is not None,
-            "notices": self._lineup.notices if self._lineup else [],
+            "knows_players": any(self._origin.players),
+            "notices": self._origin.notices,
             "rulebook": rule_sections(self._setup.rules),
         }
 
-    def step(self, step: int, since: int | None, seat: int | None, judge: Player | None) -> Message:
-        """The table as `seat` knows it, or with all cards up, and the motion that leads there from step `since`.
+    async def review(self, seat: int, adviser: Player, effort: float) -> Message:
+        """It is slow, and other tables should not wait for it, so it has a thread and a policy of its own."""
+        self._check_no_round_is_in_play()
+        if self._check_seat(seat) not in self._reviews:
+            policy, notices = adviser.load(self._setup, 0)
+            found = await asyncio.to_thread(review, self.record, seat, policy, self._names(seat), effort)
+            self._reviews[seat] = found | {"by": adviser.title, "notices": notices}
+            self._check_no_round_is_in_play()  # the next may have been dealt meanwhile
+        return self._reviews[seat]
 
-        The probabilities are those of `judge`, or else of the mover's own policy.
-        """
+    def _check_no_round_is_in_play(self) -> None:
+        if self._origin.is_in_play():
+            raise CambioError("a review has to wait until the round in play is over")
+
+    def _check_seat(self, seat: int) -> int:
+        return check_int("seat", seat, 0, self._setup.num_players - 1)
+
+    def _names(self, viewer: int) -> list[str]:
+        return [label["name"] for label in clockwise_from(viewer, self._origin.seats)]
+
+    def step(self, step: int, viewpoint: Viewpoint, roster: Roster) -> Message:
+        """The table at a step, and the motion that leads there."""
         check_int("step", step, 0, len(self._moves))
-        since = step if since is None else check_int("since", since, 0, step)
-        viewer = 0 if seat is None else check_int("seat", seat, 0, self._setup.num_players - 1)
-        game, seats = Game.replay(self.record, step), clockwise_from(viewer, self._seats)
-        names = [label["name"] for label in seats]
-        return motion(self._seen(since + 1, step + 1, seat), game.rules) | {
-            "seats": seats,
-            "scene": scene(game, Sight(viewer, all_up=seat is None, recall=True)),
-            "log": log_lines(self._seen(0, step + 1, seat), names, game.rules, recall=True),
-            **self._outlook(game, step, viewer, names, judge),
+        since = step if viewpoint.since is None else check_int("since", viewpoint.since, 0, step)
+        viewer = self._check_seat(viewpoint.seat or 0)
+        sight = Sight(viewer, all_up=viewpoint.all_up or viewpoint.seat is None, recall=True)
+        judge, stand_in = (None if key is None else roster.player(key) for key in (viewpoint.judge, viewpoint.stand_in))
+        game, names = Game.replay(self.record, step), self._names(viewer)
+        return motion(self._seen(since + 1, step + 1, sight), game.rules) | {
+            "seats": clockwise_from(viewer, self._origin.seats),
+            "scene": scene(game, sight),
+            "log": log_lines(self._seen(0, step + 1, sight), names, game.rules, recall=True),
+            "verdict": self._verdict(game, viewer, judge, stand_in),
+            **self._outlook(game, step, viewer),
         }
 
-    def _seen(self, start: int, stop: int, seat: int | None) -> list[Event]:
+    def _seen(self, start: int, stop: int, sight: Sight) -> list[Event]:
         witnessed = [event for events in self._events[start:stop] for event in events]
-        if seat is None:
-            return [event for event, _ in witnessed]
-        return seen_from(seat, self._setup.num_players, witnessed)
+        if sight.all_up:
+            witnessed = [(event, None) for event, _ in witnessed]
+        return seen_from(sight.seat, self._setup.num_players, witnessed)
 
-    def _outlook(self, game: Game, step: int, viewer: int, names: Sequence[str], judge: Player | None) -> Message:
+    def _outlook(self, game: Game, step: int, viewer: int) -> Message:
+        names = self._names(viewer)
         if game.current_player is None:
-            return {
-                "text": result(outcome(game, viewer), names),
-                "next": None,
-                "verdict": _no_odds("The round is over."),
-            }
+            return {"text": result(outcome(game, viewer), names), "notes": reasons(game, viewer, names), "next": None}
         mover = (game.current_player - viewer) % game.num_players
-        verdict = self._verdict(game, viewer, names, judge or self._players[game.current_player])
         if step == len(self._moves):
-            return {"text": f"The record ends here, with {names[mover]} to move.", "next": None, "verdict": verdict}
-        made = offer(game, self._moves[step].move, mover, names) | {"mover": mover}
-        return {"text": f"{names[mover]} to move. Next: {made['label']}.", "next": made, "verdict": verdict}
+            return {"text": f"The record ends here, with {names[mover]} to move.", "notes": [], "next": None}
+        made = offer(self._moves[step].move, game.phase, mover, names) | {"mover": mover}
+        return {"text": f"{names[mover]} to move. Next: {made['label']}.", "notes": [], "next": made}
 
-    def _verdict(self, game: Game, viewer: int, names: Sequence[str], judge: Player | None) -> Message:
-        if judge is None:
+    def _verdict(self, game: Game, viewer: int, judge: Player | None, stand_in: Player | None) -> Message:
+        if game.current_player is None:
+            return _no_odds("The round is over.")
+        own, earlier = self._origin.players[game.current_player], self._origin.earlier
+        if (judge := judge or own or stand_in) is None:
             return _no_odds("No known policy made this move. Choose one above to see what it would do.")
         try:
             if judge not in self._judges:
                 self._judges[judge] = judge.load(self._setup, 0)
             policy, notices = self._judges[judge]
-            if policy.stateful and game.view(viewer).rounds_played > len(self._earlier):
+            if policy.stateful and game.view(viewer).rounds_played > len(earlier):
                 notices = [*notices, f"{judge.title} has a memory, and this record lacks the match's earlier rounds."]
-            return {"by": judge.title, "odds": odds([*self._earlier, game], policy, viewer, names), "notices": notices}
+            chances = odds([*earlier, game], policy, viewer, self._names(viewer))
+            return {"by": judge.title, "is_own": judge == own, "odds": chances, "notices": notices}
         except CambioError as error:  # the game can still be stepped through
             return _no_odds(str(error))
 
 
 def _no_odds(reason: str) -> Message:
-    return {"by": None, "odds": [], "notices": [reason]}
+    return {"by": None, "is_own": False, "odds": [], "notices": [reason]}

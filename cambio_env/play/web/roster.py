@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from cambio_env.agents.loading import any_table_policy, policy_for
@@ -13,6 +13,8 @@ from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, unknown
+from cambio_env.files import printable
+from cambio_env.game.narrate import YOU
 from cambio_env.play.web.titles import short_names
 
 T = TypeVar("T")
@@ -67,6 +69,11 @@ class Lineup:
     policies: dict[Player, Policy]
     notices: list[str]
 
+    @property
+    def titles(self) -> list[str]:
+        """By seat, as a record names them."""
+        return [player.title if player else YOU for player in self.players]
+
     def sit_down(self) -> Seating:
         """For one round or match."""
         seating, distinct = Seating(1, len(self.players), list(self.policies.values())), list(self.policies)
@@ -76,7 +83,7 @@ class Lineup:
 
 class Roster:
     def __init__(self, policy_files: Sequence[str] = ()) -> None:
-        titles = short_names(policy_files, taken=[level.title for level in LEVELS.values()])
+        titles = short_names(policy_files, taken=[YOU, *(level.title for level in LEVELS.values())])
         files = map(_file_player, policy_files, titles)
         self.files = {f"file-{number}": player for number, player in enumerate(files, 1)}
         self.players = LEVELS | self.files
@@ -84,6 +91,13 @@ class Roster:
 
     def player(self, key: str) -> Player:
         return _pick("player", key, self.players)
+
+    def known_as(self, name: str) -> Player | None:
+        """The player that a record means: the browser writes titles, and evaluation writes what was typed."""
+        for player in self.players.values():
+            if name == player.title or (name == player.policy and not player.forget):
+                return replace(player, title=name)
+        return None
 
     def lineup(self, rule_set: str, keys: Sequence[str | None], seed: int) -> Lineup:
         """A table with a player for each key, and the person where the key is None."""
@@ -104,5 +118,5 @@ def _pick(what: str, key: str, options: Mapping[str, T]) -> T:
 
 def _file_player(path: str, title: str) -> Player:
     policy = any_table_policy(path, Setup.of())
-    about = f"{path}, for {policy.setup.num_players} players"
-    return Player(title, about, path, model=policy.model)
+    table = "any table" if policy.metadata.reads_rules else f"{policy.setup.num_players} players"
+    return Player(title, f"{printable(path)}, for {table}", path, model=policy.model)

@@ -1,6 +1,7 @@
 """The requests that the page makes.
 
 Every handler is `async` and awaits nothing once it has its body, so requests run one at a time and need no locks.
+Only a review awaits, and its thread shares nothing.
 """
 
 from typing import Annotated
@@ -9,9 +10,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
+from cambio_env.game.record import parse_record
 from cambio_env.play.web.dealer import Dealer
-from cambio_env.play.web.forms import MAX_DELAY_MS, MIN_DELAY_MS, Comforts, Move, NewTable, NewWatch
-from cambio_env.play.web.replay import Replay, watched_record
+from cambio_env.play.web.forms import MAX_DELAY_MS, MIN_DELAY_MS, Comforts, Move, NewTable, NewWatch, Viewpoint
+from cambio_env.play.web.origin import opened
+from cambio_env.play.web.replay import Replay, watched_replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.store import Store
 from cambio_env.play.web.table import Table
@@ -26,6 +29,7 @@ class Hall:
 
     def __init__(self, roster: Roster, dealer: Dealer) -> None:
         self.roster, self.dealer = roster, dealer
+        self.review_effort = 1.0  # as `review_game` takes it
         self.tables: Store[Table] = Store("table", MAX_TABLES)
         self.replays: Store[Replay] = Store("replay", MAX_REPLAYS)
 
@@ -56,6 +60,7 @@ async def menu(hall: Held) -> Response:
     return JSONResponse(
         {
             "players": players,
+            "adviser": ADVISER,
             "judge": next(iter(roster.files), ADVISER),
             "rule_sets": {name: rule_sections(rules) for name, rules in roster.rule_sets.items()},
             "seats": {"min": MIN_PLAYERS, "max": MAX_PLAYERS},
@@ -112,12 +117,13 @@ async def replay_round(hall: Held, key: str, number: int) -> Response:
 @router.post("/watch")
 async def watch(hall: Held, form: NewWatch) -> Response:
     lineup = hall.roster.lineup(form.rules, form.players, hall.dealer.seed())
-    return _created(hall.replays.add(Replay(watched_record(lineup, hall.dealer), lineup)))
+    return _created(hall.replays.add(watched_replay(lineup, hall.dealer)))
 
 
 @router.post("/replays")
-async def upload_record(hall: Held, request: Request) -> Response:
-    return _created(hall.replays.add(Replay(await request.body())))
+async def upload_record(hall: Held, request: Request, name: str = "") -> Response:
+    record = await request.body()
+    return _created(hall.replays.add(Replay(record, opened(parse_record(record), name, hall.roster))))
 
 
 @router.get("/replays/{key}")
@@ -126,10 +132,13 @@ async def show_replay(hall: Held, key: str) -> Response:
 
 
 @router.get("/replays/{key}/steps/{step}")
-async def show_step(
-    hall: Held, key: str, step: int, since: int | None = None, seat: int | None = None, judge: str | None = None
-) -> Response:
-    return JSONResponse(hall.replays[key].step(step, since, seat, None if judge is None else hall.roster.player(judge)))
+async def show_step(hall: Held, key: str, step: int, viewpoint: Annotated[Viewpoint, Depends()]) -> Response:
+    return JSONResponse(hall.replays[key].step(step, viewpoint, hall.roster))
+
+
+@router.get("/replays/{key}/review")
+async def show_review(hall: Held, key: str, seat: int = 0) -> Response:
+    return JSONResponse(await hall.replays[key].review(seat, hall.roster.player(ADVISER), hall.review_effort))
 
 
 @router.get("/replays/{key}/record")

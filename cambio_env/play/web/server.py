@@ -13,7 +13,8 @@ from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
 from cambio_env.play.web.app import create_app
 from cambio_env.play.web.dealer import Dealer
-from cambio_env.play.web.replay import Replay, watched_record
+from cambio_env.play.web.forms import Viewpoint
+from cambio_env.play.web.replay import watched_replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.routes import Hall
 
@@ -52,7 +53,7 @@ def make_server(hall: Hall) -> uvicorn.Server:
 def warm_up(hall: Hall) -> None:
     """Run the compiled code and the policies once, so that no move has to wait for them to load."""
     lineup = hall.roster.lineup("standard", ["beginner", "expert"], hall.dealer.seed())
-    Replay(watched_record(lineup, hall.dealer), lineup).step(0, None, None, None)
+    watched_replay(lineup, hall.dealer).step(0, Viewpoint(), hall.roster)
     hall.dealer.deal(lineup.setup).askable()
     try:
         hall.roster.player(ADVISER).load(Setup.of(), 0)

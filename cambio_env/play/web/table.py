@@ -14,6 +14,7 @@ from cambio_env.game.rulebook import limit_words
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
 from cambio_env.play.web.odds import odds
+from cambio_env.play.web.origin import Origin
 from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
 from cambio_env.play.web.replay import Replay
 from cambio_env.play.web.roster import ADVISER, Roster
@@ -94,10 +95,18 @@ class Table:
         finished = self._finished()
         if not 1 <= number <= len(finished):
             raise CambioError(f"round {brief(number)} is not finished, so it has no record")
-        return finished[number - 1].record()
+        return finished[number - 1].record(players=self.lineup.titles, focus_seat=PERSON)
 
     def replay(self, number: int) -> Replay:
-        return Replay(self.record(number), self.lineup, self._earlier[: number - 1])
+        known = Origin(
+            f"Round {number}" if self._form.match else "Your round",
+            self._seats,
+            self.lineup.players,
+            notices=self.lineup.notices,
+            earlier=self._earlier[: number - 1],
+            is_in_play=lambda: not (self._round.game.is_over or self._failure),
+        )
+        return Replay(self.record(number), known)
 
     @functools.cached_property
     def _adviser(self) -> tuple[Policy, list[str]]:

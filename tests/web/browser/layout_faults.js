@@ -4,7 +4,7 @@
   const name = (element) => element.dataset.place ?? (element.className || element.textContent);
   const faults = [];
 
-  const parts = all(".place, .plate, .caption, .words, .buttons > *, .scrubber, .curve, #tools > *");
+  const parts = all(".place, .plate, .caption, .words, .buttons > *, .status, .curve, .scrubber input, #tools > *");
   const boxes = new Map([...parts, ...all("#alert")].map((element) => [element, element.getBoundingClientRect()]));
   const felt = document.querySelector(".board")?.getBoundingClientRect();
   const screen = new DOMRect(0, 0, visualViewport.width, visualViewport.height);
@@ -29,7 +29,8 @@
 
   for (const element of all("main *, nav *, #alert *")) {
     const hasText = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
-    const styles = [hasText && getComputedStyle(element), element.dataset.slot && getComputedStyle(element, "::before")];
+    const slotNumber = element.dataset.slot && getComputedStyle(element, "::before");
+    const styles = [hasText && getComputedStyle(element), slotNumber];
     const sizes = styles.filter(Boolean).map((style) => parseFloat(style.fontSize));
     if (sizes.some((size) => size < 12)) faults.push(`${name(element)} has small text`);
   }

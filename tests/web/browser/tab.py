@@ -8,6 +8,7 @@ from cambio_env.play.web.table import Table
 from tests.web.helpers import quickest_move
 
 DESKTOP, PHONE, NARROW, SIDEWAYS = (1280, 800), (360, 700), (320, 568), (667, 340)
+SIZES = [NARROW, PHONE, SIDEWAYS, (568, 300), (844, 390), DESKTOP]
 MARKUP = "<img src=x><b>bold"
 PATIENCE_MS = 60_000
 REPEAT_MS, LATE_MS = 500, 700  # how long the page settles after an answer, and after a clock has run out
@@ -84,6 +85,13 @@ class Tab:
 
     def layout_faults(self):
         return self.page.evaluate(_LAYOUT_FAULTS)
+
+    def faults_by_size(self):
+        found = {}
+        for size in SIZES:
+            self.resize(size)
+            found[size] = self.layout_faults()
+        return {size: faults for size, faults in found.items() if faults}
 
     def shown(self, version):
         """The table as it is after the person's first `version` moves, which may not take an answer yet."""

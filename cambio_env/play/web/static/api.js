@@ -28,7 +28,7 @@ export function get(path, query = {}) {
 
 export const post = (path, fields = {}) => request("POST", path, JSON.stringify(fields));
 export const put = (path, fields) => request("PUT", path, JSON.stringify(fields));
-export const upload = (path, file) => request("POST", path, file);
+export const upload = (path, file) => request("POST", `${path}?${new URLSearchParams({ name: file.name })}`, file);
 
 /** The address names the game, so a reload resumes it and each tab has its own. */
 export async function enter(screen, created, query = {}) {

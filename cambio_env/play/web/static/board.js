@@ -101,8 +101,12 @@ export class Board {
     }
   }
 
-  pointAt(name) {
-    for (const [other, place] of this.#places) place.classList.toggle("pointed", other === name);
+  /** Point out the place of a move, and that of a `better` one. */
+  pointAt(name, better = null) {
+    for (const [other, place] of this.#places) {
+      place.classList.toggle("pointed", other === name);
+      place.classList.toggle("better", other === better);
+    }
   }
 
   /** For each hand with a card on offer, clockwise from the viewer's, the buttons of those cards. */

@@ -15,13 +15,13 @@ import { endButtons, scoreSheet } from "./sheet.js";
 const NO_CLOCK = "No clock this first time. After it, you race the bots.";
 
 export async function playScreen({ key, menu, signal }) {
-  const path = `tables/${key}`;
-  const message = await get(path);
+  const message = await get(`tables/${key}`);
   rememberTable(key);
-  return new PlayScreen(path, message, menu, signal);
+  return new PlayScreen(key, message, menu, signal);
 }
 
 class PlayScreen {
+  #key;
   #path;
   #signal;
   #message;
@@ -36,8 +36,8 @@ class PlayScreen {
   #sheet = el("div");
   #notices = el("div.notices");
 
-  constructor(path, message, menu, signal) {
-    [this.#path, this.#signal] = [path, signal];
+  constructor(key, message, menu, signal) {
+    [this.#key, this.#path, this.#signal] = [key, `tables/${key}`, signal];
     this.#board = new Board(message.seats, (offer) => this.#pick(offer));
     const side = el("aside", {}, this.#notices, panel("Scores", this.#sheet), this.#log.element);
     this.content = el("div.game", {}, el("div.stage", {}, this.#board.element, this.#prompt.element), side);
@@ -47,7 +47,7 @@ class PlayScreen {
       el("a.button", { href: "#" }, "New game"),
     ];
     this.#warn(message.notices);
-    onGameKey(signal, (key, isRepeat) => this.#press(key, isRepeat));
+    onGameKey(signal, (pressed, isRepeat) => this.#press(pressed, isRepeat));
     signal.addEventListener("abort", () => this.#prompt.countdown.clear());
     this.#show(message);
   }
@@ -60,12 +60,12 @@ class PlayScreen {
     this.content.dataset.version = message.version;
     this.#board.draw(message.scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
     this.#log.set(message.log);
-    fill(this.#sheet, scoreSheet(this.#path, message.seats, message.sheet));
+    fill(this.#sheet, scoreSheet(this.#key, message.seats, message.sheet));
     const lesson = isNew && el("p.lesson", {}, prompt.lesson, " ", prompt.timer && el("b", {}, NO_CLOCK));
     // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
     const notices = noticeList(prompt.kind === "opening" ? message.notices : []);
     this.#prompt.say(prompt.text, [lesson, ...notices, ...noteList(prompt.notes)]);
-    this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#path, message)]);
+    this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#key, message)]);
     whenSettled(() => this.#message === message && this.#ask());
   }
 

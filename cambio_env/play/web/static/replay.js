@@ -6,6 +6,8 @@ import { button, checkbox, el, field, fill, select } from "./dom.js";
 import { onGameKey } from "./keys.js";
 import { act, linger, rest } from "./motion.js";
 import { Log, noticeList, oddsList, openRules, paceField, panel } from "./panels.js";
+import { noteList } from "./prompt.js";
+import { Review } from "./review.js";
 
 const READING_MS = 350;
 const KEY_HELP = [
@@ -17,7 +19,7 @@ const KEY_HELP = [
 export async function replayScreen({ key, query, menu, signal }) {
   const path = `replays/${key}`;
   const screen = new ReplayScreen(path, await get(path), query, menu, signal);
-  await screen.start(Number(query.get("step")), query.has("play"));
+  await screen.start(query);
   return screen;
 }
 
@@ -25,7 +27,10 @@ class ReplayScreen {
   #path;
   #summary;
   #signal;
-  #view; // the seat and the judge, as the server takes them: "" is all cards up, and each mover's own policy
+  #view; // as the server takes it. A judge of "" is each mover's own policy
+  #table; // the key of the table that it was played at, if any
+  #review;
+  #frame = null; // the step on show
   #step = 0;
   #journey = 0; // counts requests, so that only the latest is drawn
   #playing = false;
@@ -34,6 +39,7 @@ class ReplayScreen {
   #seating = "";
   #log = new Log();
   #line = el("p.line", { role: "status" });
+  #notes = el("div.notes", { role: "status" });
   #counter = el("span.counter");
   #odds = el("div");
   #slider = el("input", { type: "range", min: 0, "aria-label": "Step" });
@@ -41,29 +47,46 @@ class ReplayScreen {
   #stage = el("div.stage", {}, el("div.board"));
 
   constructor(path, summary, query, menu, signal) {
-    [this.#path, this.#summary, this.#signal] = [path, summary, signal];
-    const judge = query.get("judge") ?? (summary.knows_players ? "" : menu.judge);
-    this.#view = { seat: query.get("seat") ?? "", judge };
-    Object.assign(this.#slider, { max: this.#last, oninput: () => this.#jump(this.#slider.valueAsNumber) });
-    const scrubber = el("div.scrubber", {}, this.#slider, this.#counter);
-    this.#stage.append(el("div.prompt", {}, this.#line, scrubber, this.#transport()));
-    const side = [noticeList(summary.notices), this.#viewPanel(menu), panel("Probabilities", this.#odds)];
-    this.content = el("div.game.replay", {}, this.#stage, el("aside", {}, ...side, this.#log.element));
+    [this.#path, this.#summary, this.#signal, this.#table] = [path, summary, signal, query.get("table")];
+    this.#view = openingView(summary, query, menu);
+    this.#review = new Review(path, this.#last, (step) => this.#visit(step));
+    const words = el("div.words", {}, this.#line, this.#notes);
+    this.#stage.append(el("div.prompt", {}, words, this.#scrubber(), this.#transport()));
+    const side = [this.#viewPanel(menu), this.#review.element, panel("Probabilities", this.#odds), this.#log.element];
+    this.content = el("div.game.replay", {}, this.#stage, el("aside", {}, noticeList(summary.notices), side));
+    const [href, exit] = this.#table ? [`#table/${this.#table}`, "Back to game"] : ["#", "New game"];
     this.tools = [
       button("Rules", () => openRules(summary.rulebook, KEY_HELP)),
       el("a.button", { href: `/api/${path}/record` }, "Download"),
-      el("a.button", { href: "#" }, "New game"),
+      el("a.button", { href }, exit),
     ];
     onGameKey(signal, (key) => this.#press(key));
   }
 
-  async start(step, plays) {
-    await this.#go(step);
-    if (plays) this.#toggle();
+  async start(query) {
+    await this.#go(Number(query.get("step") ?? this.#summary.focus_step));
+    if (query.has("play")) this.#toggle();
+    this.#loadReview(query.has("review"));
+  }
+
+  /** `leads` goes on to the costliest move, unless the person has gone elsewhere meanwhile. */
+  async #loadReview(leads = false) {
+    const [{ seat }, journey] = [this.#view, this.#journey];
+    if (!(await this.#review.load(seat, this.#summary.seats[seat].name)) || this.#signal.aborted) return;
+    const [costliest] = this.#review.costliest;
+    if (leads && costliest && journey === this.#journey) this.#jump(costliest.step);
+    else if (this.#frame) this.#showReview();
   }
 
   get #last() {
     return this.#summary.snap_passes.length;
+  }
+
+  #scrubber() {
+    const [{ title }, { curve }] = [this.#summary, this.#review];
+    Object.assign(this.#slider, { max: this.#last, oninput: () => this.#jump(this.#slider.valueAsNumber) });
+    const status = el("div.status", {}, el("span.source", { title }, title), curve.readout, this.#counter);
+    return el("div.scrubber", {}, status, curve.element, this.#slider);
   }
 
   #transport() {
@@ -75,18 +98,21 @@ class ReplayScreen {
   }
 
   #viewPanel(menu) {
-    const { seats, knows_players: knowsPlayers } = this.#summary;
-    const sights = [["", "All face up"], ...seats.map(({ name }, seat) => [String(seat), `Known to ${name}`])];
-    const judges = menu.players.map(({ key, title }) => [key, title]);
-    if (knowsPlayers) judges.unshift(["", "The mover"]);
-    const chooser = (name, options) =>
-      select(options, this.#view[name], (value) => {
-        this.#view[name] = value;
-        this.#jump(this.#step);
-      });
-    const skip = checkbox("Skip passes in snap windows", true, (on) => (this.#skipsPasses = on));
-    const fields = [field("Cards", chooser("seat", sights)), field("Policy", chooser("judge", judges)), paceField()];
-    return panel("View", el("div.form.compact", {}, fields, skip));
+    const change = (fields) => {
+      Object.assign(this.#view, fields);
+      this.#jump(this.#step);
+      if ("seat" in fields) this.#loadReview();
+    };
+    const seats = this.#summary.seats.map(({ name, title }, seat) => [`${seat}`, title ? `${name}: ${title}` : name]);
+    const judges = [["", "The mover's own"], ...menu.players.map(({ key, title }) => [key, title])];
+    const fields = [
+      field("Seat", select(seats, this.#view.seat, (seat) => change({ seat }))),
+      field("Policy", select(judges, this.#view.judge, (judge) => change({ judge }))),
+      paceField(),
+      checkbox("Show all cards", this.#view.all_up, (on) => change({ all_up: on })),
+      checkbox("Skip passes in snap windows", true, (on) => (this.#skipsPasses = on)),
+    ];
+    return panel("View", el("div.form.compact", {}, fields));
   }
 
   #press(key) {
@@ -99,13 +125,19 @@ class ReplayScreen {
 
   #neighbour(direction) {
     let step = this.#step + direction;
-    while (this.#skipsPasses && this.#summary.snap_passes[step]) step += direction;
+    while (this.#skipsPasses && this.#summary.snap_passes[step] && !this.#review.at(step)?.is_clear) step += direction;
     return Math.min(Math.max(step, 0), this.#last);
   }
 
   #jump(step, actsOut = false) {
     this.#setPlaying(false);
     this.#go(step, actsOut);
+  }
+
+  /** On a phone, the review's list is a scroll away from the table. */
+  #visit(step) {
+    this.#jump(step);
+    scrollTo(0, 0);
   }
 
   #setPlaying(playing) {
@@ -127,7 +159,7 @@ class ReplayScreen {
 
   async #go(step, actsOut = false) {
     const [since, journey] = [actsOut ? this.#step : null, ++this.#journey];
-    this.#step = step;
+    [this.#step, this.#frame] = [step, null];
     const frame = await get(`${this.#path}/steps/${step}`, { since, ...this.#view });
     const isLatest = () => journey === this.#journey && !this.#signal.aborted;
     if (!isLatest()) return frame;
@@ -148,15 +180,37 @@ class ReplayScreen {
     return this.#board;
   }
 
-  #show({ text, next, verdict, scene, marks, shouts }) {
+  #show(frame) {
+    const { text, next, verdict, scene, marks, shouts, seats } = (this.#frame = frame);
     this.#board.draw(scene, { marks, shouts, mover: next?.mover });
-    this.#board.pointAt(next?.place ?? null);
     this.#line.textContent = text;
+    this.#showReview();
     this.#slider.value = this.content.dataset.step = this.#step;
     this.#counter.textContent = `${this.#step} / ${this.#last}`;
-    const by = verdict.by && el("p.quiet", {}, `${verdict.by}, from what the mover knows`);
+    const by = verdict.by && el("p.quiet", {}, whoseOdds(verdict, seats[next?.mover]?.name));
     fill(this.#odds, by, oddsList(verdict.odds, next?.move ?? null), noticeList(verdict.notices));
-    const query = new URLSearchParams({ step: this.#step, ...this.#view });
+    const { seat, all_up, judge } = this.#view;
+    const query = new URLSearchParams({ step: this.#step, seat, all_up, judge, table: this.#table ?? "" });
     history.replaceState(null, "", `${location.hash.split("?")[0]}?${query}`);
   }
+
+  #showReview() {
+    const [{ next, notes }, move] = [this.#frame, this.#review.at(this.#step)];
+    this.#board.pointAt(next?.place ?? null, move?.is_clear ? move.better.place : null);
+    fill(this.#notes, this.#review.note(this.#step), noteList(notes));
+    this.#review.curve.pointAt(this.#step);
+  }
+}
+
+/** A review, or a record that was saved for one seat, opens on what that seat knew. */
+function openingView({ focus_seat: focusSeat }, query, menu) {
+  const allUp = query.has("all_up") ? query.get("all_up") === "true" : focusSeat === null && !query.has("review");
+  const seat = query.get("seat") || String(focusSeat ?? 0);
+  const standIn = query.get("table") ? menu.adviser : menu.judge;
+  return { seat, all_up: allUp, judge: query.get("judge") ?? "", stand_in: standIn };
+}
+
+function whoseOdds({ by, is_own: isOwn }, mover = "the mover") {
+  const who = mover === "You" ? "you" : mover;
+  return isOwn ? `${who} is played by ${by}. Its chances here:` : `What ${by} would play, knowing what ${who} knew:`;
 }

@@ -3,21 +3,22 @@
 import { enter, post } from "./api.js";
 import { button, el } from "./dom.js";
 
-export function scoreSheet(path, seats, { rounds, totals, winners, goal }) {
+export function scoreSheet(table, seats, { rounds, totals, winners, goal }) {
   const goalLine = el("p.quiet", {}, goal);
   if (!rounds.length && !totals) return [goalLine];
   const head = el("tr", {}, el("th"), seats.map(({ name }) => el("th", { scope: "col" }, name)), el("th"));
-  const rows = rounds.map((round, index) => roundRow(`${path}/rounds/${index + 1}`, index + 1, round));
+  const rows = rounds.map((round, index) => roundRow(table, index + 1, round));
   const foot = totals && el("tr", {}, el("th", { scope: "row" }, "Total"), cells(totals, winners), el("td"));
-  const table = el("table.sheet", {}, el("thead", {}, head), el("tbody", {}, rows), el("tfoot", {}, foot));
-  return [el("div.scrolls", {}, table), goalLine];
+  const sheet = el("table.sheet", {}, el("thead", {}, head), el("tbody", {}, rows), el("tfoot", {}, foot));
+  return [el("div.scrolls", {}, sheet), goalLine];
 }
 
-function roundRow(path, number, { scores, winners }) {
+function roundRow(table, number, { scores, winners }) {
   const labelled = (title) => ({ title, "aria-label": title });
   const replay = el("button.icon", { type: "button", ...labelled(`Replay round ${number}`) }, "▶\uFE0E");
-  const save = el("a.button.icon", { href: `/api/${path}/record`, ...labelled(`Download round ${number}`) }, "↓");
-  replay.onclick = () => enter("replay", post(`${path}/replay`));
+  const href = `/api/tables/${table}/rounds/${number}/record`;
+  const save = el("a.button.icon", { href, ...labelled(`Download round ${number}`) }, "↓");
+  replay.onclick = () => openRound(table, number);
   return el("tr", {}, el("th", { scope: "row" }, String(number)), cells(scores, winners), el("td", {}, replay, save));
 }
 
@@ -25,10 +26,15 @@ function cells(points, winners) {
   return points.map((own, seat) => el(winners.includes(seat) ? "td.won" : "td", {}, String(own)));
 }
 
-export function endButtons(path, { prompt, rematch, comforts, sheet }) {
-  if (prompt.kind !== "end") return [];
-  return [
-    button("Play again", () => enter("table", post("tables", { ...rematch, ...comforts })), "button.primary"),
-    button("Replay", () => enter("replay", post(`${path}/rounds/${sheet.rounds.length}/replay`))),
-  ];
+function openRound(table, number, query = {}) {
+  return enter("replay", post(`tables/${table}/rounds/${number}/replay`), { table, ...query });
+}
+
+export function endButtons(table, { prompt, rematch, comforts, sheet }) {
+  const deal = () => enter("table", post("tables", { ...rematch, ...comforts }));
+  const again = button("Play again", deal, "button.primary");
+  const review = button("Review", () => openRound(table, sheet.rounds.length, { review: 1 }));
+  const replay = button("Replay", () => openRound(table, sheet.rounds.length));
+  review.title = "Your costliest moves, judged on what you had seen";
+  return { end: [again, review, replay], over: [review] }[prompt.kind] ?? [];
 }

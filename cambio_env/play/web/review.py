@@ -1,0 +1,76 @@
+"""What a replay teaches about one seat: how its prospects went, and which of its moves cost points.
+
+Both come from that seat's own observations. Places and `names` count clockwise from it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.engine.rewards import margin
+from cambio_env.engine.setup import SUMMARY
+from cambio_env.evaluation.game_review import review_game
+from cambio_env.evaluation.verdicts import Verdict
+from cambio_env.game import Game, Phase
+from cambio_env.game.game import trajectory_of
+from cambio_env.game.view import PHASES
+from cambio_env.play.web.odds import decisions, offer
+from cambio_env.play.web.scene import Message
+
+MARKED = 5
+
+
+def review(record: str, seat: int, adviser: Policy, names: Sequence[str], effort: float) -> Message:
+    """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`."""
+    game = Game.replay(record)
+    verdicts = review_game(game, seat, reference=adviser, worst=0, effort=effort).moves
+    disputed = [verdict for verdict in verdicts if verdict.better != verdict.played]
+    costly = sorted(filter(_is_clear, disputed), key=lambda verdict: -verdict.points_lost)
+    ranks = {verdict.move: rank for rank, verdict in enumerate(costly[:MARKED], 1)}
+    phases = [PHASES[step.before["phase"]] for step in trajectory_of(game).transitions()]
+    return {
+        "curve": curve(game, seat, adviser),
+        "disputed": [_told(each, phases[each.move], names) | {"rank": ranks.get(each.move)} for each in disputed],
+    }
+
+
+def _is_clear(verdict: Verdict) -> bool:
+    return verdict.points_lost_ci[0] > 0
+
+
+def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
+    low, high = verdict.points_lost_ci
+    return {
+        "step": verdict.move,
+        "played": offer(verdict.played, phase, 0, names),
+        "better": offer(verdict.better, phase, 0, names),
+        "lost": round(verdict.points_lost, 1),
+        "give_or_take": round((high - low) / 2, 1),
+        "is_clear": _is_clear(verdict),
+    }
+
+
+def curve(game: Game, seat: int, adviser: Policy) -> list[Message] | None:
+    """The margin that the seat could expect at each of its choices, and then the one it got. None if it cannot tell."""
+    if not (isinstance(adviser, NetworkPolicy) and adviser.gives_value):
+        return None
+    points = [{"step": step, "margin": value, "is_result": False} for step, value in _expected(game, seat, adviser)]
+    if game.is_over:
+        trajectory = trajectory_of(game)
+        got = round(float(margin(trajectory.state, seat)), 1)
+        points.append({"step": len(trajectory.steps), "margin": got, "is_result": True})
+    return points
+
+
+def _expected(game: Game, seat: int, adviser: NetworkPolicy) -> list[tuple[int, float]]:
+    """A value is learnt only where there is a choice, and a snap window gives one only if a match is known."""
+    asked = decisions(game, seat, SUMMARY)
+    if not asked:
+        return []
+    observations, masks = (np.concatenate(part) for part in zip(*asked.values(), strict=True))
+    allowed = remembered_only(adviser.setup, observations, masks)
+    rows = zip(asked, adviser.values(observations, allowed).tolist(), allowed.sum(axis=1), strict=True)
+    return [(step, round(value, 1)) for step, value, choices in rows if choices > 1]

@@ -5,7 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-FLOOR = re.compile(r"(?P<name>[\w.-]+)>=(?P<version>[\d.]+)")
+FLOOR = re.compile(r"(?P<name>[\w.-]+)>=(?P<version>[\d.]+)(,<[\d.]+)?")
 
 
 def main(extras: list[str]) -> None:

@@ -15,6 +15,7 @@ from cambio_env.selfplay.decisions import draw_actions, reach_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.houses import draw_rules
 from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.sequences import thinned
 from tests.helpers import random_actions
 
 SMALL = {"width": 16, "card_width": 8, "num_envs": 40, "minibatch": 256}
@@ -81,3 +82,10 @@ def test_snapshots_play_their_share_of_the_games_in_spells():
         learner.improve(0)
         seated.append(sum(bool(learner._league.seating.occupants(row)) for row in range(40)))
     assert seated == [0, 0, 0, 0, 40] * 2
+
+
+def test_sure_moves_are_learned_from_less_often_and_count_for_more():
+    log_probs = np.log(np.repeat([0.5, 0.925, 1.0], 10_000))
+    kept, worths = thinned(np.arange(30_000)[:, None], log_probs, np.random.default_rng(0))
+    assert worths[::10_000] == pytest.approx([1, 2, 5])
+    assert np.bincount(kept[:, 0] // 10_000, worths[kept[:, 0]]) == pytest.approx([10_000] * 3, rel=0.05)

@@ -22,7 +22,7 @@ from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Network, RecurrentNetwork, Trainable, own_network
 from cambio_env.selfplay.own_code import supplied, supplied_function
 from cambio_env.selfplay.precision import Precision
-from cambio_env.selfplay.recipe import TEACHING_AIDS, Recipe
+from cambio_env.selfplay.recipe import SMALL_STEPS, TEACHING_AIDS, Recipe
 from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.start import is_same_kind, start_file, take_weights
@@ -157,7 +157,7 @@ class Learner:
     def _schedule(self, progress: float) -> Schedule:
         recipe, warmth = self.recipe, min(1, (self.updates + 1) / WARM_UP)
         if self.imitation == Imitation.UNDER_WAY:  # from the rates of a new network down to the recipe's own
-            boost = max(1, Recipe.model_fields["learning_rate"].default / recipe.learning_rate)
+            boost = max(1, SMALL_STEPS["learning_rate"] / recipe.learning_rate)
             return Schedule(warmth * (boost + (1 - boost) * progress / recipe.imitation_share), 0, imitating=True)
         if self.imitation == Imitation.DONE and recipe.imitation_share < 1:
             progress = max(0, (progress - recipe.imitation_share) / (1 - recipe.imitation_share))

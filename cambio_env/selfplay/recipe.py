@@ -23,6 +23,8 @@ OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on 
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss")
 # The defaults for a run that starts from a policy: those for a new network would undo it.
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
+# The defaults for a memory, glimpses or the user's network, which gain little speed from fewer steps.
+SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "final_entropy": 0.01, "sure_share": 1.0}
 _MANY_TABLES = {"reads_rules": True, "league_share": 0.0}  # a league's members are made for one table
 
 
@@ -75,16 +77,19 @@ class Recipe(Settings):
 
     num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
     rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
-    minibatch: int = Field(default=1024, ge=16, description="Decisions per gradient step and process")
-    learning_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
-    muon_rate: float = Field(default=0.015, gt=0, le=1, description="Muon's, for the hidden layers")
+    minibatch: int = Field(default=1536, ge=16, description="Decisions per gradient step and process")
+    learning_rate: float = Field(default=5e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
+    muon_rate: float = Field(default=0.018, gt=0, le=1, description="Muon's, for the hidden layers")
     entropy: float = Field(default=0.06, ge=0, description="The entropy bonus at the start")
-    final_entropy: float = Field(default=0.01, ge=0, description="The entropy bonus at the end")
+    final_entropy: float = Field(default=0.005, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
     decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
     free_turns: int = Field(default=0, ge=0, le=MAX_TURNS, description="Turns for each player before that cost starts")
     shaping: str | None = Field(default=None, description="[Your own rewards](#your-own-code), as `module:attribute`")
     gae_lambda: float = Field(default=0.85, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
+    sure_share: float = Field(
+        default=0.4, gt=0, le=1, description="The share of [sure moves](#how-it-learns) that are learned from"
+    )
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
 
     league_share: float = Field(default=0.125, ge=0, le=1, description="The share of games played against the league")
@@ -121,6 +126,12 @@ class Recipe(Settings):
         """A recall too, so that it stays a glimpse's twin."""
         return fields if fields.get("obs_type", SUMMARY) == SUMMARY else {"snap_mask": "all"} | fields
 
+    @model_validator(mode="before")
+    @classmethod
+    def _small_steps(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        kind = fields.get("obs_type", SUMMARY), fields.get("memory", "none"), fields.get("network")
+        return fields if kind == (SUMMARY, "none", None) else SMALL_STEPS | fields
+
     @field_validator("table_sizes", mode="before")
     @classmethod
     def _as_in_toml(cls, sizes: Any) -> Any:
@@ -152,6 +163,8 @@ class Recipe(Settings):
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
         if self.naming_loss and self.memory == "none" and "memory" not in left_open:
             raise CambioError("naming_loss needs a memory: gru, lstm or cards")
+        if self.sure_share < 1 and self.memory != "none":
+            raise CambioError("sure_share must be 1 with a memory, which learns from whole sequences")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
         if self.rollout_steps < 4 * self.most_players:

@@ -9,7 +9,6 @@ from cambio_env.engine.state import Array
 from cambio_env.selfplay.advantages import LAST, Outcomes
 
 _DOUBT = 0.15  # with this chance of another move, or more, a decision is always learned from
-_LEAST_CHANCE = 0.2
 
 
 class Minibatch(NamedTuple):
@@ -30,12 +29,12 @@ def sequences_of(outcomes: Outcomes) -> Array:
     return sequences[np.argsort((sequences == LAST).sum(axis=1), kind="stable")]
 
 
-def thinned(sequences: Array, log_probs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Single decisions, less most of those that the network was sure of; and by row, the weights that make up for that.
+def thinned(sequences: Array, log_probs: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Single decisions, with only a `share` of the network's sure moves; and by row, weights to make up for that.
 
     A move's gradient shrinks with the chance of any other, so a sure move costs as much as any and teaches little.
     """
-    chances = np.clip(-np.expm1(log_probs) / _DOUBT, _LEAST_CHANCE, 1)
+    chances = np.clip(-np.expm1(log_probs) / _DOUBT, share, 1)
     return sequences[rng.random(len(sequences)) < chances[sequences[:, 0]]], 1 / chances
 
 

@@ -47,8 +47,10 @@ class Updater:
         # Every process must take the same number of gradient steps.
         count = max(1, round(self._group.highest(len(usable) / self._recipe.minibatch)[0]))
         sequences, worths = experience.sequences, np.ones(len(experience.returns), np.float32)
-        if not (self.working.state_size or schedule.imitating or self._recipe.snap_loss):
-            sequences, worths = thinned(sequences, experience.decisions.log_probs.cpu().numpy(), rng)
+        if self._recipe.sure_share < 1 and not (schedule.imitating or self.working.state_size):
+            sequences, worths = thinned(
+                sequences, experience.decisions.log_probs.cpu().numpy(), self._recipe.sure_share, rng
+            )
         size = self._precision.padded(math.ceil(len(sequences) / count)) if self._precision.is_low else None
         weights = self._weights(schedule)
         scales = torch.tensor([*weights.values()], device=self._group.device)

@@ -86,6 +86,6 @@ def test_snapshots_play_their_share_of_the_games_in_spells():
 
 def test_sure_moves_are_learned_from_less_often_and_count_for_more():
     log_probs = np.log(np.repeat([0.5, 0.925, 1.0], 10_000))
-    kept, worths = thinned(np.arange(30_000)[:, None], log_probs, np.random.default_rng(0))
+    kept, worths = thinned(np.arange(30_000)[:, None], log_probs, 0.2, np.random.default_rng(0))
     assert worths[::10_000] == pytest.approx([1, 2, 5])
     assert np.bincount(kept[:, 0] // 10_000, worths[kept[:, 0]]) == pytest.approx([10_000] * 3, rel=0.05)

@@ -14,6 +14,13 @@ def needs_copies(policy: Policy) -> bool:
     return policy.stateful and not state_size_of(policy)
 
 
+def fresh_copy(policy: Policy) -> Policy:
+    try:
+        return copy.deepcopy(policy)
+    except Exception as error:
+        raise PolicyError(f"policy {policy.name} needs a copy for each seat, but deepcopy failed: {error}") from error
+
+
 class Copies:
     """Keeps a policy with a memory from sitting in two seats at once, where it would know both hands."""
 
@@ -47,11 +54,6 @@ class Copies:
             reseed(self[place], int(rng.integers(2**63)))
 
     def _copy(self, policy: Policy) -> Policy:
-        try:
-            twin = copy.deepcopy(policy)
-        except Exception as error:
-            raise PolicyError(
-                f"policy {policy.name} needs a copy for each seat, but deepcopy failed: {error}"
-            ) from error
+        twin = fresh_copy(policy)
         reseed(twin, int(self._rng.integers(2**63)))
         return twin

@@ -126,11 +126,12 @@ class Recipe(Settings):
         """A recall too, so that it stays a glimpse's twin."""
         return fields if fields.get("obs_type", SUMMARY) == SUMMARY else {"snap_mask": "all"} | fields
 
-    @model_validator(mode="before")
-    @classmethod
-    def _small_steps(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        kind = fields.get("obs_type", SUMMARY), fields.get("memory", "none"), fields.get("network")
-        return fields if kind == (SUMMARY, "none", None) else SMALL_STEPS | fields
+    @model_validator(mode="after")
+    def _small_steps(self) -> Self:
+        """They stay unset, so that the defaults for a `start_from` still come first."""
+        if (self.obs_type, self.memory, self.network) != (SUMMARY, "none", None):
+            vars(self).update({name: value for name, value in SMALL_STEPS.items() if name not in self.model_fields_set})
+        return self
 
     @field_validator("table_sizes", mode="before")
     @classmethod

@@ -65,7 +65,7 @@ def train_until_stopped(
         folder = RunFolder(path)
         cleanup.callback(folder.release, remove_if_empty=out is None)
         work = functools.partial(_run, recipe=resolved, given=changes, resume=resume, quiet=quiet)
-        with with_workers(group, resolved.workers, functools.partial(work, folder=RunFolder(path), callback=None)):
+        with with_workers(group, resolved.workers, lambda joined: work(joined, folder=RunFolder(path), callback=None)):
             return work(group, folder=folder, callback=callback)
 
 

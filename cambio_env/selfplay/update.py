@@ -96,7 +96,7 @@ class Updater:
             "policy_loss": -gains,
             "value_loss": (outputs.values - experience.returns[rows]).square(),
             "entropy": -(logits.softmax(1) * log_probs).sum(1),
-            "approx_kl": (ratios - 1 - log_ratios).detach(),
+            "approx_kl": (log_ratios.expm1() - log_ratios).detach(),
             "clip_fraction": (clipped != ratios).float(),
         }
         if outputs.forecasts is not None and experience.plain_returns is not None:

@@ -12,28 +12,27 @@ import cambio_env
 from cambio_env.agents.seating import Seating
 from scripts.doc_blocks import table
 
-MINUTES = 0.5
-_UPDATES = 20
-_TORCHRUN = ("-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1")
+MINUTES = 1 / 3
+_UPDATES = 24
 
 
 def training() -> str:
-    _train((), "steps = 1")  # so that nothing is compiled on the clock
+    _train("steps = 1")  # so that nothing is compiled on the clock
     ways = {
-        "One process": _train((), ""),
-        "One process with `threads = 2`": _train((), "threads = 2"),
-        "Two processes": _train(_TORCHRUN, ""),
+        "One process": _train(""),
+        "One process in float32": _train('precision = "float32"'),
+        "`--workers 2`": _train("workers = 2"),
     }
     alone = ways["One process"][0]
     rows = [(name, f"{rate:,.0f}", f"**{rate / alone:.2f}**", margin) for name, (rate, margin) in ways.items()]
     return table(["Training", "Decisions/s", "Ratio", "Margin"], rows)
 
 
-def _train(launcher: tuple[str, ...], recipe: str) -> tuple[float, str]:
+def _train(recipe: str) -> tuple[float, str]:
     with tempfile.TemporaryDirectory() as folder:
         run, recipe_file = Path(folder, "run"), Path(folder, "recipe.toml")
         recipe_file.write_text(f"minutes = {MINUTES}\n{recipe}")
-        command = [sys.executable, *launcher, "-m", "cambio_env", "train", str(recipe_file), "--out", str(run)]
+        command = [sys.executable, "-m", "cambio_env", "train", str(recipe_file), "--out", str(run)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"error: training failed:\n{done.stderr}")

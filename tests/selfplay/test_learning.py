@@ -210,7 +210,14 @@ def test_a_response_can_start_from_a_champion_of_another_table_size():
 
 
 def test_exploit_keeps_the_start_if_training_only_spoils_it():
-    ruinous = {"entropy": 5.0, "final_entropy": 5.0, "learning_rate": 0.05, "muon_rate": 0.05, "num_envs": 32}
+    ruinous = {
+        "entropy": 5.0,
+        "final_entropy": 5.0,
+        "learning_rate": 0.3,
+        "muon_rate": 0.3,
+        "num_envs": 32,
+        "minibatch": 256,
+    }
     with mock.patch("cambio_env.selfplay.exploit.evaluate_under", wraps=evaluate_under) as evaluated:
         found = exploit("counter", deals=200, start_from="champion-v1", steps=8 * 32 * 32, seed=5, **ruinous)
     assert (found.best_at, found.steps) == (0, 8192)

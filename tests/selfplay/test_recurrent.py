@@ -111,7 +111,7 @@ def test_the_call_delay_falls_to_nothing_by_half_time():
         seen = learner._collector._stored
         return named_observation(seen.observations[seen.masks[:, Verb.CALL]], 2, "glimpse")["turns"].min()
 
-    assert [round(10 * turns_before_calls(progress)) for progress in (0, 0.25, 0.5)] == [4, 2, 0]
+    assert [round(10 * float(turns_before_calls(progress))) for progress in (0, 0.25, 0.5)] == [4, 2, 0]
 
 
 def test_the_side_losses_aim_at_the_cards_shown_and_the_right_snap():

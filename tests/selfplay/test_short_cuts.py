@@ -15,6 +15,7 @@ from cambio_env.selfplay.decisions import draw_actions, reach_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.houses import draw_rules
 from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.sequences import thinned
 from tests.helpers import random_actions
 
@@ -89,3 +90,10 @@ def test_sure_moves_are_learned_from_less_often_and_count_for_more():
     kept, worths = thinned(np.arange(30_000)[:, None], log_probs, 0.2, np.random.default_rng(0))
     assert worths[::10_000] == pytest.approx([1, 2, 5])
     assert np.bincount(kept[:, 0] // 10_000, worths[kept[:, 0]]) == pytest.approx([10_000] * 3, rel=0.05)
+
+
+def test_a_memory_keeps_to_small_steps_unless_it_starts_from_a_policy():
+    recipe = Recipe(obs_type="glimpse", memory="cards")
+    tuning = load_recipe(recipe, {"start_from": "counter"})
+    found = [(each.minibatch, each.muon_rate, each.sure_share) for each in (Recipe(), recipe, tuning)]
+    assert found == [(1536, 0.018, 0.4), (1024, 0.015, 1), (1024, 0.0015, 1)]

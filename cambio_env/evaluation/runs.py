@@ -21,7 +21,14 @@ UNSET = "none"
 LATER_FIELDS = {
     **{"obs_type": "summary", "memory": "none", "imitation_share": 0.3, "decision_cost": 0.0},
     **{"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0},
-    **{"reads_rules": False, "free_turns": 0, "workers": 1, "precision": "auto", "sure_share": 1.0},
+    **{
+        "reads_rules": False,
+        "free_turns": 0,
+        "workers": 1,
+        "precision": "auto",
+        "sure_share": 1.0,
+        "teaching_share": 0.25,
+    },
 }
 
 

@@ -11,8 +11,10 @@ import torch
 from cambio_env.agents.export import AnyTableExporter, Exporter
 from cambio_env.agents.loading import check_seat, policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
+from cambio_env.agents.policy import Policy
 from cambio_env.agents.seating import Seating
 from cambio_env.agents.training_range import TrainingRange
+from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.distributed import ProcessGroup
@@ -66,10 +68,11 @@ class Learner:
         self._collectors = [
             Collector(recipe, each, self._league, self._updater.working, precision, shaping) for each in tables
         ]
-        self._collector = self._collectors[0]  # the only one, if there is a league, a teacher or a memory
+        self._collector = max(self._collectors, key=lambda each: each.is_own_house.any())  # or else the first
         self.games = self._collector.games
         self._deal_anew()
         self.games.admit(opponents)
+        self._teacher = self._late_teacher()
 
     def _new_network(self) -> Trainable:
         recipe = self.recipe
@@ -127,19 +130,36 @@ class Learner:
                 f"with houses or table_sizes, start_from needs weights that fit: {self.recipe.start_from} has none"
             )
         teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
-        check_seat(teacher, self.games.setup)
         self.games.admit([teacher])
-        self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
-        self._collector.teacher.seat(self.games.rows, 0)
+        self._bring_in(teacher)
         self.imitation = Imitation.UNDER_WAY
+
+    def _bring_in(self, teacher: Policy) -> None:
+        check_seat(teacher, self.games.setup)
+        self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
+        self._collector.seat_teacher(self.games.rows)
+
+    def _late_teacher(self) -> Policy | None:
+        if self.recipe.teacher is None:
+            return None
+        teacher = policy_for(supplied("teacher", self.recipe.teacher, self._given), self.setup)
+        if teacher.stateful or teacher.obs_type != SUMMARY:
+            raise CambioError(
+                "a teacher joins in the middle of episodes, so it must read the summary and keep no memory"
+            )
+        if not self._collector.is_own_house.any():
+            raise CambioError("a teacher teaches only under the run's rules and num_players: add those to its tables")
+        return teacher
 
     def improve(self, progress: float) -> dict[str, float]:
         """Play one rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
         self._updater.optimizer.refresh()  # the weights may have come from a file
         if self.updates % self.recipe.league_every == 0:
             self._league.add(self.network)
-        if self.imitation and progress >= self.recipe.imitation_share:
+        if self.imitation == Imitation.UNDER_WAY and progress >= self.recipe.imitation_share:
             self.imitation, self._collector.teacher = Imitation.DONE, None
+        if self._teacher and not self._collector.teacher and progress >= 1 - self.recipe.teaching_share:
+            self._bring_in(self._teacher)
         rng, other_luck, teacher = self._rng(), self._rng(purpose=2), self._collector.teacher
         if teacher is not None:
             teacher.reseed(teacher.policies, other_luck)
@@ -148,8 +168,9 @@ class Learner:
             torch.default_generator.manual_seed(torch_seed)
             call_delay = math.ceil(self.recipe.call_delay * max(0, 1 - 2 * progress))
             self._league.draw(self.updates, rng)
-            experience = self._next_collector().collect(rng, call_delay)
-            losses = self._updater.learn(experience, self._schedule(progress), rng)
+            collector = self._next_collector()
+            schedule = self._schedule(progress)._replace(is_taught=collector.teacher is not None)
+            losses = self._updater.learn(collector.collect(rng, call_delay), schedule, rng)
         self.updates += 1
         self.steps += self.recipe.num_envs * self.recipe.rollout_steps * self._group.size
         return losses

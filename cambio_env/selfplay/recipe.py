@@ -20,7 +20,7 @@ _OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rule
 DRAWN = "random"  # among `houses`
 MAX_WORKERS = 64
 OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
-TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss")
+TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss", "teacher")
 # The defaults for a run that starts from a policy: those for a new network would undo it.
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
 # The defaults for a memory, glimpses or the user's network, which gain little speed from fewer steps.
@@ -67,6 +67,10 @@ class Recipe(Settings):
         ge=0,
         le=MAX_TURNS,
         description="An `earliest_call` for the learner alone, which falls to 0 by half-time",
+    )
+    teacher: str | None = Field(default=None, description="A policy to [learn from as well](#many-houses)")
+    teaching_share: float = Field(
+        default=0.25, gt=0, le=1, description="The last share of the budget, in which it teaches"
     )
     naming_loss: float = Field(
         default=0.0, ge=0, description="The weight of a side loss for naming the cards once shown"
@@ -115,7 +119,7 @@ class Recipe(Settings):
     def _resolve(cls, rules: Any) -> Rules:
         return Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
 
-    @field_validator("network", "shaping", "start_from", "opponents", mode="before")
+    @field_validator("network", "shaping", "start_from", "teacher", "opponents", mode="before")
     @classmethod
     def _label(cls, given: Any) -> Any:
         return [*map(label, given)] if isinstance(given, list | tuple) else label(given)

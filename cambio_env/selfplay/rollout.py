@@ -9,7 +9,7 @@ from torch import Tensor
 
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.modules import device_of, evaluating
-from cambio_env.agents.seating import Seating
+from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch.games import encode
 from cambio_env.encoding.house import encode_rules
 from cambio_env.engine.moves import Verb
@@ -57,7 +57,10 @@ class Collector:
         if league.needs_all_snaps or network.state_size:
             table = table._replace(setups=[recipe.replace(snap_mask="all").setup()])
         self.games, self.share = TrainingGames(table, recipe.num_envs), table.shares.sum()
-        self.teacher: Seating | None = None  # asked at each of the learner's decisions
+        self.teacher: Seating | None = None  # asked at each of the learner's decisions, in the houses that it knows
+        self.is_own_house = np.array(
+            [(each.rules, each.num_players) == (recipe.rules, recipe.num_players) for each in table.setups]
+        )
         self.states = np.zeros((recipe.num_envs, self._setup.num_players, network.state_size), np.float32)
         self._rules = None
         if recipe.reads_rules:
@@ -130,13 +133,23 @@ class Collector:
         made.masks[:] = masks[kept]
         self._record(choosing, made)
         if self.teacher is not None:
-            made.taught[:] = np.searchsorted(self._actions, self.teacher.choose(games, own)[1][kept])
+            made.taught[:] = self._taught(self.teacher, own)[choosing]
         values, forecasts = self._choose(room, (choosing, seats), rng)
         actions[choosing] = self._actions[made.actions]
         is_late = games.states["turns"][choosing] >= recipe.free_turns * self._setup.num_players
         return Moment(
             choosing, seats, values, forecasts, is_late * np.float32(recipe.decision_cost), *self._play(actions)
         )
+
+    def _taught(self, teacher: Seating, rows: Array) -> Array:
+        """By game, in the network's numbers."""
+        taught, (asked, actions) = np.full(len(self.games.rows), NO_ACTION), teacher.choose(self.games, rows)
+        taught[asked] = np.searchsorted(self._actions, actions)
+        return taught
+
+    def seat_teacher(self, rows: Array) -> None:
+        if self.teacher is not None:
+            self.teacher.seat(rows, np.where(self.is_own_house[self.games.houses[rows], None], 0, OUTSIDE))
 
     def _masks(self, rows: Array) -> Array:
         games, masks = self.games, self.games.states["legal"][rows] != 0
@@ -182,8 +195,7 @@ class Collector:
         rewards, dones = self.games.step_all(actions)
         self.states[dones] = 0
         self._league.begin_episodes(dones)
-        if self.teacher is not None:
-            self.teacher.seat(self.games.rows[dones], 0)
+        self.seat_teacher(self.games.rows[dones])
         return rewards, dones
 
 

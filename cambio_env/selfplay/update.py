@@ -24,6 +24,7 @@ from cambio_env.selfplay.teaching import UNSEEN
 
 VALUE_WEIGHT = 0.5
 FORECAST_WEIGHT = 0.25
+TEACHER_WEIGHT = 0.5
 
 
 class Schedule(NamedTuple):
@@ -31,7 +32,8 @@ class Schedule(NamedTuple):
 
     rate: float  # scales the learning rates
     entropy: float
-    imitating: bool = False
+    imitating: bool = False  # the teacher takes PPO's place
+    is_taught: bool = False  # the teacher's loss is added to PPO's
 
 
 class Updater:
@@ -57,7 +59,7 @@ class Updater:
         totals = torch.zeros_like(scales)
         for minibatch in minibatches(sequences, count, rng, size):
             if len(minibatch.rows):  # with few games, a rollout can lack any finished decision
-                named = self._losses(experience, minibatch, worths[minibatch.rows], schedule.imitating)
+                named = self._losses(experience, minibatch, worths[minibatch.rows], schedule)
                 losses = torch.stack([named[name] for name in weights])
                 (losses @ scales).backward()
                 totals += losses.detach()
@@ -78,7 +80,7 @@ class Updater:
         return self.working.unroll(Inputs(made.observations, made.masks, privileged, states, minibatch.sizes, rules))
 
     def _losses(
-        self, experience: Experience, minibatch: Minibatch, worths: Array, imitating: bool
+        self, experience: Experience, minibatch: Minibatch, worths: Array, schedule: Schedule
     ) -> dict[str, Tensor]:
         rows = torch.from_numpy(minibatch.rows).to(experience.returns.device)
         made = Decisions(*(column.index_select(0, rows) for column in experience.decisions))
@@ -88,10 +90,11 @@ class Updater:
         log_ratios = _of_action(log_probs, made.actions) - made.log_probs
         ratios, advantages = log_ratios.exp(), experience.advantages[rows]
         clipped = ratios.clamp(1 - self._recipe.clip, 1 + self._recipe.clip)
-        if imitating:  # the teacher may choose a move that the learner's mask forbids
-            gains = _of_action(log_probs, made.taught) * _of_action(made.masks, made.taught)
-        else:
-            gains = torch.min(ratios * advantages, clipped * advantages)
+        gains = torch.min(ratios * advantages, clipped * advantages)
+        if schedule.imitating:
+            gains = _agreement(log_probs, made)
+        elif schedule.is_taught:
+            gains = gains + TEACHER_WEIGHT * _agreement(log_probs, made)
         by_row = {
             "policy_loss": -gains,
             "value_loss": (outputs.values - experience.returns[rows]).square(),
@@ -115,6 +118,12 @@ def _normalised(experience: Experience, usable: Array) -> tuple[Experience, floa
     advantages, spread = experience.advantages[usable], experience.returns[usable].var(correction=0).item()
     scaled = (experience.advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
     return experience._replace(advantages=scaled), 1 - advantages.var(correction=0).item() / spread if spread else 0.0
+
+
+def _agreement(log_probs: Tensor, made: Decisions) -> Tensor:
+    """With the teacher, which may have had no say, or have chosen a move that the learner's mask forbids."""
+    taught = made.taught.clamp(min=0)
+    return _of_action(log_probs, taught) * (_of_action(made.masks, taught) & (made.taught != NO_ACTION))
 
 
 def _of_action(by_action: Tensor, actions: Tensor) -> Tensor:

@@ -150,6 +150,8 @@ def test_the_range_names_each_field_that_is_outside_it():
         ({"houses": {"tiny": 1}, "table_sizes": {3: 1}}, "none of the houses has enough cards for 3 players"),
         ({"houses": {"cabo": 1}, "opponents": ["counter"]}, "opponents cannot be .* with houses and table_sizes"),
         ({"houses": {"cabo": 1}, "start_from": "counter"}, "start_from needs weights that fit"),
+        ({"houses": {"cabo": 1}, "teacher": "counter"}, "a teacher teaches only under the run's rules"),
+        ({"teacher": "champion-memory"}, "must read the summary and keep no memory"),
         ({"reads_rules": True, "memory": "gru"}, "memory cannot be 'gru' with reads_rules"),
         ({"table_sizes": {6: 1}, "rollout_steps": 16}, "rollout_steps must be at least 4 per player"),
     ],
@@ -157,3 +159,15 @@ def test_the_range_names_each_field_that_is_outside_it():
 def test_what_cannot_go_with_many_tables_is_named(fields, message):
     with pytest.raises(CambioError, match=message):
         Learner(load_recipe(None, SMALL | fields), ProcessGroup("cpu")).start()
+
+
+def test_a_teacher_comes_late_and_is_asked_only_at_the_runs_own_table():
+    learner = Learner(Recipe(**MANY, teacher="greedy", teaching_share=0.5), ProcessGroup("cpu"))
+    learner.improve(0.49)
+    assert learner._collector.teacher is None
+    learner.improve(0.5)
+    assert [collector.teacher is not None for collector in learner._collectors] == [True, False, False]
+    made = learner._collector.collect(np.random.default_rng(0)).decisions
+    assert (made.taught >= 0).tolist() == (made.houses == 0).tolist()
+    assert set(made.houses.tolist()) == {0, 1}
+    assert learner.provenance()["teaching_aids"] == {"teacher": "greedy"}

@@ -27,9 +27,9 @@ class Optimizer:
         weights, copies = (
             [weight for weight in each.parameters() if weight.requires_grad] for each in (network, working)
         )
-        self._gradient = _one_gradient(weights)
+        self._gradients = _joined_gradients(weights)
         self._copies = [] if working is network else list(zip(copies, weights, strict=True))
-        self._working_gradient = self._gradient if working is network else _one_gradient(copies)
+        self._working_gradients = self._gradients if working is network else _joined_gradients(copies)
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         rest = [weight for weight in weights if not any(weight is matrix for matrix in self._matrices)]
@@ -39,17 +39,21 @@ class Optimizer:
     @torch.no_grad()
     def step(self, scale: float, average: Callable[[Tensor], None]) -> None:
         """`average` shares the gradient with the other processes."""
-        average(self._gradient.copy_(self._working_gradient))
-        self._gradient /= (torch.linalg.vector_norm(self._gradient) / MAX_GRADIENT_NORM).clamp_(min=1)
+        for gradient, working in zip(self._gradients, self._working_gradients, strict=True):
+            average(gradient.copy_(working))
+        norm = torch.linalg.vector_norm(torch.cat(self._gradients))
+        for gradient in self._gradients:
+            gradient /= (norm / MAX_GRADIENT_NORM).clamp_(min=1)
         self._adam.param_groups[0]["lr"] = self._adam_rate * scale
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
             rate = self._muon_rate * scale * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
-            dtype = self._working_gradient.dtype if matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
+            dtype = torch.bfloat16 if self._copies and matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
             matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM).to(dtype)), alpha=-rate)
-        self._working_gradient.zero_()
+        for working in self._working_gradients:
+            working.zero_()
         self.refresh()
 
     @torch.no_grad()
@@ -65,13 +69,17 @@ class Optimizer:
         return adam | {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)}
 
 
-def _one_gradient(weights: list[torch.nn.Parameter]) -> Tensor:
-    """Make the weights' gradients parts of one tensor, which can be averaged, clipped and cleared at once."""
-    sizes = [weight.numel() for weight in weights]
-    gradient = weights[0].new_zeros(sum(sizes))
-    for weight, part in zip(weights, gradient.split(sizes), strict=True):
-        weight.grad = part.view_as(weight)
-    return gradient
+def _joined_gradients(weights: list[torch.nn.Parameter]) -> list[Tensor]:
+    """Make the weights' gradients parts of one tensor for each dtype, to be averaged, clipped and cleared at once."""
+    joined = []
+    for dtype in dict.fromkeys(weight.dtype for weight in weights):
+        alike = [weight for weight in weights if weight.dtype == dtype]
+        sizes = [weight.numel() for weight in alike]
+        joined.append(alike[0].new_zeros(sum(sizes)))
+        for weight, part in zip(alike, joined[-1].split(sizes), strict=True):
+            weight.data = weight.data.contiguous()  # fused Adam pairs a weight with its gradient by place in memory
+            weight.grad = part.view_as(weight)
+    return joined
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

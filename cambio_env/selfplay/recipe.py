@@ -1,6 +1,7 @@
 """Everything that decides a training run."""
 
 import os
+import warnings
 from typing import Any, Literal, Self
 
 import tomli_w
@@ -168,8 +169,6 @@ class Recipe(Settings):
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
         if self.naming_loss and self.memory == "none" and "memory" not in left_open:
             raise CambioError("naming_loss needs a memory: gru, lstm or cards")
-        if self.sure_share < 1 and self.memory != "none":
-            raise CambioError("sure_share must be 1 with a memory, which learns from whole sequences")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
         if self.rollout_steps < 4 * self.most_players:
@@ -227,7 +226,8 @@ def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[s
         if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
-    replaced = _OF_THE_DEFAULT_NETWORK if changes.get("network") else ()
+    replaced: tuple[str, ...] = _OF_THE_DEFAULT_NETWORK if changes.get("network") else ()
+    replaced += tuple(_MANY_TABLES) if changes.get("houses") or changes.get("table_sizes") else ()
     kept = {name: value for name, value in _set_in(recipe).items() if name not in replaced}
     return kept | ({"steps": None} if "minutes" in changes else {}) | changes
 
@@ -248,11 +248,22 @@ def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, 
     return found
 
 
+def stored_recipe(path: PathLike) -> Recipe:
+    """A run's own, which spells out every field that there was when it began."""
+    recipe = Recipe.from_file(path)
+    if "sure_share" in recipe.model_fields_set:
+        return recipe
+    if "champion" in recipe.opponents:
+        warnings.warn("this run began against champion-v1, and champion now means champion-v2", stacklevel=2)
+    return recipe.replace(sure_share=1.0)
+
+
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
-    from_the_start = {name: getattr(stored, name) for name in (*GENTLE, *FROM_THE_START) if stored.start_from}
-    wanted = Recipe.from_fields(from_the_start | _fields(stored if recipe is None else recipe, budget | changes))
+    left_open = (*SMALL_STEPS, *((*GENTLE, *FROM_THE_START) if stored.start_from else ()))  # their defaults vary
+    defaults = {name: getattr(stored, name) for name in left_open}
+    wanted = Recipe.from_fields(defaults | _fields(stored if recipe is None else recipe, budget | changes))
     same = {name for name in ("network", "shaping") if same_code(getattr(wanted, name), getattr(stored, name))}
     same |= {"minutes", "steps", *OF_THE_MACHINE}
     for name, value in wanted:

@@ -14,7 +14,7 @@ from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.folder import Checkpoint, RunFolder
 from cambio_env.selfplay.learner import Imitation, Learner
 from cambio_env.selfplay.monitor import Monitor
-from cambio_env.selfplay.recipe import Recipe, load_recipe, recipe_to_resume
+from cambio_env.selfplay.recipe import Recipe, load_recipe, recipe_to_resume, stored_recipe
 from cambio_env.selfplay.workers import with_workers
 
 
@@ -119,7 +119,7 @@ def _plan(
     folder = RunFolder.latest() if out is None else RunFolder(out)
     if not folder.recipe.is_file():
         raise CambioError(f"nothing to resume: {folder.path} holds no run")
-    return folder.path, recipe_to_resume(Recipe.from_file(folder.recipe), recipe, changes)
+    return folder.path, recipe_to_resume(stored_recipe(folder.recipe), recipe, changes)
 
 
 def _last_checkpoint(folder: RunFolder, recipe: Recipe) -> Checkpoint | None:

@@ -20,7 +20,7 @@ from cambio_env import CambioError, Recipe, load_policy, train
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.folder import RunFolder
 from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
+from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume, stored_recipe
 from tests.command import cambio
 from tests.helpers import DATA
 
@@ -310,3 +310,20 @@ def test_a_rollout_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=4 * 2**30))
     with pytest.raises(CambioError, match=r"num_envs \(43,690\) and rollout_steps \(24\) need about 9\.\d GiB"):
         Learner(Recipe(num_players=6, num_envs=43_690, rollout_steps=24), ProcessGroup("cpu"))
+
+
+def test_a_released_run_resumes_with_its_own_settings_whatever_the_defaults_have_become(tmp_path):
+    released = (DATA / "run_v1/recipe.toml").read_text()
+    stored = stored_recipe(DATA / "run_v1/recipe.toml")
+    assert (stored.sure_share, stored.learning_rate, Recipe().learning_rate) == (1, 0.004, 0.005)
+    (tmp_path / "mine.toml").write_text(released.replace("learning_rate = 0.004\n", ""))
+    assert recipe_to_resume(stored, tmp_path / "mine.toml", {}) == stored
+    (tmp_path / "old.toml").write_text('opponents = ["champion"]')
+    with pytest.warns(UserWarning, match="champion now means champion-v2"):
+        stored_recipe(tmp_path / "old.toml")
+
+
+def test_a_saved_recipe_takes_new_options(tmp_path):
+    (tmp_path / "saved.toml").write_text(Recipe().to_toml())
+    assert load_recipe(tmp_path / "saved.toml", {"memory": "gru"}).memory == "gru"
+    assert load_recipe(tmp_path / "saved.toml", {"houses": {"cabo": 1}}).reads_rules

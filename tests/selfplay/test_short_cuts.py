@@ -15,6 +15,8 @@ from cambio_env.selfplay.decisions import draw_actions, reach_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.houses import draw_rules
 from cambio_env.selfplay.learner import Learner
+from cambio_env.selfplay.network import OwnNetwork
+from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.sequences import thinned
 from tests.helpers import random_actions
@@ -97,3 +99,18 @@ def test_a_memory_keeps_to_small_steps_unless_it_starts_from_a_policy():
     tuning = load_recipe(recipe, {"start_from": "counter"})
     found = [(each.minibatch, each.muon_rate, each.sure_share) for each in (Recipe(), recipe, tuning)]
     assert found == [(1536, 0.018, 0.4), (1024, 0.015, 1), (1024, 0.0015, 1)]
+
+
+def test_each_weight_follows_its_own_gradient_however_it_is_stored():
+    own = torch.nn.Module()
+    own.turned, own.double_one = (
+        torch.nn.Parameter(torch.zeros(3, 2).T),
+        torch.nn.Parameter(torch.zeros((), dtype=torch.float64)),
+    )
+    own.layer = torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(2, 2))
+    network = OwnNetwork(own, 77)
+    optimizer = Optimizer(network, network, adam_rate=0.1, muon_rate=0.1)
+    (own.turned[0, 1] - own.double_one).backward()
+    optimizer.step(1, lambda gradient: None)
+    assert own.turned.sign().tolist() == [[0, -1, 0], [0, 0, 0]]
+    assert own.double_one > 0

@@ -48,7 +48,8 @@ def choose_counter(
     house = houses[0]
     for row in range(len(actions)):
         tables, seats, slots = split(observations[row], house.rules.num_players)
-        if in_phase(tables[0], Phase.SNAP) and not _knows_of(tables[0], rank_of_kind(hot_kind(tables[0].top))):
+        in_window = in_phase(tables[0], Phase.SNAP) and masks[row, Verb.PASS.value]
+        if in_window and not _knows_of(tables[0], rank_of_kind(hot_kind(tables[0].top))):
             actions[row] = Verb.PASS  # most decisions are these
             continue
         sight = Sight(seats, slots, worths, notes, temper)

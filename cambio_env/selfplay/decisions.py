@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.setup import SUMMARY, Setup
-from cambio_env.engine.state import Array
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
 from cambio_env.selfplay.recipe import Recipe
 
@@ -51,23 +49,3 @@ def room_for(count: int, setup: Setup, reach: int, dtype: torch.dtype) -> Decisi
         kinds=np.zeros((count, setup.num_players * reach), np.int8),
         **{name: np.zeros(count, np.int64) for name in ("houses", "actions", "taught", "snaps")},
     )
-
-
-@kernel
-def draw_actions(logits: Array, masks: Array, luck: Array, actions: Array, log_probs: Array) -> None:
-    """From the softmax over each row's legal actions. `luck` is uniform from 0 to 1."""
-    for row in range(len(masks)):
-        highest = -np.inf
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                highest = max(highest, logits[row, action])
-        total = 0.0
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                total += np.exp(logits[row, action] - highest)
-        left = luck[row] * total
-        for action in range(masks.shape[1]):
-            if masks[row, action] and left >= 0:
-                left -= np.exp(logits[row, action] - highest)
-                actions[row] = action
-        log_probs[row] = logits[row, actions[row]] - highest - np.log(total)

@@ -17,13 +17,14 @@ from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.advantages import LAST, Moment, Outcomes, advantages_of, outcomes_of
-from cambio_env.selfplay.decisions import Decisions, draw_actions, reach_of, room_for
+from cambio_env.selfplay.decisions import Decisions, reach_of, room_for
 from cambio_env.selfplay.houses import Table
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Inputs, Trainable
 from cambio_env.selfplay.precision import Precision
 from cambio_env.selfplay.privileged import write_privileged
 from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.sampling import draw_actions
 from cambio_env.selfplay.sequences import sequences_of
 from cambio_env.selfplay.teaching import write_targets
 from cambio_env.selfplay.training_games import TrainingGames

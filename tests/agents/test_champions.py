@@ -86,7 +86,8 @@ def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
     recipe = load_recipe(recipe_of(path), {})
     metadata = load_policy(path, recipe.rules, recipe.num_players).metadata
     assert path.stat().st_size < 2_000_000
-    assert Recipe(rules=metadata.rules, **{"sure_share": 1.0} | metadata.training["recipe"]) == recipe
+    made = {"sure_share": 1.0} | metadata.training["recipe"] | {"workers": 1}  # a run may be resumed with more
+    assert Recipe(rules=metadata.rules, **made) == recipe
     assert f"{metadata.training['steps']:,} decisions" in path.with_suffix(".md").read_text(encoding="utf-8")
 
 

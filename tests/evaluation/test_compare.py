@@ -14,10 +14,10 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
-import cambio_env
 from cambio_env import CambioError, compare, evaluate
 from cambio_env.evaluation.stats import Sums, difference_interval
 from cambio_env.files import write_atomic
+from cambio_env.selfplay.recipe import stored_recipe
 from tests.command import cambio
 from tests.helpers import DATA
 
@@ -96,7 +96,7 @@ def test_runs_of_different_games_are_flagged():
 def test_a_released_run_groups_with_one_of_today():
     """If this fails, a recipe has a new field: give its default to LATER_FIELDS."""
     old, new = seeds([1, 2])
-    write_atomic(new / "recipe.toml", cambio_env.Recipe.from_file(new / "recipe.toml").to_toml())
+    write_atomic(new / "recipe.toml", stored_recipe(new / "recipe.toml").to_toml())
     assert [group.name for group in compare([old, new]).groups] == ["all runs"]
 
 

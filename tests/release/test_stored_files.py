@@ -66,7 +66,8 @@ def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     assert [int(row["steps"]) for row in rows] == [256, 512, 768]
     # A run that began again would differ in its times.
     assert [float(row["seconds"]) for row in rows[:2]] == pytest.approx(RESULTS["run"]["seconds"], abs=1e-5)
-    assert legal_probabilities("run", "stick") == pytest.approx(RESULTS["run"]["probabilities"], abs=1e-3)
+    # The last update draws other moves than the release's did.
+    assert legal_probabilities("run", "stick") == pytest.approx(RESULTS["run"]["probabilities"], abs=2e-3)
 
 
 def python_of_the_model():

@@ -11,13 +11,14 @@ from cambio_env.batch.games import encode
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import moves_for
 from cambio_env.engine.setup import Setup
-from cambio_env.selfplay.decisions import draw_actions, reach_of
+from cambio_env.selfplay.decisions import reach_of
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.houses import draw_rules
 from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.network import OwnNetwork
 from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.recipe import load_recipe
+from cambio_env.selfplay.sampling import draw_actions
 from cambio_env.selfplay.sequences import thinned
 from tests.helpers import random_actions
 

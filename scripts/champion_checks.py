@@ -29,9 +29,10 @@ HELD_OUT = {
 
 def tuned(rules: Rules, players: int, folder: Path) -> Path:
     """A finished run is not trained again."""
-    options = {"rules": rules, "num_players": players, "start_from": "champion-v1", "minutes": TUNING_MINUTES}
     if not folder.exists():
-        cambio_env.train(out=folder, quiet=True, **options)
+        cambio_env.train(
+            out=folder, quiet=True, rules=rules, num_players=players, start_from="champion-v1", minutes=TUNING_MINUTES
+        )
     return folder
 
 

@@ -40,12 +40,21 @@ def reach_of(recipe: Recipe, setups: list[Setup]) -> int:
     return setups[0].rules.max_hand
 
 
-def room_for(count: int, setup: Setup, reach: int, dtype: torch.dtype) -> Decisions:
-    return Decisions(
-        observations=torch.zeros(count, LAYOUTS[setup.obs_type].size(setup.num_players, reach), dtype=dtype),
-        masks=np.zeros((count, len(setup.moves.within(reach))), bool),
-        privileged=np.zeros((count, PRIVILEGED_SIZE), np.float32),
-        log_probs=np.zeros(count, np.float32),
-        kinds=np.zeros((count, setup.num_players * reach), np.int8),
-        **{name: np.zeros(count, np.int64) for name in ("houses", "actions", "taught", "snaps")},
-    )
+class Store:
+    """Room for one rollout at a time, whatever its table. New room for each would cost a tenth of the run."""
+
+    def __init__(self, dtype: torch.dtype) -> None:
+        self._observations = torch.zeros(0, dtype=dtype)
+
+    def room_for(self, count: int, setup: Setup, reach: int) -> Decisions:
+        size = count * LAYOUTS[setup.obs_type].size(setup.num_players, reach)
+        if size > len(self._observations):
+            self._observations = self._observations.new_zeros(size)
+        return Decisions(
+            observations=self._observations[:size].view(count, -1),
+            masks=np.zeros((count, len(setup.moves.within(reach))), bool),
+            privileged=np.zeros((count, PRIVILEGED_SIZE), np.float32),
+            log_probs=np.zeros(count, np.float32),
+            kinds=np.zeros((count, setup.num_players * reach), np.int8),
+            **{name: np.zeros(count, np.int64) for name in ("houses", "actions", "taught", "snaps")},
+        )

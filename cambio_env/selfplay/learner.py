@@ -17,6 +17,7 @@ from cambio_env.agents.training_range import TrainingRange
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
+from cambio_env.selfplay.decisions import Store
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.house_network import HouseNetwork
 from cambio_env.selfplay.houses import tables_of
@@ -61,12 +62,12 @@ class Learner:
         opponents = [policy_for(each, self.setup) for each in supplied("opponents", recipe.opponents, self._given)]
         self._league = League(recipe, opponents, learner_has_memory=self.network.state_size > 0)
         precision = Precision(recipe, group.device)
-        self._updater = Updater(self.network, recipe, group, precision)
+        self._updater, store = Updater(self.network, recipe, group, precision), Store(precision.dtype)
         shaping = supplied_function("shaping", recipe.shaping, self._given)
         tables = tables_of(recipe)
         self._setups = [setup for table in tables for setup in table.setups]
         self._collectors = [
-            Collector(recipe, each, self._league, self._updater.working, precision, shaping) for each in tables
+            Collector(recipe, each, self._league, self._updater.working, precision, store, shaping) for each in tables
         ]
         self._collector = max(self._collectors, key=lambda each: each.is_own_house.any())  # or else the first
         self.games = self._collector.games

@@ -17,7 +17,7 @@ from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.advantages import LAST, Moment, Outcomes, advantages_of, outcomes_of
-from cambio_env.selfplay.decisions import Decisions, reach_of, room_for
+from cambio_env.selfplay.decisions import Decisions, Store, reach_of
 from cambio_env.selfplay.houses import Table
 from cambio_env.selfplay.league import League
 from cambio_env.selfplay.network import Inputs, Trainable
@@ -51,10 +51,11 @@ class Collector:
         league: League,
         network: Trainable,
         precision: Precision,
+        store: Store,
         shaping: Callable[..., Any] | None,
     ) -> None:
         self._recipe, self._setup, self._league, self._shaping = recipe, table.setups[0], league, shaping
-        self._network, self._precision, self._device = network, precision, device_of(network)
+        self._network, self._precision, self._store, self._device = network, precision, store, device_of(network)
         if league.needs_all_snaps or network.state_size:
             table = table._replace(setups=[recipe.replace(snap_mask="all").setup()])
         self.games, self.share = TrainingGames(table, recipe.num_envs), table.shares.sum()
@@ -69,7 +70,6 @@ class Collector:
             self._rules = torch.from_numpy(rules).to(self._device, precision.dtype)
         self._reach = reach_of(recipe, table.setups)
         self._actions = self._setup.moves.within(self._reach)  # by the network's numbers, the game's
-        self._stored: Decisions | None = None
         self._first_call = 0  # the turn before which the learner may not call
         league.begin_episodes(np.ones(recipe.num_envs, bool))
 
@@ -77,8 +77,7 @@ class Collector:
         recipe, moments, used = self._recipe, [], 0
         self._first_call = call_delay * self._setup.num_players
         room = recipe.rollout_steps * self._precision.padded(recipe.num_envs)
-        stored = self._stored or room_for(room, self._setup, self._reach, self._precision.dtype)
-        self._stored = None if recipe.has_many_tables else stored  # each table's own would fill the memory
+        stored = self._store.room_for(room, self._setup, self._reach)
         states = np.pad(np.concatenate(self.states), [(0, 1), (0, 0)])
         with evaluating(self._network):
             for _ in range(recipe.rollout_steps):

@@ -1,5 +1,7 @@
 """Training a network with a memory."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -107,8 +109,9 @@ def test_per_card_memory_learns_what_no_memory_cannot():
 def test_the_call_delay_falls_to_nothing_by_half_time():
     def turns_before_calls(progress):
         learner = learner_of(rules={"snap": "off"}, call_delay=4, rollout_steps=64)
-        learner.improve(progress)
-        seen = learner._collector._stored
+        with mock.patch.object(learner._updater, "learn") as learn:
+            learner.improve(progress)
+        seen = learn.call_args.args[0].decisions
         return named_observation(seen.observations[seen.masks[:, Verb.CALL]], 2, "glimpse")["turns"].min()
 
     assert [round(10 * float(turns_before_calls(progress))) for progress in (0, 0.25, 0.5)] == [4, 2, 0]

@@ -1,18 +1,17 @@
 """The processes that train one network together. Alone, every call here does nothing."""
 
 import os
-import sys
 from collections.abc import Callable
+from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
-from unittest import mock
 
 import torch
 import torch.distributed as dist
 
 from cambio_env.errors import CambioError, brief
+from cambio_env.selfplay.links import Launched, Pipes
 
 Shared = TypeVar("Shared")
-_LOOPBACK = {"linux": "lo", "darwin": "lo0"}.get(sys.platform)
 
 
 class ProcessGroup:
@@ -20,6 +19,7 @@ class ProcessGroup:
         self.size, self.rank = _place_in_group()
         self.leads = self.rank == 0  # the leader alone reads and writes the run's folder
         self.device = _check_device(device)
+        self._links: Launched | Pipes = Launched()
         self._joined = self.size > 1 and not dist.is_initialized()
         if self._joined:
             dist.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
@@ -30,11 +30,10 @@ class ProcessGroup:
         if self.device.type != "cpu":
             raise CambioError("workers is for the processor's cores: for several GPUs, use torchrun")
 
-    def join(self, meeting_file: str, size: int, rank: int) -> None:
-        """Form a group with other processes of this machine, over the loopback interface alone."""
-        with mock.patch.dict(os.environ, {"GLOO_SOCKET_IFNAME": _LOOPBACK} if _LOOPBACK else {}):
-            dist.init_process_group("gloo", store=dist.FileStore(meeting_file, size), world_size=size, rank=rank)
-        self.size, self.rank, self.leads, self._joined = size, rank, rank == 0, True
+    def join(self, pipes: list[Connection], size: int, rank: int) -> None:
+        """Form a group with other processes of this machine. The leader has a pipe to each of them."""
+        self.size, self.rank, self.leads = size, rank, rank == 0
+        self._links = Pipes(pipes, self.leads)
 
     def __enter__(self) -> Self:
         return self
@@ -47,32 +46,30 @@ class ProcessGroup:
         """The leader does the work, and all get its result, or its complaint."""
         if self.size == 1:
             return work()
-        box: list[Any] = [None]
         try:
-            box = [work() if self.leads else None]
+            result: Any = work() if self.leads else None
         except CambioError as error:
-            box = [error]
-        dist.broadcast_object_list(box, src=0, device=torch.device("cpu"))
-        if isinstance(box[0], CambioError):
-            raise box[0]
-        return box[0]
+            result = error
+        if isinstance(result := self._links.broadcast(result), CambioError):
+            raise result
+        return result
 
     def share_weights(self, network: torch.nn.Module) -> None:
         if self.size > 1:
             for tensor in network.state_dict().values():
-                dist.broadcast(tensor, src=0)
+                self._links.copy_leader(tensor)
 
     def highest(self, *values: float) -> list[float]:
         """The highest of each value over the group: how all come to the same decision."""
         tensor = torch.tensor(values, dtype=torch.float64)
         if self.size > 1:
-            dist.all_reduce(tensor, dist.ReduceOp.MAX)
+            self._links.maximum(tensor)
         return tensor.tolist()
 
     def average(self, tensor: torch.Tensor) -> None:
         """In place."""
         if self.size > 1:
-            dist.all_reduce(tensor.div_(self.size))
+            self._links.add(tensor.div_(self.size))
 
 
 def _place_in_group() -> tuple[int, int]:

@@ -1,13 +1,12 @@
 """Training on several cores with no launcher: this process starts the others, and leads them."""
 
 import contextlib
-import functools
 import os
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple
 
 import psutil
 from joblib.externals.loky.backend import get_context
@@ -15,9 +14,17 @@ from joblib.externals.loky.backend import get_context
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.workers import ctrl_c_ignored, follow
 from cambio_env.selfplay.distributed import ProcessGroup
+from cambio_env.selfplay.links import Disconnected
 
 _READY = "ready"
 _LOST = "a worker process crashed or was killed: if memory ran out, use fewer workers"
+
+
+class _Ends(NamedTuple):
+    """One side of the two pipes between the leader and a worker."""
+
+    work: Connection
+    reports: Connection
 
 
 @contextlib.contextmanager
@@ -27,39 +34,38 @@ def with_workers(group: ProcessGroup, count: int, job: Callable[[ProcessGroup], 
         yield
         return
     group.check_can_grow()
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
-        join = functools.partial(ProcessGroup.join, meeting_file=os.path.join(folder, "meeting"), size=count)
-        reports = [cleanup.enter_context(_worker(functools.partial(join, rank=rank), job)) for rank in range(1, count)]
-        for report in reports:
-            if (said := _next_report(report)) != _READY:
+    with contextlib.ExitStack() as cleanup:
+        workers = [cleanup.enter_context(_worker(count, rank, job)) for rank in range(1, count)]
+        for worker in workers:
+            if (said := _next_report(worker.reports)) != _READY:
                 raise CambioError(said)
-        join(group, rank=0)
+        group.join([worker.work for worker in workers], count, rank=0)
         try:
             yield
-        except RuntimeError:  # as torch reports a lost connection, among much else
-            if failed := [report for report in reports if report.poll(1)]:
-                raise CambioError(_next_report(failed[0])) from None
-            raise
+        except Disconnected:
+            failed, *_ = wait([worker.reports for worker in workers])
+            raise CambioError(_next_report(failed)) from None
 
 
 @contextlib.contextmanager
-def _worker(join: Callable[[ProcessGroup], None], job: Callable[[ProcessGroup], Any]) -> Iterator[Any]:
-    """Gives the pipe that it reports on. Loky can send a user's own classes, and needs no guard on `__main__`."""
+def _worker(size: int, rank: int, job: Callable[[ProcessGroup], Any]) -> Iterator[_Ends]:
+    """Loky can send a user's own classes, and needs no guard on `__main__`."""
     context = get_context("loky")
-    reports, its_end = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(join, job, its_end, os.getpid()), daemon=True)
+    ours, its = map(_Ends._make, zip(context.Pipe(), context.Pipe(duplex=False), strict=True))
+    process = context.Process(target=_work, args=(size, rank, job, its, os.getpid()), daemon=True)
     try:
-        with its_end, ctrl_c_ignored():
+        with its.work, its.reports, ctrl_c_ignored():
             process.start()
     except Exception as error:  # pickling can raise anything
         raise CambioError(f"the run cannot be sent to other processes ({error}): use one worker") from error
     try:
-        yield reports
+        yield ours
     finally:
         with contextlib.suppress(psutil.NoSuchProcess):
             psutil.Process(process.pid).kill()  # it would take SIGTERM as a request to finish its update
         process.join()
-        reports.close()
+        for end in ours:
+            end.close()
 
 
 def _next_report(reports: Any) -> str:
@@ -69,16 +75,16 @@ def _next_report(reports: Any) -> str:
         return _LOST
 
 
-def _work(join: Callable[[ProcessGroup], None], job: Callable[[ProcessGroup], Any], reports: Any, parent: int) -> None:
+def _work(size: int, rank: int, job: Callable[[ProcessGroup], Any], ends: _Ends, parent: int) -> None:
     follow(parent)
     warnings.simplefilter("ignore")  # the leader gives the same ones
     group = ProcessGroup("cpu")
-    reports.send(_READY)
+    group.join([ends.work], size, rank)
+    ends.reports.send(_READY)
     try:
-        join(group)
         job(group)
     except Exception as error:
         with contextlib.suppress(OSError):  # the leader may be gone
-            reports.send(f"a worker process failed: {type(error).__name__}: {error}")
+            ends.reports.send(f"a worker process failed: {type(error).__name__}: {error}")
         os._exit(1)
     threading.Event().wait()  # a closed pipe would read as a crash

@@ -2,18 +2,66 @@
 
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import Pipe
 
 import psutil
 import pytest
 import torch
 
 from cambio_env import CambioError, load_policy, train
+from cambio_env.selfplay.distributed import ProcessGroup
 
 TINY = {"width": 8, "card_width": 4, "num_envs": 16, "rollout_steps": 16, "eval_deals": 2, "checkpoint_seconds": 0}
 
 
 def workers_alive():
     return [child for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())]
+
+
+def in_a_group_of_three(work):
+    ours, theirs = zip(Pipe(), Pipe(), strict=True)
+    groups = [ProcessGroup("cpu") for _ in range(3)]
+    for rank, pipes in enumerate([list(ours), [theirs[0]], [theirs[1]]]):
+        groups[rank].join(pipes, 3, rank)
+    with ThreadPoolExecutor(3) as pool:
+        return list(pool.map(work, groups))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_all_get_the_mean_of_a_gradient_larger_than_a_pipe_holds(dtype):
+    def mean(group):
+        gradient = torch.full((500_000,), [3, 6, 12][group.rank], dtype=dtype)
+        group.average(gradient)
+        return gradient.unique().tolist()
+
+    assert in_a_group_of_three(mean) == [[7]] * 3
+
+
+def test_all_get_the_highest_of_each_value():
+    assert in_a_group_of_three(lambda group: group.highest(group.rank, -group.rank, group.rank == 1)) == [[2, 0, 1]] * 3
+
+
+def test_all_get_the_leaders_weights_whatever_their_shape():
+    def weights(group):
+        network = torch.nn.Module()
+        network.register_buffer("turned", (torch.arange(4).view(2, 2) + group.rank).T)
+        network.register_buffer("lone", torch.tensor(group.leads))
+        network.register_buffer("empty", torch.zeros(0, 3))
+        group.share_weights(network)
+        return [each.tolist() for each in network.buffers()]
+
+    assert in_a_group_of_three(weights) == [[[[0, 2], [1, 3]], True, []]] * 3
+
+
+def test_a_worker_that_is_killed_is_named(tmp_path):
+    leader = os.getpid()
+
+    def dies_far_away(observations, actions, rewards, next_observations, dones):
+        return rewards if os.getpid() == leader else psutil.Process().kill()
+
+    with pytest.raises(CambioError, match=r"^a worker process crashed or was killed"):
+        train(out=tmp_path, workers=2, shaping=dies_far_away, quiet=True, **TINY)
 
 
 def test_a_run_outlives_a_lost_worker_and_resumes_on_one_core(tmp_path):
@@ -28,7 +76,7 @@ def test_a_run_outlives_a_lost_worker_and_resumes_on_one_core(tmp_path):
     options = {"out": tmp_path, "shaping": fails_far_away, "quiet": True}
     with pytest.raises(CambioError, match=r"^a worker process failed: ValueError: too much$"):
         train(workers=2, steps=10**6, **options, **TINY)
-    assert (workers_alive(), torch.distributed.is_initialized()) == (others, False)
+    assert workers_alive() == others
     training = load_policy(tmp_path).metadata.training
     assert (training["processes"], training["steps"]) == (2, 2 * 2 * 16 * 16)
     assert train(resume=True, workers=1, steps=5 * 16 * 16, **options).steps == 5 * 16 * 16

@@ -49,6 +49,7 @@ class Store:
     def room_for(self, count: int, setup: Setup, reach: int) -> Decisions:
         size = count * LAYOUTS[setup.obs_type].size(setup.num_players, reach)
         if size > len(self._observations):
+            self._observations = self._observations.new_zeros(0)  # so that the two are never held at once
             self._observations = self._observations.new_zeros(size)
         return Decisions(
             observations=self._observations[:size].view(count, -1),

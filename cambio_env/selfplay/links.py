@@ -83,7 +83,7 @@ class Pipes:
 
 
 def _bytes_of(tensor: Tensor) -> memoryview:
-    return tensor.contiguous().view(-1).view(torch.uint8).numpy().data
+    return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8).numpy().data
 
 
 @contextlib.contextmanager

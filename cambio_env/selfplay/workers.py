@@ -17,6 +17,7 @@ from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.links import Disconnected
 
 _READY = "ready"
+_REPORT_SECONDS = 5
 _LOST = "a worker process crashed or was killed: if memory ran out, use fewer workers"
 
 
@@ -42,9 +43,10 @@ def with_workers(group: ProcessGroup, count: int, job: Callable[[ProcessGroup], 
         group.join([worker.work for worker in workers], count, rank=0)
         try:
             yield
-        except Disconnected:
-            failed, *_ = wait([worker.reports for worker in workers])
-            raise CambioError(_next_report(failed)) from None
+        except Disconnected as error:
+            if failed := wait([worker.reports for worker in workers], _REPORT_SECONDS):
+                raise CambioError(_next_report(failed[0])) from None
+            raise error.__cause__ or error from None  # not the pipe's own: a caller's alarm, say
 
 
 @contextlib.contextmanager
@@ -84,6 +86,7 @@ def _work(size: int, rank: int, job: Callable[[ProcessGroup], Any], ends: _Ends,
     try:
         job(group)
     except Exception as error:
+        ends.work.close()  # only then does the leader read reports, and a long one fills its pipe
         with contextlib.suppress(OSError):  # the leader may be gone
             ends.reports.send(f"a worker process failed: {type(error).__name__}: {error}")
         os._exit(1)

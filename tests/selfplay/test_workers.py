@@ -46,12 +46,13 @@ def test_all_get_the_leaders_weights_whatever_their_shape():
     def weights(group):
         network = torch.nn.Module()
         network.register_buffer("turned", (torch.arange(4).view(2, 2) + group.rank).T)
+        network.register_buffer("strided", torch.full((1, 3), group.rank)[:, 0])
         network.register_buffer("lone", torch.tensor(group.leads))
         network.register_buffer("empty", torch.zeros(0, 3))
         group.share_weights(network)
         return [each.tolist() for each in network.buffers()]
 
-    assert in_a_group_of_three(weights) == [[[[0, 2], [1, 3]], True, []]] * 3
+    assert in_a_group_of_three(weights) == [[[[0, 2], [1, 3]], [0], True, []]] * 3
 
 
 def test_a_worker_that_is_killed_is_named(tmp_path):
@@ -70,11 +71,11 @@ def test_a_run_outlives_a_lost_worker_and_resumes_on_one_core(tmp_path):
     def fails_far_away(observations, actions, rewards, next_observations, dones, calls=[]):  # noqa: B006
         calls.append(None)
         if os.getpid() != leader and len(calls) == 3:
-            raise ValueError("too much")
+            raise ValueError("too much" * 10_000)  # more than a pipe holds
         return rewards
 
     options = {"out": tmp_path, "shaping": fails_far_away, "quiet": True}
-    with pytest.raises(CambioError, match=r"^a worker process failed: ValueError: too much$"):
+    with pytest.raises(CambioError, match=r"^a worker process failed: ValueError: (too much){10000}$"):
         train(workers=2, steps=10**6, **options, **TINY)
     assert workers_alive() == others
     training = load_policy(tmp_path).metadata.training

@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 import torch
 
 from cambio_env.agents.export import AnyTableExporter, Exporter
-from cambio_env.agents.loading import check_seat, policy_for
+from cambio_env.agents.loading import policy_for
 from cambio_env.agents.modules import ModulePolicy, evaluating
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.seating import Seating
 from cambio_env.agents.training_range import TrainingRange
-from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.decisions import Store
@@ -30,17 +26,12 @@ from cambio_env.selfplay.resources import check_memory
 from cambio_env.selfplay.rollout import Collector
 from cambio_env.selfplay.start import is_same_kind, start_file, take_weights
 from cambio_env.selfplay.training_games import TrainingGames
+from cambio_env.selfplay.tutor import Imitation, Tutor
 from cambio_env.selfplay.update import Schedule, Updater
 
 WARM_UP = 3  # updates
 FINAL_RATE = 0.03  # of the learning rates
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-class Imitation(IntEnum):
-    NONE = 0
-    UNDER_WAY = 1
-    DONE = 2
 
 
 class Learner:
@@ -52,7 +43,6 @@ class Learner:
     def __init__(self, recipe: Recipe, group: ProcessGroup, given: Mapping[str, Any] | None = None) -> None:
         self.recipe, self.setup, self._group, self._given = recipe, recipe.setup(), group, given or {}
         self.updates = self.steps = 0
-        self.imitation = Imitation.NONE
         check_memory(recipe)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
@@ -73,7 +63,7 @@ class Learner:
         self.games = self._collector.games
         self._deal_anew()
         self.games.admit(opponents)
-        self._teacher = self._late_teacher()
+        self.tutor = Tutor(recipe, self._collector, self._given)
 
     def _new_network(self) -> Trainable:
         recipe = self.recipe
@@ -110,12 +100,12 @@ class Learner:
         """How the network was trained, for its policy file."""
         made = {"recipe": self.recipe.model_dump(exclude={"rules"}), "steps": self.steps, "processes": self._group.size}
         aids = {name: getattr(self.recipe, name) for name in TEACHING_AIDS if getattr(self.recipe, name)}
-        return made | {"teaching_aids": aids | ({"imitation": self.recipe.start_from} if self.imitation else {})}
+        return made | {"teaching_aids": aids | ({"imitation": self.recipe.start_from} if self.tutor.imitation else {})}
 
     def start(self) -> None:
         """Take the weights of the recipe's `start_from` or, if they do not fit, get ready to imitate it."""
         if self.recipe.start_from is not None and not self._group.on_leader(self._take_weights):
-            self._seat_teacher()
+            self.tutor.begin_imitation()
         self._group.share_weights(self.network)
 
     def _take_weights(self) -> bool:
@@ -125,45 +115,13 @@ class Learner:
         with evaluating(self.network):
             return take_weights(self.network, file, self.setup)
 
-    def _seat_teacher(self) -> None:
-        if self.recipe.has_many_tables:
-            raise CambioError(
-                f"with houses or table_sizes, start_from needs weights that fit: {self.recipe.start_from} has none"
-            )
-        teacher = policy_for(supplied("start_from", self.recipe.start_from, self._given), self.setup)
-        self.games.admit([teacher])
-        self._bring_in(teacher)
-        self.imitation = Imitation.UNDER_WAY
-
-    def _bring_in(self, teacher: Policy) -> None:
-        check_seat(teacher, self.games.setup)
-        self._collector.teacher = Seating(self.recipe.num_envs, self.recipe.num_players, [teacher], self.recipe.seed)
-        self._collector.seat_teacher(self.games.rows)
-
-    def _late_teacher(self) -> Policy | None:
-        if self.recipe.teacher is None:
-            return None
-        teacher = policy_for(supplied("teacher", self.recipe.teacher, self._given), self.setup)
-        if teacher.stateful or teacher.obs_type != SUMMARY:
-            raise CambioError(
-                "a teacher joins in the middle of episodes, so it must read the summary and keep no memory"
-            )
-        if not self._collector.is_own_house.any():
-            raise CambioError("a teacher teaches only under the run's rules and num_players: add those to its tables")
-        return teacher
-
     def improve(self, progress: float) -> dict[str, float]:
         """Play one rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
         self._updater.optimizer.refresh()  # the weights may have come from a file
         if self.updates % self.recipe.league_every == 0:
             self._league.add(self.network)
-        if self.imitation == Imitation.UNDER_WAY and progress >= self.recipe.imitation_share:
-            self.imitation, self._collector.teacher = Imitation.DONE, None
-        if self._teacher and not self._collector.teacher and progress >= 1 - self.recipe.teaching_share:
-            self._bring_in(self._teacher)
-        rng, other_luck, teacher = self._rng(), self._rng(purpose=2), self._collector.teacher
-        if teacher is not None:
-            teacher.reseed(teacher.policies, other_luck)
+        rng, other_luck = self._rng(), self._rng(purpose=2)
+        self.tutor.prepare(progress, other_luck)
         torch_seed = int(other_luck.integers(2**63))
         with torch.random.fork_rng(devices=[]):  # for dropout and the like
             torch.default_generator.manual_seed(torch_seed)
@@ -178,10 +136,10 @@ class Learner:
 
     def _schedule(self, progress: float) -> Schedule:
         recipe, warmth = self.recipe, min(1, (self.updates + 1) / WARM_UP)
-        if self.imitation == Imitation.UNDER_WAY:  # from the rates of a new network down to the recipe's own
+        if self.tutor.imitation == Imitation.UNDER_WAY:  # from the rates of a new network down to the recipe's own
             boost = max(1, SMALL_STEPS["learning_rate"] / recipe.learning_rate)
             return Schedule(warmth * (boost + (1 - boost) * progress / recipe.imitation_share), 0, imitating=True)
-        if self.imitation == Imitation.DONE and recipe.imitation_share < 1:
+        if self.tutor.imitation == Imitation.DONE and recipe.imitation_share < 1:
             progress = max(0, (progress - recipe.imitation_share) / (1 - recipe.imitation_share))
         bonus = recipe.entropy + (recipe.final_entropy - recipe.entropy) * progress
         return Schedule(warmth * max(1 - progress, FINAL_RATE), bonus)
@@ -191,13 +149,13 @@ class Learner:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
         for group, games in self._all_games().items():
             arrays |= {f"{group}/{name}": array for name, array in games.under_way().items()}
-        return arrays | {"imitation": np.array(self.imitation.value)}
+        return arrays | {"imitation": np.array(self.tutor.imitation.value)}
 
     def restore(self, arrays: dict[str, Array], updates: int, steps: int) -> None:
         self.updates, self.steps = updates, steps
-        self.imitation = Imitation(int(arrays.get("imitation", Imitation.NONE)))
-        if self.imitation == Imitation.UNDER_WAY:
-            self._seat_teacher()
+        self.tutor.imitation = Imitation(int(arrays.get("imitation", Imitation.NONE)))
+        if self.tutor.imitation == Imitation.UNDER_WAY:
+            self.tutor.begin_imitation()
         for _ in range(0, updates, self.recipe.league_every)[: self.recipe.league_size]:
             self._league.add(self.network)
         self._restore_tensors(arrays)

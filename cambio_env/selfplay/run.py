@@ -12,9 +12,10 @@ from cambio_env.selfplay.budget import Budget, raise_for
 from cambio_env.selfplay.checkpointer import Callback, Checkpointer
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.folder import Checkpoint, RunFolder
-from cambio_env.selfplay.learner import Imitation, Learner
+from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import Monitor
 from cambio_env.selfplay.recipe import Recipe, load_recipe, recipe_to_resume, stored_recipe
+from cambio_env.selfplay.tutor import Imitation
 from cambio_env.selfplay.workers import with_workers
 
 
@@ -104,7 +105,7 @@ def _run(
 
 
 def _announce(learner: Learner, monitor: Monitor) -> None:
-    if learner.imitation == Imitation.UNDER_WAY:
+    if learner.tutor.imitation == Imitation.UNDER_WAY:
         start, share = learner.recipe.start_from, learner.recipe.imitation_share
         monitor.say(f"{start} has no weights that fit, so {share:.0%} of the run imitates it.")
 

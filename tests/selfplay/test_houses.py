@@ -17,9 +17,10 @@ from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.houses import draw_rules, houses_of, tables_of
-from cambio_env.selfplay.learner import Imitation, Learner
+from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.training_games import TrainingGames
+from cambio_env.selfplay.tutor import Imitation
 from scripts.champion_checks import HELD_OUT
 from tests.helpers import random_actions
 
@@ -104,7 +105,7 @@ def test_one_file_agrees_with_its_network_at_every_table():
         load_recipe(None, {"start_from": "champion", "rules": "stick", "num_envs": 16}), ProcessGroup("cpu")
     )
     learner.start()
-    assert (learner.imitation, learner.recipe.reads_rules, learner.recipe.width) == (Imitation.NONE, True, 256)
+    assert (learner.tutor.imitation, learner.recipe.reads_rules, learner.recipe.width) == (Imitation.NONE, True, 256)
     learner.improve(0)
     model = learner.exporter().policy_bytes(learner.policy(), False, {})
     for rules, players in [("stick", 2), ("tiny", 2), ("cabo", 4), (Rules(max_hand=6), 6)]:

@@ -14,13 +14,14 @@ from cambio_env.files import shipped
 from cambio_env.game.game import trajectory_of
 from cambio_env.selfplay.advantages import Moment, advantages_of, outcomes_of
 from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Imitation, Learner
+from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.monitor import collapse
 from cambio_env.selfplay.network import Inputs, Network
 from cambio_env.selfplay.optimizer import orthogonalised
 from cambio_env.selfplay.privileged import PRIVILEGED, PRIVILEGED_SIZE, write_privileged
 from cambio_env.selfplay.recipe import load_recipe
 from cambio_env.selfplay.start import take_weights
+from cambio_env.selfplay.tutor import Imitation
 from tests.helpers import play, random_actions, table
 
 SMALL = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512}
@@ -85,7 +86,7 @@ def test_under_cabo_shed_has_weights_of_its_own():
     given = {"rules": "cabo", "start_from": "champion-v1", "num_envs": 16}
     learner = Learner(load_recipe(None, given), ProcessGroup("cpu"))
     learner.start()
-    assert learner.imitation == Imitation.NONE  # the weights fit, and only the query for `shed` is new
+    assert learner.tutor.imitation == Imitation.NONE  # the weights fit, and only the query for `shed` is new
     before = learner.network.shed.weight.clone()
     learner.improve(0)
     assert not torch.equal(before, learner.network.shed.weight)

@@ -13,8 +13,9 @@ import torch
 from cambio_env import CambioError, Recipe, evaluate, exploit, load_policy, named_observation, train
 from cambio_env.evaluation.duel import MONITOR_SEED
 from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Imitation, Learner
+from cambio_env.selfplay.learner import Learner
 from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
+from cambio_env.selfplay.tutor import Imitation
 from tests.command import cambio
 from tests.players import CALL, Idler
 
@@ -92,7 +93,7 @@ def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
 
 def test_a_run_of_ones_own_network_is_a_start_for_the_same_network(own_run):
     learner = learned(0, network=Mlp, start_from=own_run[0].folder)
-    assert learner.imitation == Imitation.NONE
+    assert learner.tutor.imitation == Imitation.NONE
     assert evaluate(learner.policy(), deals=20).margin == evaluate(own_run[0].policy, deals=20).margin
 
 

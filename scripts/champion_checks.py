@@ -24,6 +24,14 @@ HELD_OUT = {
         Rules(snap="own", after_call="locked", counts={"joker": 0}, values={"A": 11}, call_won_points=-8),
         4,
     ),
+    "No takes, own snaps only; Queens 12, Jacks 11; a call wins 4 or loses 8": (
+        Rules(take_discard=False, snap="own", values={"J": 11, "Q": 12}, call_won_points=-4, call_lost_points=8),
+        2,
+    ),
+    "No snaps, five cards, a call after the turn; a lost call costs 18": (
+        Rules(snap="off", hand_size=5, call_when="after_turn", call_lost_points=18),
+        3,
+    ),
 }
 
 

@@ -96,14 +96,17 @@ def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
     start = training["recipe"]["start_from"]
     imitated = "imitation" in aids and training["recipe"]["imitation_share"] == 1
     origin = f"{'taught by' if imitated else 'starting from'} `{start}`" if start else "from scratch"
-    met = metadata.training_range
+    met, command = metadata.training_range, f"cambio train {recipe}"
+    if (first := Path(start or "")).parent.name == "runs":
+        origin = f"starting from a run of [`{first.name}`](../../configs/selfplay/{first.name}.toml)"
+        command += f" --start-from {start}"
     return (
         f"# `{file.parent.name}` for {'any table' if met else f'{duel.rules}, {duel.players} players'}\n\n"
         f"Trained by {'imitation' if imitated else 'self-play'} "
         f"on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
         f"{origin}.\n"
         f"It reads the {metadata.obs_type}, {snaps}, and draws its moves from the network's probabilities.\n\n"
-        f"- Recipe: [`cambio train {recipe}`](../../configs/selfplay/{recipe}.toml).\n"
+        f"- Recipe: [`{command}`](../../configs/selfplay/{recipe}.toml).\n"
         f"- Budget: {training['steps']:,} decisions.\n"
         f"- Teaching aids: {aids or 'none'}.\n"
         f"- Size: {file.stat().st_size / 1000:,.0f} kB.\n\n"

@@ -12,7 +12,7 @@ from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.recipe import DRAWN, Recipe
 
-NUM_DRAWN = 1500
+NUM_DRAWN = 6000
 _USUAL_HAND = Rules().hand_size
 _BASES = {"standard": 0.55, "stick": 0.2, "cabo": 0.25}
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -27,13 +27,14 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "call_when": ("before_turn", "after_turn"),
     "exchange": ("one", "one", "matching"),
     "scoring": ("totals", "totals", "lowest_zero"),
-    "call_won_points": (-30, -25, -20, -15, -10, -10, -7, -5, -5, -3, 0, 0, 0, 0, 5),
-    "call_lost_points": (0, 0, 3, 5, 5, 7, 10, 10, 15, 15, 20, 20, 25, 30, 40, 50),
+    "call_won_points": (-30, -25, -20, -15, -15, -10, -10, -10, -7, -5, -5, -5, -3, -2, 0, 0, 0, 0, 0, 5),
+    "call_lost_points": (0, 0, 2, 3, 5, 5, 5, 7, 10, 10, 10, 10, 15, 15, 15, 20, 20, 20, 25, 25, 30, 40, 50),
     "kamikaze_points": (None, None, None, None, 25, 50),
     "hand_size": (2, 3, 3, 4, 4, 5, 5, 6, 6),
     "earliest_call": (0, 0, 0, 0, 1, 2, 3, 4, 6, 10),
     "max_turns": (3, 6, 10, 15, 20, 30, 40, 40, 40, 60),
 }
+_OFTEN_CHANGED = {"call_won_points": 0.5, "call_lost_points": 0.6, "snap": 0.45, "take_discard": 0.35}
 _LOW_OR_HIGH = (-10, -5, -3, -2, -2, -1, -1, 0, 0, 0, 1, 10, 10, 13, 15, 20, 25, 30)  # for Kings and Jokers
 
 
@@ -70,13 +71,14 @@ def houses_of(recipe: Recipe) -> list[tuple[Rules, float]]:
 
 def draw_rules(rng: np.random.Generator) -> Rules:
     """A preset with some fields drawn anew: a few, as in most real houses, or many."""
-    rules, chance = resolve_rules(str(rng.choice(list(_BASES), p=list(_BASES.values())))), rng.uniform(0.1, 0.7)
-    fields = dict(rules) | {name: _one_of(values, rng) for name, values in _CHOICES.items() if rng.random() < chance}
+    rules, chance = resolve_rules(str(rng.choice(list(_BASES), p=list(_BASES.values())))), rng.beta(2, 6)
+    chances = dict.fromkeys(_CHOICES, chance) | _OFTEN_CHANGED
+    fields = dict(rules) | {name: _one_of(_CHOICES[name], rng) for name in chances if rng.random() < chances[name]}
     peek = rng.integers(fields["hand_size"] + 1) if rng.random() < chance else rules.opening_peek
     fields["opening_peek"] = min(peek, fields["hand_size"])
     fields["earliest_call"] = min(fields["earliest_call"], fields["max_turns"])
     for name, draw in {"values": _values, "powers": _powers, "counts": _counts}.items():
-        for _ in range(rng.binomial(2, chance)):
+        for _ in range(rng.binomial(2, 0.8 * chance)):
             fields[name] = fields[name] | draw(rng)
     return Rules(**fields)
 

@@ -87,6 +87,8 @@ def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
     metadata = load_policy(path, recipe.rules, recipe.num_players).metadata
     assert path.stat().st_size < 2_000_000
     made = {"sure_share": 1.0} | metadata.training["recipe"] | {"workers": 1}  # a run may be resumed with more
+    if path.parent.name == "champion-v2":  # its first stage is a run folder, which the command names
+        assert made.pop("start_from") == "runs/champion-v2-base"
     assert Recipe(rules=metadata.rules, **made) == recipe
     assert f"{metadata.training['steps']:,} decisions" in path.with_suffix(".md").read_text(encoding="utf-8")
 

@@ -71,9 +71,10 @@ def test_a_drawn_house_follows_from_its_seed(seed):
     assert np.isfinite(encode_rules(first, 2)).all()
 
 
-def test_the_champion_never_met_the_held_out_rules():
-    met = [rules for rules, _ in houses_of(load_recipe("champion-v2", {}))]
-    assert len(met) == 1504
+@pytest.mark.parametrize("stage", ["champion-v2-base", "champion-v2"])
+def test_the_champions_recipes_leave_out_the_held_out_rules(stage):
+    met = [rules for rules, _ in houses_of(load_recipe(stage, {}))]
+    assert len(met) == 6004
     assert not [name for name, (rules, _) in HELD_OUT.items() if rules in met]
 
 

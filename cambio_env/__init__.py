@@ -15,11 +15,9 @@ except KeyboardInterrupt:  # these take a moment, before the command has had a c
     raise
 
 if TYPE_CHECKING:
-    from cambio_env.agents.export import export_policy as export_policy
+    from cambio_env.agents.llm.policy import TextPolicy
     from cambio_env.agents.loading import load_policy
-    from cambio_env.agents.network import CardNetwork as CardNetwork
     from cambio_env.agents.policy import Policy, PolicyError
-    from cambio_env.agents.text import TextPolicy
     from cambio_env.batch import Batch
     from cambio_env.encoding.layout import named_observation, observation_layout
     from cambio_env.engine.rules import Rules
@@ -33,11 +31,13 @@ if TYPE_CHECKING:
     from cambio_env.evaluation.standings import Standings
     from cambio_env.evaluation.tournament import tournament
     from cambio_env.game import Event, Game, Phase, View
+    from cambio_env.networks.card import CardNetwork as CardNetwork
+    from cambio_env.networks.export import export_policy as export_policy
     from cambio_env.selfplay.exploit import exploit as exploit
     from cambio_env.selfplay.recipe import Recipe as Recipe
     from cambio_env.selfplay.run import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Without the names that need the `train` extra, so that `import *` works on a base install.
 __all__ = [
@@ -75,9 +75,9 @@ _HOMES = {
     "batch": ["Batch"],
     "agents.policy": ["Policy", "PolicyError"],
     "agents.loading": ["load_policy"],
-    "agents.text": ["TextPolicy"],
-    "agents.export": ["export_policy"],
-    "agents.network": ["CardNetwork"],
+    "agents.llm.policy": ["TextPolicy"],
+    "networks.export": ["export_policy"],
+    "networks.card": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
     "evaluation.duel": ["evaluate"],
     "evaluation.result": ["Result"],
@@ -99,9 +99,9 @@ def __getattr__(name: str) -> Any:
         if name in names:
             if module in _NEED_TORCH:
                 require_training()
-            elif module == "agents.export":  # other libraries' environments lack the rest of the extra
+            elif module == "networks.export":  # other libraries' environments lack the rest of the extra
                 require_extra("train", "torch", "onnx", "onnxscript")
-            elif module == "agents.network":
+            elif module == "networks.card":
                 require_extra("train", "torch")
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             return globals()[name]

@@ -1,6 +1,6 @@
 """Reading users' files as editors save them, and writing files whole or not at all."""
 
-import codecs
+import io
 import json
 import os
 import tomllib
@@ -15,6 +15,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MAX_TOML_BYTES = 64 * 2**10
 MAX_JSON_BYTES = 4 * 2**20
 MAX_NESTING = 8
+_CHUNK = 2**16
 _PASTED_MARKS = {"\u00a0": "a no-break space", "\u201c": "curly quotes", "```": "a Markdown fence"}
 
 
@@ -34,31 +35,26 @@ def as_path(path: PathLike) -> Path:
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
-    place = as_path(path)
+    place, data = as_path(path), bytearray()
     try:
         with open(place, "rb") as file:
-            data = file.read(limit + 1)
+            while len(data) <= limit and (chunk := file.read(_CHUNK)):  # a pipe or a device has no size to ask for
+                data += chunk
     except (OSError, ValueError) as error:
         raise CambioError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     if len(data) > limit:
         raise CambioError(f"{path} is larger than the limit of {limit // 1024:,} KiB")
-    return data
+    return bytes(data)
 
 
 def decode(data: bytes) -> str:
-    """Text in UTF-8, or in UTF-16 with a byte order mark, with any line endings."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise CambioError(f"byte {error.start} is not UTF-8 text: save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     data = read_bytes(path, MAX_TOML_BYTES)
     try:
-        return _parse(tomllib.loads, decode(data), "TOML")
+        return _parse(lambda data: tomllib.loads(decode(data)), data, "TOML")
     except CambioError as error:
         raise CambioError(f"{path}: {error}") from None
 
@@ -66,17 +62,19 @@ def read_toml(path: PathLike) -> dict[str, Any]:
 def parse_json(text: str | bytes) -> Any:
     if len(text) > MAX_JSON_BYTES:
         raise CambioError(f"the JSON is larger than the limit of {MAX_JSON_BYTES // 1024:,} KiB")
-    return _parse(json.loads, decode(text) if isinstance(text, bytes) else text.removeprefix("\ufeff"), "JSON")
+    return _parse(json.loads, text.encode(errors="surrogatepass") if isinstance(text, str) else text, "JSON")
 
 
-def _parse(loads: Callable[[str], Any], text: str, language: str) -> Any:
+def _parse(loads: Callable[[bytes], Any], text: bytes, language: str) -> Any:
     too_deep = CambioError(f"nested more than {MAX_NESTING} levels deep")
     try:
         parsed = loads(text)
     except RecursionError:
         raise too_deep from None
+    except UnicodeDecodeError as error:
+        raise CambioError(f"byte {error.start} is not UTF-8 text: save the file as UTF-8") from None
     except ValueError as error:
-        raise CambioError(f"not valid {language}: {error}{_pasted_hint(text)}") from None
+        raise CambioError(f"not valid {language}: {error}{_pasted_hint(decode(text))}") from None
     if _nested_beyond(parsed, MAX_NESTING):
         raise too_deep
     return parsed

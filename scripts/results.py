@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import joblib
 
 import cambio_env
-from cambio_env.agents.loading import ALIASES, any_table_policy
-from cambio_env.agents.policy_file import Metadata
-from cambio_env.engine.setup import Setup
+from cambio_env.agents.loading import ALIASES
+from cambio_env.agents.policy_file import FilePolicy, Metadata
 from cambio_env.files import write_atomic
 from scripts import generate_docs
 from scripts.doc_blocks import ROOT, table, write_block
@@ -41,7 +40,7 @@ def duels() -> Iterator[Duel]:
         for file in sorted((ROOT / "policies" / ALIASES.get(name, name)).glob("*.onnx")):
             rules, metadata = file.stem.split("-")[0], metadata_of(file)
             for against in ("counter", *([] if name == "champion-v1" else ["champion-v1"])):
-                yield Duel(name, rules, metadata.num_players, against, metadata.episode, file)
+                yield Duel(name, rules, metadata.num_players, against, str(metadata.episode), file)
 
 
 def recipe_of(file: Path) -> str:
@@ -49,7 +48,7 @@ def recipe_of(file: Path) -> str:
 
 
 def metadata_of(file: Path) -> Metadata:
-    return any_table_policy(str(file), Setup.of()).metadata
+    return FilePolicy(str(file), file.read_bytes()).metadata
 
 
 def measure(duel: Duel) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from cambio_env import __version__
-from cambio_env.cli import app
+from cambio_env.cli.commands import app
 from tests.command import cambio
 
 

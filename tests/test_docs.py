@@ -9,12 +9,17 @@ import typer.main
 from sb3_contrib import MaskablePPO
 
 from cambio_env import __version__
-from cambio_env.cli import app
+from cambio_env.cli.commands import app
 from scripts import doc_blocks
 from scripts.doc_blocks import ROOT, with_block
 from scripts.generate_docs import blocks
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("policies/**/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("policies/**/*.md")),
+]
 
 
 def code(page, language):

@@ -36,7 +36,7 @@ def record(policy: str, dataset: str, episodes: int, against: str, rules: str, p
         raise cambio_env.CambioError(f"{dataset} must be a new dataset's name, with a version, such as cambio/mine-v0")
     player = cambio_env.load_policy(policy, rules, players, seed=0)
     # Most decisions are snap windows with nothing to snap. They are left out, unless the policy has a use for them.
-    snap_mask = "all" if player.guesses_snaps or player.stateful else "remembered"
+    snap_mask = "all" if player.spec.snap_mask == "all" or player.stateful else "remembered"
     env = gymnasium.make("Cambio-v0", rules=rules, num_players=players, opponents=against, snap_mask=snap_mask)
     seating = Seating(1, players, [player])
     played = [play(env, seating, FIRST_SEED + n) for n in trange(check_int("episodes", episodes, 1, 10**5))]

@@ -1,22 +1,65 @@
-"""The one way to seat policies and move them: in evaluation, the envs, search, the league and play."""
+"""The one way to seat policies and move them. A failure is named, and never covered up with some other move."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from cambio_env.agents.asking import decide, reseed
-from cambio_env.agents.copies import Copies, needs_copies
-from cambio_env.agents.logged_games import rounds_of
-from cambio_env.agents.policy import TEXT, BuiltIn, Policy, state_size_of
+from cambio_env.agents.llm.logged_games import rounds_of
+from cambio_env.agents.masks import ALL_LEGAL, first_illegal
+from cambio_env.agents.policy import Agent, PolicyError, Step
+from cambio_env.agents.spec import TEXT
 from cambio_env.batch import Games
+from cambio_env.batch.games import as_actions
 from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.state import Array
 from cambio_env.game import Game
 
 OUTSIDE = -1  # a seat whose moves come from the caller
+_NO_STATES = np.zeros((1, 0), np.float32)
 
+Place: TypeAlias = tuple[int, int]  # a game and a seat
 Watch: TypeAlias = Callable[[Array, Array], None]  # is given the games that are about to move, and their actions
+
+
+def decide(
+    policy: Agent, observations: Array, masks: Array, states: Array = _NO_STATES, with_probabilities: bool = False
+) -> Step:
+    """The policy's step, with its actions checked."""
+    legal = masks.copy()  # the policy may write on what it is given
+    try:
+        actions, probabilities, states = policy.step(observations, masks, states, with_probabilities)
+        actions = as_actions(actions, len(masks))
+    except Exception as error:
+        raise failure(policy, "", error) from error
+    if (row := first_illegal(actions, legal)) != ALL_LEGAL:
+        raise PolicyError(f"policy {policy.name} chose an illegal action: {actions[row]}")
+    return Step(actions, probabilities, states)
+
+
+def failure(policy: Agent, where: str, error: Exception) -> PolicyError:
+    return PolicyError(f"policy {policy.name} failed{where}: {type(error).__name__}: {error}")
+
+
+@contextlib.contextmanager
+def _blaming(policy: Agent, where: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise failure(policy, where, error) from error
+
+
+def reseed(policy: Agent, seed: int) -> None:
+    with _blaming(policy, " in reseed"):
+        policy.reseed(seed)
+
+
+def apart(policy: Agent) -> Agent:
+    """A policy that shares no memory with this one."""
+    with _blaming(policy, " in deepcopy, which gives each seat a memory of its own"):
+        return copy.deepcopy(policy) if policy.needs_copies else policy
 
 
 class Seating:
@@ -25,21 +68,20 @@ class Seating:
     A policy is shown every decision of its seat, in the observation that it reads.
     """
 
-    def __init__(self, num_games: int, num_players: int, policies: Sequence[Policy], seed: int = 0) -> None:
+    def __init__(self, num_games: int, num_players: int, policies: Sequence[Agent], seed: int = 0) -> None:
         # The spare last column is what NOBODY indexes, so that a finished game waits for no policy.
         self._lineups = np.full((num_games, num_players + 1), OUTSIDE)
         self._states = np.zeros((num_games, num_players, 0), np.float32)
-        self._copies = Copies(seed)
+        self._copies = _Copies(seed)
         self._take_on(policies)
 
-    def _take_on(self, policies: Sequence[Policy]) -> None:
+    def _take_on(self, policies: Sequence[Agent]) -> None:
         self.policies = list(policies)
-        self._state_sizes = [state_size_of(policy) for policy in policies]
-        self._copied = [index for index, policy in enumerate(policies) if needs_copies(policy)]
-        if (missing := max(self._state_sizes, default=0) - self._states.shape[2]) > 0:
+        self._copied = [index for index, policy in enumerate(policies) if policy.needs_copies]
+        if (missing := max((policy.state_size for policy in policies), default=0) - self._states.shape[2]) > 0:
             self._states = np.pad(self._states, [(0, 0), (0, 0), (0, missing)])
 
-    def replace(self, policies: Sequence[Policy]) -> None:
+    def replace(self, policies: Sequence[Agent]) -> None:
         """Change the policies that `seat` draws on. Those who are seated play on, from the end of the list."""
         policies, lineups = list(policies), self._lineups.copy()
         for index in np.unique(lineups[lineups != OUTSIDE]).tolist():
@@ -63,27 +105,27 @@ class Seating:
         for place in self._copied_places(rows):
             self._copies.vacate(place)
 
-    def _copied_places(self, rows: Array) -> list[tuple[int, int]]:
+    def _copied_places(self, rows: Array) -> list[Place]:
         if not self._copied:
             return []
         found = (self._lineups[rows, :, None] == self._copied).nonzero()
         return list(zip(rows[found[0]].tolist(), found[1].tolist(), strict=True))
 
-    def reseed(self, policies: Sequence[Policy], rng: np.random.Generator) -> None:
+    def reseed(self, policies: Sequence[Agent], rng: np.random.Generator) -> None:
         """These policies, and every copy that is seated."""
         for policy in policies:
             reseed(policy, int(rng.integers(2**63)))
         self._copies.reseed(rng.spawn(1)[0])  # so that their number changes nobody else's luck
 
-    def occupants(self, row: int) -> dict[int, Policy]:
+    def occupants(self, row: int) -> dict[int, Agent]:
         """By seat, for one game."""
         lineup = self._lineups[row].tolist()
         return {seat: self.policies[index] for seat, index in enumerate(lineup) if index != OUTSIDE}
 
     def advance(self, games: Games | OneGame, rows: Array, watch: Watch | None = None) -> None:
         """Play these games until each is over or waits for an OUTSIDE seat."""
-        alone = self.policies[0] if len(self.policies) == 1 and watch is None else None
-        if isinstance(alone, BuiltIn) and isinstance(games, Games) and alone.play_on(games, rows, self._lineups == 0):
+        is_alone = len(self.policies) == 1 and watch is None
+        if is_alone and isinstance(games, Games) and self.policies[0].play_on(games, rows, self._lineups == 0):
             return
         while len((moves := self.choose(games, rows))[0]):
             rows, actions = moves
@@ -99,26 +141,66 @@ class Seating:
         if len(waiting) < len(rows):
             rows, seats, movers = rows[waiting], seats[waiting], movers[waiting]
         actions = np.empty(len(rows), np.int64)
-        for index in range(len(self.policies) if len(rows) else 0):
+        for index, policy in enumerate(self.policies if len(rows) else ()):
             due = (movers == index).nonzero()[0]
             if len(due) == len(rows):
-                return rows, self._decide(index, games, rows, seats)
+                return rows, self._decide(policy, games, rows, seats)
             if len(due):
-                actions[due] = self._decide(index, games, rows[due], seats[due])
+                actions[due] = self._decide(policy, games, rows[due], seats[due])
         return rows, actions
 
-    def _decide(self, index: int, games: Games | OneGame, rows: Array, seats: Array) -> Array:
-        policy, size = self.policies[index], self._state_sizes[index]
-        if policy.obs_type == TEXT:
+    def _decide(self, policy: Agent, games: Games | OneGame, rows: Array, seats: Array) -> Array:
+        obs_type, size = policy.spec.obs_type, policy.spec.state_size
+        if obs_type == TEXT:
             rounds = rounds_of(games, rows)
             return np.array(list(map(Game.action_id, rounds, policy.choose_all(rounds))))  # type: ignore[attr-defined]
-        observations, masks = games.observe(rows, seats, policy.obs_type)
-        if index in self._copied:
+        observations, masks = games.observe(rows, seats, obs_type)
+        if policy.needs_copies:
             copies = [self._copies[place] for place in zip(rows.tolist(), seats.tolist(), strict=True)]
-            return np.concatenate(list(map(decide, copies, observations[:, None], masks[:, None])))
+            return np.concatenate([step.actions for step in map(decide, copies, observations[:, None], masks[:, None])])
         if not size:
-            return decide(policy, observations, masks)
-        states = self._states[rows, seats, :size]
-        actions = decide(policy, observations, masks, states)
-        self._states[rows, seats, :size] = states
+            return decide(policy, observations, masks).actions
+        actions, _, self._states[rows, seats, :size] = decide(
+            policy, observations, masks, self._states[rows, seats, :size]
+        )
         return actions
+
+
+class _Copies:
+    """Keeps a policy that has a memory in itself from sitting in two seats at once, where it would know both hands."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._lent: dict[Place, tuple[Agent, Agent]] = {}  # by place: the original, and who sits there
+        self._idle: list[tuple[Agent, Agent]] = []
+
+    def __getitem__(self, place: Place) -> Agent:
+        return self._lent[place][1]
+
+    def vacate(self, place: Place) -> None:
+        if place in self._lent:
+            self._idle.append(self._lent.pop(place))
+
+    def lend(self, policy: Agent, place: Place) -> None:
+        """Seat the policy or a copy of it, reset for a new episode."""
+        pair = next((pair for pair in reversed(self._idle) if pair[0] is policy), None)
+        if pair is not None:
+            self._idle = [other for other in self._idle if other is not pair]
+        elif any(_owner(original) is _owner(policy) for original, _ in [*self._lent.values(), *self._idle]):
+            pair = policy, apart(policy)
+            reseed(pair[1], int(self._rng.integers(2**63)))
+        else:
+            pair = policy, policy
+        self._lent[place] = pair
+        with _blaming(policy, " in reset"):
+            pair[1].reset()
+
+    def reseed(self, rng: np.random.Generator) -> None:
+        """Each by its place, so that it does not matter which copy has come to sit there."""
+        for place in sorted(self._lent):
+            reseed(self[place], int(rng.integers(2**63)))
+
+
+def _owner(policy: Agent) -> object:
+    """The user's object, which holds the memory. It may have been loaded twice."""
+    return policy.player  # type: ignore[attr-defined]

@@ -10,7 +10,7 @@ from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import Games, encode
 from cambio_env.batch.threads import MAX_THREADS, ThreadedStep, usable_threads
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 
@@ -53,6 +53,7 @@ class Batch:
             illegal=illegal,
             obs_type=obs_type,
         )
+        setup.check_none_forget(range(setup.num_players) if setup.obs_type == GLIMPSE else ())
         self._games = games = Games(setup, num_envs, seed)
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.snap_mask = setup.snap_mask

@@ -23,13 +23,5 @@ def main() -> None:
         sys.exit(2)
 
 
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from cambio_env.cli.commands import app
-
-    return app
-
-
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"warning: {message}", file=sys.stderr)

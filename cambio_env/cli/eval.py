@@ -17,10 +17,10 @@ from cambio_env.cli.options import (
     Report,
     Seed,
     episode,
+    one_or_all,
     progress_bar,
     say_saved,
     show_results,
-    table_of,
 )
 
 
@@ -31,9 +31,9 @@ def eval_command(
     ] = ["counter"],  # noqa: B006
     players: Players = None,
     rules: OwnRuleSet = None,
-    deals: Deals = 10_000,
+    deals: Deals = None,
     seed: Seed = 0,
-    match: Match = False,
+    match: Match = None,
     forget: Forget = None,
     report: Report = None,
     save_games: Annotated[Path | None, typer.Option(help="Keep the ten worst losses in this new folder.")] = None,
@@ -43,14 +43,15 @@ def eval_command(
     from cambio_env.agents.policy import PolicyError
     from cambio_env.evaluation.duel import evaluate
 
-    table = table_of(policy, against, rules, players, forget)
+    options: dict[str, Any] = {"rules": rules, "episode": episode(match), "forget": one_or_all(forget)}
     try:
         with progress_bar("Playing") as show:
-            options: dict[str, Any] = {"episode": episode(match), "save_games": save_games, "progress": show}
-            result = evaluate(policy, deals=deals, seed=seed, **table | options)
+            result = evaluate(
+                policy, one_or_all(against), players, deals, seed, save_games=save_games, progress=show, **options
+            )
     except PolicyError as error:
         if error.result is not None:
-            print(f"Stopped after {error.result.deals:,} of {deals:,} deals. These are their figures.", file=sys.stderr)
+            print(f"Stopped after {error.result.deals:,} deals. These are their figures.", file=sys.stderr)
             show_results(error.result, as_json, None)
         raise
     if save_games is not None:

@@ -29,44 +29,36 @@ def _writable(path: Path | None) -> Path | None:
 
 
 PolicyArgument = Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_HELP)]
-RuleSet = Annotated[str, typer.Option(help="A preset (standard, stick, cabo, tiny) or a TOML file of rules.")]
-Players = Annotated[int | None, typer.Option(help="Players at the table, 2 to 6 (default: the policy file's, or 2).")]
+Players = Annotated[int | None, typer.Option(help="Players at the table, 2 to 6 (default: the policy's own, or 2).")]
 OwnRuleSet = Annotated[
-    str | None, typer.Option(help="A preset or a TOML file of rules (default: the policy file's, or standard).")
+    str | None, typer.Option(help="A preset or a TOML file of rules (default: the policy's own, or standard).")
 ]
-Match = Annotated[bool, typer.Option("--match", help="Whole matches instead of single rounds.")]
+Match = Annotated[
+    bool | None,
+    typer.Option("--match/--round", help="Whole matches or single rounds (default: the policy's own, or rounds)."),
+]
 Forget = Annotated[
     list[float] | None,
-    typer.Option(help="Everybody's rate of forgetting; or, twice, the policy's and its opponents'."),
+    typer.Option(
+        help="Everybody's rate of forgetting; or, twice, the policy's and its opponents' (default: as trained)."
+    ),
 ]
-Deals = Annotated[int, typer.Option(help="Deals, each played once from every seat.")]
+Deals = Annotated[
+    int | None, typer.Option(help="Deals, each played once from every seat (default: 10,000; 1,000 of matches).")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", callback=_writable, help="Also write a report page.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def episode(match: bool) -> str:
-    return "match" if match else "round"
+def episode(match: bool | None) -> str | None:
+    return None if match is None else "match" if match else "round"
 
 
-def rates(forget: Sequence[float]) -> float | Sequence[float]:
-    return forget[0] if len(forget) == 1 else forget
-
-
-def table_of(
-    policy: str, against: list[str], rules: str | None, players: int | None, forget: list[float] | None
-) -> dict[str, Any]:
-    """These options as arguments of `evaluate`. What they leave open is as the policy's file was trained."""
-    from cambio_env.agents.loading import own_options, table_for
-
-    own_rules, seats = table_for([policy, *against], rules, players, files_too=True)
-    return {
-        "against": against if len(against) > 1 else against[0],
-        "num_players": players if len(against) > 1 else seats,
-        "rules": own_rules,
-        "forget": rates(forget) if forget else own_options(policy, files_too=True).get("forget", 0.0),
-    }
+def one_or_all(values: Sequence[Any] | None) -> Any:
+    """Of an option that may be repeated."""
+    return values[0] if values and len(values) == 1 else values or None
 
 
 def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[[Any], Any] | None = None) -> None:

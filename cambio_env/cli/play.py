@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cambio_env.cli.options import POLICY_HELP, Match, OwnRuleSet
+from cambio_env.cli.options import POLICY_HELP, Match, OwnRuleSet, episode
 from cambio_env.errors import CambioError
 
 
@@ -18,17 +18,15 @@ def play_command(
         int | None, typer.Option(help="2 to 6. Default: you and those named, or the file's own.")
     ] = None,
     rules: OwnRuleSet = None,
-    match: Match = False,
+    match: Match = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same deal.")] = None,
     memory_aid: Annotated[bool, typer.Option("--memory-aid", help="Keep the cards that you know face up.")] = False,
 ) -> None:
     """Play a round or a match in the terminal."""
-    from cambio_env.agents.loading import table_for
     from cambio_env.play.terminal import play
 
     # An option takes one value, so in `--against a b` the rest arrive as arguments, with no trace of their order.
     if more and against and len(against) > 1:
         raise CambioError("give --against once with all the opponents after it, or once for each")
     opponents = [*(against or []), *(more or [])] or ["counter"]
-    own_rules, seats = table_for(opponents, rules, players, files_too=True)
-    play(opponents, seats if len(opponents) == 1 else players, own_rules, match=match, seed=seed, memory_aid=memory_aid)
+    play(opponents, players, rules, episode=episode(match), seed=seed, memory_aid=memory_aid)

@@ -13,10 +13,10 @@ from cambio_env.cli.options import (
     Players,
     Report,
     Seed,
+    one_or_all,
     progress_bar,
     say_saved,
     show_results,
-    table_of,
 )
 from cambio_env.errors import CambioError
 from cambio_env.files import MAX_JSON_BYTES, read_bytes
@@ -59,8 +59,8 @@ def review_command(
         if is_record:
             found: Any = _review_record(subject, seat, options)
         else:
-            table = table_of(subject, against or [reference], rules, players, forget)
-            found = review(subject, deals=500 if deals is None else deals, **table, **options)
+            options |= {"rules": rules, "forget": one_or_all(forget)}
+            found = review(subject, one_or_all(against), players, 500 if deals is None else deals, **options)
     if save_games is not None:
         say_saved(found.saved, "mistakes")
     show_results(found, as_json, report)

@@ -16,7 +16,6 @@ from rich.table import Column, Table
 
 from cambio_env.cli.options import (
     POLICY_HELP,
-    Deals,
     Forget,
     Json,
     Match,
@@ -25,8 +24,8 @@ from cambio_env.cli.options import (
     Report,
     Seed,
     episode,
+    one_or_all,
     progress_bar,
-    rates,
 )
 from cambio_env.cli.signals import stopped_by
 from cambio_env.errors import CambioError
@@ -40,9 +39,9 @@ def tournament_command(
     policies: Annotated[list[str], typer.Argument(metavar="POLICY...", help=POLICY_HELP)],
     players: Players = None,
     rules: OwnRuleSet = None,
-    deals: Deals = 2000,
+    deals: Annotated[int | None, typer.Option(help="Deals for each pairing (default: 2,000; 200 of matches).")] = None,
     seed: Seed = 0,
-    match: Match = False,
+    match: Match = None,
     forget: Forget = None,
     workers: Annotated[int | None, typer.Option(help="Processes to play in (default: all cores).")] = None,
     journal: Annotated[Path | None, typer.Option(help="Keep finished pairings in this file, for good.")] = None,
@@ -51,23 +50,19 @@ def tournament_command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Play every policy against every other, and rate them. Run it again to resume after an interruption."""
-    from cambio_env.agents.loading import table_for
     from cambio_env.evaluation.report import write_report
     from cambio_env.evaluation.tournament import tournament
 
     if as_json and as_csv:
         raise CambioError("choose one of --json and --csv")
-    own_rules, players = table_for(policies, rules, players, files_too=True)
-    command = hashlib.sha256(
-        repr((policies, players, own_rules, deals, seed, match, *(forget or []))).encode()
-    ).hexdigest()[:8]
+    command = hashlib.sha256(repr((policies, players, rules, deals, seed, match, forget)).encode()).hexdigest()[:8]
     kept = as_path(journal or f".cambio-tournament-{command}.json")
     with stopped_by(signal.SIGTERM), _resumable(kept), progress_bar("Playing") as show:
         standings = tournament(
             *(policies, players, deals, seed),
-            rules=own_rules,
+            rules=rules,
             episode=episode(match),
-            forget=rates(forget or [0.0]),
+            forget=one_or_all(forget),
             workers=workers,
             journal=kept,
             progress=show,
@@ -97,8 +92,7 @@ def _resumable(journal: Path) -> Iterator[None]:
 def _print_tables(standings: "Standings") -> None:
     from cambio_env.evaluation.entrants import short_name
     from cambio_env.evaluation.ratings import in_words
-    from cambio_env.evaluation.result import forgetting
-    from cambio_env.evaluation.style import text_notes
+    from cambio_env.evaluation.result import notes_in_words
 
     first, ranked = standings.played[0], standings.ratings
     opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]
@@ -109,9 +103,6 @@ def _print_tables(standings: "Standings") -> None:
         table.add_row(str(place), printable(short_name(rating.policy)), in_words(rating), *margins)
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)  # never cut a figure to fit
     print(
-        f"Margins are points per {first.setup.episode}, over {first.deals:,} deals. Each ± or range is a 95% interval."
+        f"{standings.table()}\nMargins are points per {first.setup.episode}. Each ± or range is a 95% interval.", end=""
     )
-    if any(first.setup.forget):
-        print(forgetting(first.setup))
-    for note in standings.notes(text_notes):
-        print(f"note: {note}")
+    print(notes_in_words(standings.notes))

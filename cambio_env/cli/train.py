@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cambio_env.cli.options import Device
+from cambio_env.cli.options import Device, Match, episode
 from cambio_env.errors import CambioError, brief, require_training
 
 
@@ -17,7 +17,7 @@ def train_command(
     minutes: Annotated[float | None, typer.Option(help="The budget, in training time (default 2).")] = None,
     steps: Annotated[int | None, typer.Option(help="The budget in decisions, which makes a run repeatable.")] = None,
     seed: Annotated[int | None, typer.Option(help="Of the network and the deals.")] = None,
-    match: Annotated[bool, typer.Option("--match", help="Train on whole matches.")] = False,
+    match: Match = None,
     start_from: Annotated[str | None, typer.Option(help="Go on from this policy, such as champion.")] = None,
     out: Annotated[str | None, typer.Option(help="The run's folder (default: a new one in runs/).")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")] = False,
@@ -32,7 +32,7 @@ def train_command(
     from cambio_env.selfplay.run import train_until_stopped
 
     options = {"num_players": players, "rules": rules, "minutes": minutes, "steps": steps, "seed": seed}
-    options |= {"episode": "match" if match else None, "start_from": start_from, "workers": workers}
+    options |= {"episode": episode(match), "start_from": start_from, "workers": workers}
     changes = {name: value for name, value in options.items() if value is not None}
     for field in fields or []:
         _set(changes, field)

@@ -62,8 +62,6 @@ _SUMMARY = Layout(TABLE_FEATURES, SEAT_FEATURES, SLOT_FEATURES)
 _GLIMPSE = Layout(GLIMPSE_TABLE_FEATURES, GLIMPSE_SEAT_FEATURES, GLIMPSE_SLOT_FEATURES)
 LAYOUTS = {SUMMARY: _SUMMARY, GLIMPSE: _GLIMPSE, RECALL: _GLIMPSE}
 
-SLOT_COLUMNS, SLOT_SIZE = _SUMMARY.slot.columns, _SUMMARY.slot.size  # copies of released training scripts import these
-
 # Compiled code can read no attribute of a Layout.
 _TABLE, _SEAT, _SLOT = _SUMMARY.table.dtype, _SUMMARY.seat.dtype, _SUMMARY.slot.dtype
 _GLIMPSE_TABLE, _GLIMPSE_SEAT, _GLIMPSE_SLOT = _GLIMPSE.table.dtype, _GLIMPSE.seat.dtype, _GLIMPSE.slot.dtype
@@ -140,7 +138,7 @@ def named_observation(observations: Array, num_players: int, obs_type: str = SUM
 
 def slot_feature(observations: Array, num_players: int, name: str) -> Array:
     """One single-valued slot feature of a batch of summaries, by game and slot. Quicker than naming them all."""
-    return observations[:, _SUMMARY.slots_start(num_players) + SLOT_COLUMNS[name].start :: SLOT_SIZE]
+    return observations[:, _SUMMARY.slots_start(num_players) + _SUMMARY.slot.columns[name].start :: _SUMMARY.slot.size]
 
 
 def observation_bounds(setup: Setup) -> tuple[Array, Array]:

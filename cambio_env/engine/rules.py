@@ -3,12 +3,12 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias, get_args
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cambio_env.engine.cards import KINDS, MAX_COPIES
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, unknown
@@ -112,7 +112,7 @@ class Rules(Settings):
     values: dict[str, Annotated[int, Field(ge=MIN_VALUE, le=MAX_VALUE)]] = Field(default={})
     powers: dict[str, Power] = Field(default={})
     counts: dict[str, Annotated[int, Field(ge=0, le=MAX_COPIES)]] = Field(default={})
-    # All from here on are later than the first release: see `_LATER_DEFAULTS`.
+    # The oldest stored data lacks all from here on: see `LATER_DEFAULTS`.
     earliest_call: int = Field(default=0, ge=0, le=MAX_TURNS)
     call_when: Literal["before_turn", "after_turn"] = "before_turn"
     exchange: Literal["one", "matching"] = "one"
@@ -162,15 +162,10 @@ class Rules(Settings):
         self.check_deck(MIN_PLAYERS)
         return self
 
-    @model_serializer(mode="wrap")
-    def _without_unused_later_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        unused = _LATER_DEFAULTS.keys() - later_rules(self)
-        return {name: value for name, value in dump(self).items() if name not in unused}
-
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Saved SB3 models hold pickled rules, which may be older than some fields."""
         fields = state["__dict__"]
-        super().__setstate__(state | {"__dict__": fields | _LATER_DEFAULTS | fields})
+        super().__setstate__(state | {"__dict__": fields | LATER_DEFAULTS | fields})
 
     @property
     def num_cards(self) -> int:
@@ -193,19 +188,24 @@ class Rules(Settings):
         return hash((self.snap, self.max_hand, self.hand_size, self.max_turns, self.call_lost_points))
 
 
-RulesLike: TypeAlias = Rules | PathLike
+RulesLike: TypeAlias = Rules | dict[str, Any] | PathLike
 _preset = functools.cache(Rules.preset)
 
-# Files spell their rules out, and journals are keyed by that text. So a later field is written only when in use.
-_LATER_DEFAULTS = {
+LATER_DEFAULTS = {
     name: field.default
     for name, field in itertools.dropwhile(lambda named: named[0] != "earliest_call", Rules.model_fields.items())
 }
 
 
-def later_rules(rules: Rules) -> list[str]:
-    """The fields in use that the first release did not have."""
-    return [name for name, default in _LATER_DEFAULTS.items() if getattr(rules, name) != default]
+def differences(rules: Rules, other: Rules) -> list[str]:
+    return [name for name, value in rules if value != getattr(other, name)]
+
+
+def rules_name(rules: Rules) -> str:
+    """Their own name, or else the nearest preset's and the fields that differ."""
+    changes = {name: differences(resolve_rules(name), rules) for name in [*PRESETS, *shipped_rule_files()]}
+    nearest = min((name for name in changes if name in PRESETS or not changes[name]), key=lambda n: len(changes[n]))
+    return f"{nearest} rules" + (f" with other {', '.join(changes[nearest])}" if changes[nearest] else "")
 
 
 def _by_kind(given: object) -> dict[str, Any]:
@@ -229,9 +229,11 @@ def shipped_rule_files() -> dict[str, Path]:
 
 
 def resolve_rules(rules: RulesLike) -> Rules:
-    """The rules meant by a `Rules`, the name of a preset or shipped rule file, or the path of a TOML file."""
+    """The rules meant by a `Rules`, a dict of its fields, a preset's or rule file's name, or a TOML file's path."""
     if isinstance(rules, Rules):
         return rules
+    if isinstance(rules, dict) and all(isinstance(name, str) for name in rules):
+        return Rules.from_fields(rules)
     if not isinstance(rules, str | os.PathLike):
         raise WrongType(f"rules must be a Rules, a preset name or a TOML file, not {brief(rules)}")
     name = str(rules).strip().lower()

@@ -3,7 +3,7 @@
 import functools
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -91,6 +91,11 @@ class Setup:
         """The same games, for a player who reads this observation."""
         return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
 
+    def check_none_forget(self, seats: Iterable[int], who: str = "an agent that reads glimpses") -> None:
+        """For seats whose player is shown each card once."""
+        if any(self.forget[seat] for seat in seats):
+            raise CambioError(f"forget would do nothing to {who}, which must remember for itself: give its seat 0")
+
     def blank_states(self, count: int, *, news: bool = False) -> Array:
         """Games that are ready for a seed and a deal. Only those with `news` can give glimpses."""
         blank = self._blank_with_news if news else self.blank
@@ -106,7 +111,7 @@ class Setup:
         return _blank_state(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Saved SB3 models hold a setup, and must outlive any change to the engine's record."""
+        """Without the blank games, which are made again."""
         return {name: value for name, value in vars(self).items() if not isinstance(value, np.ndarray)}
 
 

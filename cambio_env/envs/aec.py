@@ -35,7 +35,8 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         self, num_players: int = 2, rules: RulesLike = "standard", *, max_cycles: int | None = None, **options: Any
     ) -> None:
         super().__init__()
-        self.setup, self._renderer = read_options({"num_players": num_players, "rules": rules, **options}, "max_cycles")
+        options |= {"num_players": num_players, "rules": rules}
+        self.setup, self._renderer = read_options(options, "max_cycles", every_seat=True)
         self.max_cycles = check_limit("max_cycles", max_cycles)
         self.render_mode = self._renderer.mode
         self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.logged_games import LoggedGames
+from cambio_env.agents.llm.logged_games import LoggedGames
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import as_actions
 from cambio_env.engine.setup import Setup
@@ -112,7 +112,7 @@ class LearnerGames:
 
     def _restart(self, rows: Array) -> tuple[Array, Array]:
         """Returns the last observations and masks of the episodes that are replaced."""
-        observations, masks = self._observe(rows)
+        observations, masks = self.observe(rows)
         if len(rows):
             masks[self.games.seats[rows] == NOBODY] = self._final_mask
             self.games.restart(rows)
@@ -127,11 +127,11 @@ class LearnerGames:
         self.opponents.seating.advance(self.games, dealt if moving is None else moving)
         self._not_ready = None
 
-    def _observe(self, rows: Array) -> tuple[Array, Array]:
+    def observe(self, rows: Array) -> tuple[Array, Array]:
         return self.games.observe(rows, np.full(len(rows), LEARNER, np.int64))
 
     def _observe_all(self) -> Array:
-        observations, self._masks = self._observe(self.games.rows)
+        observations, self._masks = self.observe(self.games.rows)
         self._masks[self.games.seats == NOBODY] = self._final_mask
         return observations
 

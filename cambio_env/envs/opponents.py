@@ -2,16 +2,13 @@
 
 import math
 import numbers
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from cambio_env.agents.asking import reseed
-from cambio_env.agents.loading import PolicyLike, check_seat, policy_for
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.seating import OUTSIDE, Seating
+from cambio_env.agents.loading import PolicyLike, load_all, seat_all
+from cambio_env.agents.seating import OUTSIDE, Seating, apart, reseed
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -33,14 +30,19 @@ class Opponents:
 
     def replace(self, opponents: OpponentsLike) -> None:
         """Change who is drawn from now on. If it raises, nothing has changed."""
-        others, shares = self._setup.num_players - 1, None
+        seats, shares = range(LEARNER + 1, self._setup.num_players), None
         if isinstance(opponents, Mapping):
             entries, shares = list(opponents), _shares(list(opponents.values()))
-        elif isinstance(opponents, list | tuple):
-            entries = _one_per_seat(opponents, others)
         else:
-            entries = [opponents] * others
-        self._policies, self._entries = _load(entries, self._setup)
+            entries = _one_per_seat(
+                opponents if isinstance(opponents, list | tuple) else [opponents] * len(seats), seats
+            )
+        seated = seat_all(
+            load_all(entries), self._setup, [[seat] for seat in seats] if shares is None else [seats] * len(shares)
+        )
+        distinct = list(dict.fromkeys(seated))
+        self._policies = list(map(apart, distinct))  # another env may be given the same object
+        self._entries = np.array(list(map(distinct.index, seated)))
         self._shares = shares
         self.seating.replace(self._policies)
         self._reseed_policies()
@@ -72,10 +74,10 @@ class Opponents:
         own_arrays(self.seating)
 
 
-def _one_per_seat(opponents: Sequence[PolicyLike], others: int) -> list[PolicyLike]:
-    if len(opponents) != others:
+def _one_per_seat(opponents: Sequence[PolicyLike], seats: range) -> list[PolicyLike]:
+    if len(opponents) != len(seats):
         raise CambioError(
-            f"a list of opponents needs one for each other seat: {others}, not {len(opponents)}. "
+            f"a list of opponents needs one for each other seat: {len(seats)}, not {len(opponents)}. "
             "For a pool, give a dict of opponent to weight"
         )
     return list(opponents)
@@ -91,13 +93,3 @@ def _shares(weights: list[float]) -> Array:
         raise CambioError("a pool needs an opponent with a weight above 0")
     scaled = np.array(weights, np.float64) / max(weights)
     return scaled / scaled.sum()
-
-
-def _load(entries: list[PolicyLike], setup: Setup) -> tuple[list[Policy], Array]:
-    """The distinct policies, so that each moves in one batch, and which of them each entry is."""
-    keys = [entry if isinstance(entry, str | os.PathLike) else id(entry) for entry in entries]
-    distinct = dict(zip(keys, entries, strict=True))
-    policies = [policy_for(entry, setup) for entry in distinct.values()]
-    for policy in policies:
-        check_seat(policy, setup)
-    return policies, np.array([list(distinct).index(key) for key in keys])

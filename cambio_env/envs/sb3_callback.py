@@ -5,13 +5,12 @@ import sys
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from cambio_env.agents.export import Exporter
 from cambio_env.agents.loading import PolicyLike, model_policy
-from cambio_env.agents.modules import ModulePolicy
-from cambio_env.engine.setup import Setup
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate_under
 from cambio_env.files import PathLike, check_new_file, write_atomic
+from cambio_env.networks.adapters import TorchPolicy
+from cambio_env.networks.export import Exporter
 
 
 class MarginCallback(BaseCallback):
@@ -38,12 +37,16 @@ class MarginCallback(BaseCallback):
         self.results: list[tuple[int, Result]] = []
 
     def _on_training_start(self) -> None:
-        self._setup: Setup = self.training_env.get_attr("setup")[0]
-        self._measured_at = self.model.num_timesteps
-        if self._path is not None and self._exporter is None:  # now, so that a refusal costs no training
-            self._exporter = Exporter(model_policy(self.model, self._setup))
+        self._setup = self.training_env.get_attr("setup", 0)[0]
+        self._measured_at, self._is_checked = self.model.num_timesteps, False
 
     def _on_step(self) -> bool:
+        """Once the first step has shown what the model reads, and before it learns: a refusal costs no training."""
+        if not self._is_checked:
+            self._is_checked, policy = True, model_policy(self.model)
+            if self._path is not None:
+                self._exporter = Exporter(policy)
+                self._exporter.policy_bytes(policy, {})
         return True
 
     def _on_rollout_start(self) -> None:
@@ -55,7 +58,7 @@ class MarginCallback(BaseCallback):
         self._measure()
 
     def _measure(self) -> None:
-        self._measured_at, policy = self.num_timesteps, model_policy(self.model, self._setup)
+        self._measured_at, policy = self.num_timesteps, model_policy(self.model)
         result = evaluate_under(self._setup, policy, self._against, self._deals)
         if result.margin > max((earlier.margin for _, earlier in self.results), default=-math.inf):
             self._keep(policy)
@@ -67,7 +70,7 @@ class MarginCallback(BaseCallback):
         if self.verbose:
             print(f"{self.num_timesteps:,} decisions: margin {margin:+.2f} ({low:+.2f} to {high:+.2f})")
 
-    def _keep(self, policy: ModulePolicy) -> None:
+    def _keep(self, policy: TorchPolicy) -> None:
         if self._exporter is not None and self._path is not None:
             training = {"library": policy.name, "steps": self.num_timesteps}
-            write_atomic(self._path, self._exporter.policy_bytes(policy, policy.deterministic, training))
+            write_atomic(self._path, self._exporter.policy_bytes(policy, training))

@@ -10,9 +10,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 
-from cambio_env.agents.modules import evaluating, own_state_size
-from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import evaluating, own_state_size
+from cambio_env.networks.card import CardNetwork, check_factory, logits_and_values
 
 # For some hundreds of games at once, and a million decisions or more.
 PPO_SETTINGS: dict[str, Any] = {

@@ -13,13 +13,13 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.learner_games import LearnerGames, Outcome
 from cambio_env.envs.opponents import OpponentsLike
-from cambio_env.envs.options import read_options
+from cambio_env.envs.options import Storable, read_options
 from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
-class CambioVecEnv(VecEnv):
+class CambioVecEnv(Storable, VecEnv):
     """`num_envs` games of `CambioEnv`, with the same options. An ended game restarts in the same step."""
 
     def __init__(
@@ -33,6 +33,11 @@ class CambioVecEnv(VecEnv):
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
         self.seed(seed)
+
+    @property
+    def cambio_observations(self) -> Array:
+        """As they were last given, before any wrapper."""
+        return self._learner.observe(self._learner.games.rows)[0]
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""

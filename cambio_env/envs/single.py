@@ -11,7 +11,8 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
-from cambio_env.envs.options import read_options
+from cambio_env.envs.options import Storable, read_options
+from cambio_env.envs.sb3_note import watch_training
 from cambio_env.envs.spaces import final_mask, observation_box
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
@@ -19,7 +20,7 @@ from cambio_env.game.episode import Episode
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
-class CambioEnv(gymnasium.Env[Array, Any]):
+class CambioEnv(Storable, gymnasium.Env[Array, Any]):
     """A step is one decision of seat 0, and all the opponents' moves up to its next. See docs/environments.md."""
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
@@ -39,6 +40,11 @@ class CambioEnv(gymnasium.Env[Array, Any]):
         """The current round. Read it or clone it, but move only through `step`."""
         return self._begun().game
 
+    @property
+    def cambio_observations(self) -> Array:
+        """As they were last given, before any wrapper."""
+        return self._begun().observe(LEARNER)["observation"][None]
+
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from the next episode on."""
         self._opponents.replace(opponents)
@@ -46,6 +52,7 @@ class CambioEnv(gymnasium.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         seed = None if seed is None else check_seed(seed)
         super().reset(seed=seed)
+        watch_training()  # SB3 may have been imported after this env was made
         if seed is None and self._episode is not None:
             self._episode.restart(options)
         else:

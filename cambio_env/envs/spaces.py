@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from cambio_env.agents.trained_on import note_setup
+from cambio_env.agents.spec import SB3_NOTE, options_of
 from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state
 from cambio_env.encoding.layout import observation_bounds
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
+from cambio_env.envs.sb3_note import Note
 
 
 def observation_box(setup: Setup) -> spaces.Box:
     box = spaces.Box(*observation_bounds(setup), dtype=np.float32)
-    note_setup(box, setup)
+    setattr(box, SB3_NOTE, Note(options_of(setup)))
     return box
 
 

@@ -12,7 +12,7 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.learner_games import LearnerGames, Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
-from cambio_env.envs.options import check_limit, read_options
+from cambio_env.envs.options import Storable, check_limit, read_options
 from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.rendering.renderer import RENDER_METADATA
@@ -21,7 +21,7 @@ AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
 _OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
-class CambioVectorEnv(VectorEnv[Array, Any, Array]):
+class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
     """`num_envs` games of `CambioEnv`, with the same options. See docs/environments.md."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012

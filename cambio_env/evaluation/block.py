@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cambio_env.agents.asking import reseed
-from cambio_env.agents.copies import needs_copies
-from cambio_env.agents.logged_games import LoggedGames
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.seating import Seating, Watch
+from cambio_env.agents.llm.logged_games import LoggedGames
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.seating import Seating, Watch, reseed
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
@@ -27,10 +25,6 @@ def blocks(deals: int, limits: Iterable[int | None], start: int = 0) -> Iterator
     return (range(first, min(first + size, deals)) for first in range(start, deals, size))
 
 
-def play_block(setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> Score:
-    return Block(setup, players, seed, deals).play()
-
-
 def seating_orders(num_players: int) -> Array:
     """Every way to seat a mixed table, clockwise from the policy, which is 0. Deals take them in turn.
 
@@ -46,7 +40,7 @@ class Block:
     `games` has a row for each deal and each seat of the policy.
     """
 
-    def __init__(self, setup: Setup, players: Sequence[Policy], seed: int, deals: range) -> None:
+    def __init__(self, setup: Setup, players: Sequence[Agent], seed: int, deals: range) -> None:
         self.setup, self.players, self.seed, self.deals = setup, players, seed, deals
         seats = setup.num_players
         self._deal_seeds = (np.array(deals, np.uint64) + np.uint64(seed * DEALS_PER_SEED)).repeat(seats)
@@ -70,7 +64,7 @@ class Block:
                 watch(rows, actions)
 
         seating = self._seating()
-        one_by_one = any(map(needs_copies, self.players))  # so that a `reset` policy needs a copy only for each seat
+        one_by_one = any(player.needs_copies for player in self.players)  # which then need a copy only for each seat
         for rows in self.games.rows[:, None] if one_by_one else [self.games.rows]:
             seating.seat(rows, self._lineups[rows])
             seating.advance(self.games, rows, watch_all)

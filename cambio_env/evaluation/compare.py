@@ -13,7 +13,7 @@ import numpy as np
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, check_int
 from cambio_env.evaluation.duel import Progress, check_deals, evaluate_under
-from cambio_env.evaluation.result import RESULT_VERSION
+from cambio_env.evaluation.result import RESULT_VERSION, describe_conditions, notes_in_words
 from cambio_env.evaluation.runs import UNSET, Run, read_run
 from cambio_env.evaluation.stats import Interval, Sums, difference_interval, plus_minus
 from cambio_env.files import PathLike, printable
@@ -74,8 +74,7 @@ class Comparison:
         return [list(table) for table in tables if len(table) > 1]
 
     def __str__(self) -> str:
-        notes = "".join(f"\nnote: {note}" for note in self.notes)
-        return "\n\n".join([*map(_aligned, self.tables()), self.method + notes])
+        return "\n\n".join([*map(_aligned, self.tables()), self.method + notes_in_words(self.notes)])
 
 
 def _figure(value: float, interval: Interval | None) -> str:
@@ -102,8 +101,13 @@ def compare(runs: Iterable[PathLike], deals: int | None = None, *, progress: Pro
     groups = [_group(members, differing) for members in by_recipe.values()]
     differences = [_difference(later, earlier) for earlier, later in itertools.combinations(groups, 2)]
     source = "as each run last logged them" if deals is None else f"on {deals:,} deals for each run's last policy"
-    method = f"Margins are against counter, {source}. Each ± is a 95% interval over seeds."
+    tables = dict.fromkeys(map(_table, found))
+    method = f"Margins are against counter, {source}: {'; '.join(tables)}. Each ± is a 95% interval over seeds."
     return Comparison(groups, differences, list(map(printable, _notes(found, groups))), method)
+
+
+def _table(run: Run) -> str:
+    return f"per {run.setup.episode}, {run.setup.num_players} players, {describe_conditions(run.setup)}"
 
 
 def _read_runs(runs: Iterable[PathLike]) -> list[Run]:

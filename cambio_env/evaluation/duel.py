@@ -1,37 +1,37 @@
 """One policy against a table of others, over many deals."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from cambio_env.agents.loading import PolicyLike, own_options, policy_for, table_for
-from cambio_env.agents.policy import PolicyError
+from cambio_env.agents.loading import PolicyLike, load_all, seat_all
+from cambio_env.agents.policy import Agent, PolicyError
+from cambio_env.agents.spec import Forget, table_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError, check_int, is_list
+from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
-from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.losses import save_losses
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
 from cambio_env.files import PathLike, check_empty_folder
 
+DEALS = 10_000
+ROUNDS_PER_MATCH = 10  # or so, which the default number of deals allows for
 MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from those that users evaluate on
 
 Progress: TypeAlias = Callable[[int, int], None]  # is told how much is done, and of what total
-Forget: TypeAlias = float | Sequence[float]
 
 
 def evaluate(
     policy: PolicyLike,
     against: PolicyLike | Sequence[PolicyLike] = "counter",
     num_players: int | None = None,
-    deals: int = 10_000,
+    deals: int | None = None,
     seed: int = 0,
     *,
     rules: RulesLike | None = None,
-    episode: str = "round",
+    episode: str | None = None,
     forget: Forget | None = None,
     save_games: PathLike | None = None,
     progress: Progress | None = None,
@@ -39,11 +39,12 @@ def evaluate(
     """Play `policy` once from every seat of each deal, with `against` in all the other seats, or a list of one each.
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
-    `forget` is one rate for all, or the policy's and then its opponents'. It, the rules and the table size
-    default to those of an SB3 model's env, or else to `standard` for two, with no forgetting.
+    The table is the policies' own, but for the `rules`, `num_players`, `episode` and `forget` that you name.
+    `forget` is one rate for all, or the policy's and then its opponents'. `deals` is 10,000, or 1,000 of matches.
     `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
     """
-    duel = Duel(policy, against, num_players, deals, seed, rules, episode, forget)
+    table = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget}
+    duel = Duel(policy, against, deals, seed, table)
     if save_games is None:
         return duel.play(Block.play, progress)
     check_empty_folder(save_games)
@@ -55,30 +56,19 @@ class Duel:
     """The arguments of `evaluate`, checked and loaded."""
 
     def __init__(
-        self,
-        policy: PolicyLike,
-        against: PolicyLike | Sequence[PolicyLike],
-        num_players: int | None,
-        deals: int,
-        seed: int,
-        rules: RulesLike | None,
-        episode: str,
-        forget: Forget | None,
+        self, policy: PolicyLike, against: Any, deals: int | None, seed: int, table: dict[str, Any], *others: Agent
     ) -> None:
-        own = own_options(policy)
+        """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
         if isinstance(against, list | tuple):
-            opponents, num_players = list(against), _table_size(against, num_players)
+            table = table | {"num_players": _table_size(against, table["num_players"])}
+        players = load_all([policy, *(against if isinstance(against, list | tuple) else [against])])
+        self.setup = replace(table_for(players, **table, others=others), reward="win")
+        self.deals, self.seed = check_deals(default_deals(DEALS, self.setup) if deals is None else deals, seed)
+        if len(set(players[1:])) == 1:
+            opponents = [players[1].at(self.setup, range(1, self.setup.num_players))]
         else:
-            opponents, num_players = [against], own.get("num_players") if num_players is None else num_players
-        rules, num_players = table_for(opponents, own.get("rules") if rules is None else rules, num_players)
-        if forget is None:
-            forget = own["forget"] if own.get("num_players") == num_players else 0.0
-        self.setup = duel_setup(rules, num_players, episode, forget)
-        self.deals, self.seed = check_deals(deals, seed)
-        if all(_is_same(opponent, opponents[0]) for opponent in opponents):
-            del opponents[1:]
-        with kept_warnings() as self.warnings:
-            self.players = [policy_for(player, self.setup) for player in (policy, *opponents)]
+            opponents = seat_all(players[1:], self.setup, [[seat] for seat in range(1, len(players))])
+        self.players = [players[0].at(self.setup), *opponents]
 
     def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
         score = Score()
@@ -96,8 +86,7 @@ class Duel:
 
     def _result(self, score: Score) -> Result:
         policy, *opponents = (player.name for player in self.players)
-        mixed = opponents if len(opponents) > 1 else []
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, mixed, self.warnings)
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes_of(self.players))
 
 
 def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
@@ -109,8 +98,12 @@ def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int
     return count + 1
 
 
-def _is_same(one: PolicyLike, other: PolicyLike) -> bool:
-    return one is other or (isinstance(one, str | os.PathLike) and one == other)
+def notes_of(players: Sequence[Agent]) -> list[str]:
+    return list(dict.fromkeys(note for player in players for note in player.notes))
+
+
+def default_deals(of_rounds: int, setup: Setup) -> int:
+    return of_rounds // ROUNDS_PER_MATCH if setup.episode == "match" else of_rounds
 
 
 def evaluate_under(
@@ -119,13 +112,6 @@ def evaluate_under(
     """Measure a learner under the options that it trains with."""
     options: dict[str, Any] = {"rules": setup.rules, "episode": setup.episode, "forget": setup.forget}
     return evaluate(policy, against, setup.num_players, deals, seed, **options)
-
-
-def duel_setup(rules: RulesLike, num_players: int, episode: str, forget: Forget = 0.0) -> Setup:
-    """Its `forget` goes clockwise from the policy, wherever that sits."""
-    if is_list(forget) and len(forget) == 2:
-        forget = [forget[0], *[forget[1]] * (check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS) - 1)]
-    return Setup.of(rules, num_players, episode=episode, reward="win", forget=forget, illegal="raise")
 
 
 def check_deals(deals: int, seed: int) -> tuple[int, int]:

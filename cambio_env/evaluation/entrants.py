@@ -4,10 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, policy_for
-from cambio_env.engine.setup import Setup
+from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
+from cambio_env.agents.policy import Agent
 from cambio_env.errors import CambioError, check_int
 from cambio_env.files import PathLike, as_path
 
@@ -15,23 +15,21 @@ MAX_ENTRANTS = 100
 _SNAPSHOT = re.compile(rf"(?P<run>.*?)[/\\]?({RUN_SNAPSHOTS}[/\\])?step-(?P<steps>\d+)\.onnx")
 
 
-class Entrant(NamedTuple):
+@dataclass(frozen=True)
+class Entrant:
     name: str  # unique in its tournament
-    source: PolicyLike  # what a worker is sent: a name, a path or a loaded Policy
-    fingerprint: str
-    deals_at_once: int | None  # a number for a text policy
+    policy: Agent
+    source: PolicyLike | None  # its name or path, which a worker is sent in place of the policy
 
 
-def enter(sources: Iterable[PolicyLike], setup: Setup) -> list[Entrant]:
+def enter(sources: Iterable[PolicyLike]) -> list[Entrant]:
     """Load each policy once, so that a bad one is refused before any game. A folder stands for its checkpoints."""
     entrants, seen = [], Counter[str]()
     for source in _expanded(sources):
-        policy = policy_for(source, setup, 0)
+        policy = load(source)
         seen[policy.name] += 1
         name = policy.name if seen[policy.name] == 1 else f"{policy.name} ({seen[policy.name]})"
-        by_name = isinstance(source, str | os.PathLike)
-        sent = source if by_name else policy  # the user's own object may not pickle
-        entrants.append(Entrant(name, sent, policy.fingerprint(as_loaded=by_name), policy.deals_at_once))
+        entrants.append(Entrant(name, policy, source if isinstance(source, str | os.PathLike) else None))
     return entrants
 
 

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.loading import PolicyLike
+from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.batch.games import observe_states
 from cambio_env.engine.setup import SUMMARY, Setup, check_seed
 from cambio_env.engine.state import states_from
 from cambio_env.errors import check_int
-from cambio_env.evaluation.cautions import kept_warnings
 from cambio_env.evaluation.duel import Progress
 from cambio_env.evaluation.judge import KINDS, Judge
-from cambio_env.evaluation.result import RESULT_VERSION
+from cambio_env.evaluation.result import RESULT_VERSION, describe_conditions, notes_in_words
 from cambio_env.evaluation.verdicts import (
     MAX_WORST,
     Cost,
@@ -48,7 +47,7 @@ class GameReview:
     costs: dict[int, dict[str, Cost]]
     worst: list[Mistake] = field(repr=False)
     setup: Setup = field(repr=False)
-    warnings: list[str] = field(repr=False, compare=False)
+    notes: list[str] = field(repr=False, compare=False)
     saved: list[Path] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -59,9 +58,15 @@ class GameReview:
             "players": self.players,
             "seats": [{"seat": seat, "costs": costs_to_dict(costs)} for seat, costs in self.costs.items()],
             "rules": self.setup.rules.model_dump(),
+            "num_players": self.setup.num_players,
+            "forget": list(self.setup.forget),
+            "notes": list(map(printable, self.notes)),
             "moves": [verdict._asdict() for verdict in self.moves],
             "worst": [each.to_dict() for each in self.worst],
         }
+
+    def table(self) -> str:
+        return f"One round, {self.setup.num_players} players, {describe_conditions(self.setup)}."
 
     def heading(self, seat: int) -> str:
         name = f" ({self.players[seat]})" if self.players else ""
@@ -69,7 +74,7 @@ class GameReview:
 
     def __str__(self) -> str:
         tables = [f"{self.heading(seat)}:\n{costs_in_words(costs)}" for seat, costs in self.costs.items()]
-        return "\n\n".join([*tables, *worst_in_words(self.worst)])
+        return "\n\n".join([self.table() + notes_in_words(self.notes), *tables, *worst_in_words(self.worst)])
 
 
 def review_game(
@@ -92,8 +97,7 @@ def review_game(
     seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
     seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
     care = _CLOSER if worst else 1
-    with kept_warnings() as warnings:
-        judge = Judge(reference, setup, seed, effort, care * _PRACTICE)
+    judge = Judge(load(reference), setup, seed, effort, care * _PRACTICE)
     if save_games is not None:
         check_empty_folder(save_games)
     moves, costs, costliest = [], {}, []
@@ -109,7 +113,9 @@ def review_game(
         for verdict in sorted(costliest, key=lambda verdict: -verdict.points_lost)[:worst]
     ]
     saved = save_worst(mistakes, save_games)
-    return GameReview(judge.reference.name, players, sorted(moves), costs, mistakes, setup, warnings, saved)
+    return GameReview(
+        judge.reference.name, players, sorted(moves), costs, mistakes, setup, judge.reference.notes, saved
+    )
 
 
 def _review_seat(

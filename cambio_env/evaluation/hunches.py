@@ -6,7 +6,7 @@ a good move look little better than a poor one, and a review finds only about tw
 
 import numpy as np
 
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.encoding.features import POINTS
@@ -23,7 +23,7 @@ _RIDGE = 5.0
 class Hunches:
     """A linear correction to each hidden card's `estimate`."""
 
-    def __init__(self, setup: Setup, policy: Policy, rounds: int, seed: int) -> None:
+    def __init__(self, setup: Setup, policy: Agent, rounds: int, seed: int) -> None:
         self._players, self._games = setup.num_players, Games(setup, rounds, seed)
         self._products: list[Array] = []
         seating = Seating(rounds, setup.num_players, [policy])

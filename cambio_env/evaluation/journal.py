@@ -9,8 +9,10 @@ import json
 import os
 from typing import Any
 
+from cambio_env.engine.rules import LATER_DEFAULTS
+from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError
-from cambio_env.evaluation.result import Score
+from cambio_env.evaluation.result import Score, conditions
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.style import Style
 from cambio_env.files import PathLike, append_text, as_path, check_new_file, decode, read_bytes, write_atomic
@@ -20,8 +22,13 @@ JOURNAL_VERSION = 2
 MAX_JOURNAL_BYTES = 256 * 2**20
 
 
-def pairing_key(*conditions: Any) -> str:
-    return hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:32]
+def pairing_key(setup: Setup, seed: int, deals: int, *fingerprints: str) -> str:
+    """What the oldest journals did not know of is left out at its default, so that their keys still match."""
+    table = conditions(setup, seed)
+    table["rules"] = dict(rule for rule in table["rules"].items() if rule not in LATER_DEFAULTS.items())
+    if not any(setup.forget):
+        del table["forget"]
+    return hashlib.sha256(json.dumps([table, deals, *fingerprints]).encode()).hexdigest()[:32]
 
 
 class Journal:

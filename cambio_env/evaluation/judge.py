@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.asking import decide, reseed
-from cambio_env.agents.loading import PolicyLike, policy_for
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.rollouts import check_can_roll_out, guessed_games, play_out
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.search.rollouts import check_can_roll_out, guessed_games, play_out
+from cambio_env.agents.seating import decide, reseed
 from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.setup import Setup
@@ -61,12 +60,12 @@ class Disputes(NamedTuple):
 class Judge:
     """It judges seat 0 until told otherwise. `effort` multiplies the work that it is allowed, `practice` included."""
 
-    def __init__(self, reference: PolicyLike, setup: Setup, seed: int, effort: float, practice: int) -> None:
+    def __init__(self, reference: Agent, setup: Setup, seed: int, effort: float, practice: int) -> None:
         self._effort = _check_effort(effort)
-        self.reference = policy_for(reference, setup)
-        check_can_roll_out("a review", self.reference)
-        self._surest = _Surest(self.reference) if hasattr(self.reference, "probabilities") else self.reference
-        self._skips_snaps = setup.snap_mask == "remembered" or not self.reference.guesses_snaps
+        check_can_roll_out("a review", reference)
+        self.reference = reference.at(setup)
+        self.reference.deterministic = True  # so that two games differ by the move in dispute, and not by its whims
+        self._skips_snaps = "remembered" in (setup.snap_mask, reference.spec.snap_mask)
         self.setup = replace(setup, episode="round", reward="margin", snap_mask="all", illegal="raise")
         self._moves_played = 0  # in guessed games
         self._rng = np.random.default_rng(seed)
@@ -78,7 +77,7 @@ class Judge:
     @cached_property
     def _hunches(self) -> Hunches:
         setup = replace(self.setup, snap_mask="remembered" if self._skips_snaps else "all")
-        return Hunches(setup, self._surest, self._practice, int(self._rng.integers(2**63)))
+        return Hunches(setup, self.reference, self._practice, int(self._rng.integers(2**63)))
 
     def turn_to(self, seat: int) -> None:
         """In its guessed games the mover is seat 0, so the rates of forgetting must turn with it."""
@@ -90,11 +89,12 @@ class Judge:
 
     def disputes(self, observations: Array, masks: Array, played: Array) -> tuple[Array, Disputes]:
         """Which of these decisions it disputes, and how."""
-        better = decide(self._surest, observations.copy(), masks.copy()) if len(played) else played
+        if not len(played):
+            return np.zeros(0, np.int64), Disputes(observations, played, played)
+        better, odds, _ = decide(self.reference, observations.copy(), masks.copy(), with_probabilities=True)
         rows = np.flatnonzero(better != played)
-        if len(rows) and isinstance(self._surest, _Surest):
-            odds = self._surest.odds(observations[rows], masks[rows])
-            rows = rows[odds[np.arange(len(rows)), played[rows]] < AS_GOOD * odds.max(axis=1)]
+        if odds is not None:
+            rows = rows[odds[rows, played[rows]] < AS_GOOD * odds[rows].max(axis=1)]
         return rows, Disputes(observations, played, better).take(rows)
 
     def points_lost(self, disputes: Disputes, work: int, progress: Callable[[float], None] | None = None) -> Array:
@@ -128,21 +128,11 @@ class Judge:
         # Only now, since the move in dispute may be a wild snap. It spares the windows that the reference would pass.
         games.states["options"]["remembered_snaps"] = self._skips_snaps
         moves = np.concatenate([disputes.better, disputes.played]).repeat(samples)
-        better, played = play_out(games, moves, self._surest, self._count).reshape(2, -1, samples)
+        better, played = play_out(games, moves, self.reference, self._count).reshape(2, -1, samples)
         return np.round((better - played).astype(float) * POINTS_PER_REWARD, 4)  # rewards are float32
 
     def _count(self, rows: Array, actions: Array) -> None:
         self._moves_played += len(rows)
-
-
-class _Surest(Policy):
-    """Always a policy's likeliest move, so that two games differ by the move in dispute and not by its whims."""
-
-    def __init__(self, policy: Policy) -> None:
-        self.name, self.odds = policy.name, policy.probabilities  # type: ignore[attr-defined]
-
-    def act_batch(self, observations: Array, masks: Array) -> Array:
-        return self.odds(observations, masks).argmax(axis=1)
 
 
 def _check_effort(effort: float) -> float:

@@ -26,9 +26,9 @@ def folded(summary: str, text: str) -> str:
     return f"<details><summary>{escape(summary)}</summary><pre>{escape(text)}</pre></details>"
 
 
-def cautions(texts: Iterable[str]) -> str:
+def notes(texts: Iterable[str]) -> str:
     items = "".join(f"<li>{escape(text[:1].upper() + text[1:])}</li>" for text in dict.fromkeys(texts))
-    return f'<ul class="cautions" aria-label="Warnings">{items}</ul>' if items else ""
+    return f'<ul class="notes" aria-label="Notes">{items}</ul>' if items else ""
 
 
 def table(kind: str, heads: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:

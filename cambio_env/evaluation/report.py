@@ -13,12 +13,12 @@ from cambio_env.evaluation.compare import Comparison
 from cambio_env.evaluation.entrants import short_name, snapshot_of
 from cambio_env.evaluation.game_review import GameReview
 from cambio_env.evaluation.heat_map import heat_map
-from cambio_env.evaluation.page import cautions, folded, heading, page, paragraph, table, text_table
+from cambio_env.evaluation.page import folded, heading, notes, page, paragraph, table, text_table
 from cambio_env.evaluation.ratings import in_words
-from cambio_env.evaluation.result import Result, conditions, flat_fields, forgetting
+from cambio_env.evaluation.result import Result, conditions, flat_fields
 from cambio_env.evaluation.review import Review
 from cambio_env.evaluation.standings import Standings
-from cambio_env.evaluation.style import LAPS_KEPT, Style, rates, symptoms, text_notes
+from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
 from cambio_env.evaluation.verdicts import Mistake, cost_rows
 from cambio_env.files import PathLike, printable, write_atomic
 from cambio_env.game.rulebook import rulebook
@@ -53,16 +53,10 @@ def _evaluation(results: Standings | Result, review: str = "") -> list[str]:
     played = [results] if isinstance(results, Result) else results.played
     standings = Standings([replace(r, against=f"{r.against} (2)") if r.policy == r.against else r for r in played])
     first, setup = played[0], played[0].setup
-    opening = (
-        f"{setup.num_players} players. Each pairing played the same {first.deals:,} deals of one {setup.episode}, "
-        "once from every seat. Every ± or range is a 95% interval."
-    )
-    notes = standings.notes(lambda style: text_notes(style) + symptoms(style, setup))
-    if any(setup.forget):
-        opening += f" {forgetting(setup)}"
+    method = "Each pairing played the same deals, once from every seat. Every ± or range is a 95% interval."
     return [
-        paragraph(opening) + _house_rules(setup),
-        cautions([*(text for result in played for text in result.warnings), *notes]),
+        paragraph(f"{standings.table()} {method}") + _house_rules(setup),
+        notes(standings.notes),
         *(review, heat_map(standings), _ratings(standings), _checkpoints(standings), _styles(standings)),
         folded("Rules and seed, as JSON", json.dumps(conditions(setup, first.seed))),
     ]
@@ -90,7 +84,7 @@ def _game_review(review: GameReview) -> list[str]:
         heading("Points lost", review.heading(seat)) + text_table(cost_rows(review.costs[seat]))
         for seat in review.costs
     ]
-    return [_house_rules(review.setup), cautions(review.warnings), *seats, _worst(review.worst)]
+    return [paragraph(review.table()) + _house_rules(review.setup), notes(review.notes), *seats, _worst(review.worst)]
 
 
 def _comparison(comparison: Comparison) -> list[str]:
@@ -100,7 +94,7 @@ def _comparison(comparison: Comparison) -> list[str]:
         if group.curve
     ]
     return [
-        cautions(comparison.notes),
+        notes(comparison.notes),
         heading(
             "Learning curves", "A line is the mean over a recipe's seeds. Its band runs from the worst to the best."
         ),

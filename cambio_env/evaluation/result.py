@@ -1,15 +1,13 @@
 """What an evaluation found, as figures and in words."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.policy_file import differences
-from cambio_env.engine.rules import PRESETS, resolve_rules, shipped_rule_files
+from cambio_env.engine.rules import rules_name
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.losses import KEPT, Loss
 from cambio_env.evaluation.stats import Interval, Sums
@@ -47,8 +45,8 @@ class Result:
     setup: Setup = field(repr=False)
     seed: int
     score: Score = field(repr=False)
-    opponents: list[str] = field(default_factory=list, repr=False)  # at a mixed table; `against` joins their names
-    warnings: list[str] = field(default_factory=list, repr=False, compare=False)  # given as the policies loaded
+    opponents: list[str] = field(default_factory=list, repr=False)  # `against` joins their names
+    fit_notes: list[str] = field(default_factory=list, repr=False, compare=False)  # on how the policies fit the table
     saved: list[Path] = field(default_factory=list, repr=False, compare=False)  # what `save_games` wrote
 
     @property
@@ -78,9 +76,11 @@ class Result:
         return {side: found for side, found in counts if found}
 
     @property
-    def text_notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        """All that bears on the figures, and any sign that the policy's learning went wrong."""
         sides = zip((self.policy, self.against), self.score.styles, strict=True)
-        return [printable(f"about {name}: {note}") for name, style in sides for note in text_notes(style)]
+        of_text = [f"about {name}: {note}" for name, style in sides for note in text_notes(style)]
+        return list(map(printable, [*self.fit_notes, *of_text, *symptoms(self.score.styles[0], self.setup)]))
 
     def reversed(self) -> "Result":
         """A two-player result from the other side."""
@@ -88,13 +88,13 @@ class Result:
         lost = Sums(wins.size, wins.size - wins.total, wins.size - 2 * wins.total + wins.squares)
         score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
         setup = replace(self.setup, forget=self.setup.forget[::-1])
-        return Result(self.against, self.policy, setup, self.seed, score)
+        return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes)
 
     def figures(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")}
-        mixed = {"opponents": list(map(printable, self.opponents))} if self.opponents else {}
-        text = {"text_counts": self.text_counts} if self.text_counts else {}
-        return {"policy": printable(self.policy), "against": printable(self.against), **mixed, **figures, **text}
+        names = {"policy": printable(self.policy), "against": printable(self.against)}
+        more = {"opponents": list(map(printable, self.opponents)), "forget": list(self.setup.forget)}
+        return names | figures | more | {"text_counts": self.text_counts, "notes": self.notes}
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio eval --json` prints it."""
@@ -107,19 +107,15 @@ class Result:
             f"margin    {self.margin:+.2f} points per {self.setup.episode} "
             f"(95% interval {self.margin_ci[0]:+.2f} to {self.margin_ci[1]:+.2f})\n"
             f"win rate  {self.win_rate:.1%} (95% interval {self.win_rate_ci[0]:.1%} to {self.win_rate_ci[1]:.1%})"
-        ) + "".join(f"\nnote: {note}" for note in [*self.text_notes, *symptoms(self.score.styles[0], self.setup)])
+        ) + notes_in_words(self.notes)
 
 
 def describe_conditions(setup: Setup) -> str:
-    changes = {name: differences(resolve_rules(name), setup.rules) for name in [*PRESETS, *shipped_rule_files()]}
-    nearest = min(changes, key=lambda name: len(changes[name]) if name in PRESETS or not changes[name] else math.inf)
-    rules = f"{nearest} rules" + (f" with other {', '.join(changes[nearest])}" if changes[nearest] else "")
-    return rules + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
+    return rules_name(setup.rules) + (f", forget {', '.join(map(str, setup.forget))}" if any(setup.forget) else "")
 
 
-def forgetting(setup: Setup) -> str:
-    own, *others = setup.forget
-    return f"Rates of forgetting: {own} for the row's policy, and {', '.join(map(str, others))} for the column's."
+def notes_in_words(notes: Iterable[str]) -> str:
+    return "".join(f"\nnote: {printable(note)}" for note in notes)
 
 
 def flat_fields(fields: Mapping[str, Any]) -> dict[str, str]:
@@ -134,10 +130,5 @@ def flat_fields(fields: Mapping[str, Any]) -> dict[str, str]:
 
 
 def conditions(setup: Setup, seed: int) -> dict[str, Any]:
-    table = {
-        "num_players": setup.num_players,
-        "episode": setup.episode,
-        "seed": seed,
-        "rules": setup.rules.model_dump(),
-    }
-    return table | ({"forget": list(setup.forget)} if any(setup.forget) else {})
+    table = {"num_players": setup.num_players, "episode": setup.episode, "seed": seed}
+    return table | {"rules": setup.rules.model_dump(), "forget": list(setup.forget)}

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.loading import PolicyLike
+from cambio_env.agents.loading import PolicyLike, load
+from cambio_env.agents.spec import Forget
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 from cambio_env.evaluation.block import Block
-from cambio_env.evaluation.cautions import kept_warnings
-from cambio_env.evaluation.duel import Duel, Forget, Progress
+from cambio_env.evaluation.duel import Duel, Progress, notes_of
 from cambio_env.evaluation.judge import KINDS, Disputes, Judge
 from cambio_env.evaluation.losses import Played
 from cambio_env.evaluation.result import Result, Score
@@ -78,12 +78,12 @@ def review(
     `against` defaults to the reference. `worst` is how many moves to list, and `save_games` a new folder for their
     games. Four times the `effort` takes four times as long, and halves the doubt in each move's value.
     """
-    with kept_warnings() as warnings:
-        duel = Duel(policy, reference if against is None else against, num_players, deals, seed, rules, "round", forget)
-        reviewer = _Reviewer(duel, Judge(reference, duel.setup, duel.seed, effort, _PRACTICE), worst, progress)
+    measure, table = load(reference), {"rules": rules, "num_players": num_players, "episode": "round", "forget": forget}
+    duel = Duel(policy, measure if against is None else against, deals, seed, table, measure)
+    reviewer = _Reviewer(duel, Judge(measure, duel.setup, duel.seed, effort, _PRACTICE), worst, progress)
     if save_games is not None:
         check_empty_folder(save_games)
-    result = replace(duel.play(reviewer.play), warnings=warnings)
+    result = replace(duel.play(reviewer.play), fit_notes=notes_of([*duel.players, reviewer.judge.reference]))
     costs, mistakes = reviewer.ledger.costs(duel.deals * duel.setup.num_players), reviewer.mistakes()
     return Review(result, reviewer.judge.reference.name, costs, mistakes, save_worst(mistakes, save_games))
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.engine.rules import Rules, resolve_rules
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.rules import resolve_rules
+from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.result import flat_fields
@@ -60,9 +60,13 @@ def read_run(given: PathLike) -> Run:
 
 def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
     check_version("config", recipe.pop("version", CONFIG_VERSION), CONFIG_VERSION)
-    seed, rules = check_int("seed", recipe.pop("seed", None), 0, 2**32 - 1), recipe.get("rules", "standard")
-    rules = Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
+    seed, rules = (
+        check_int("seed", recipe.pop("seed", None), 0, 2**32 - 1),
+        resolve_rules(recipe.get("rules", "standard")),
+    )
     options = {name: recipe[name] for name in ("num_players", "episode", "forget") if name in recipe}
+    if recipe.get("obs_type") == GLIMPSE and isinstance(rate := options.get("forget"), float):  # which it never reached
+        options["forget"] = [0.0, *[rate] * (options.get("num_players", 2) - 1)]
     fields = flat_fields(LATER_FIELDS | recipe | {"rules": dict(rules)})
     return seed, {name: text for name, text in fields.items() if text != UNSET}, Setup.of(rules, **options)
 

@@ -22,6 +22,13 @@ from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import PHASES, Cards, Outcome, Phase, View, outcome_of, seats_in, view_of
 
 
+class Observed(dict[str, Array]):
+    """It tells a policy whose it is, so that one with a memory can keep a state for each seat."""
+
+    __slots__ = ("seat",)
+    seat: int
+
+
 class Game:
     """One round, played move by move.
 
@@ -170,7 +177,9 @@ class Game:
         else:
             observation = np.empty(LAYOUTS[obs_type].size(self.num_players, self.rules.max_hand), np.float32)
             glimpse_one(self._states, seat, obs_type == RECALL, observation, mask)
-        return {"observation": observation, "action_mask": mask}
+        observed = Observed(observation=observation, action_mask=mask)
+        observed.seat = seat
+        return observed
 
     def view(self, seat: int, *, all_up: bool = False) -> View:
         """What `seat` knows or, with `all_up`, the table from its place with every card in play face up."""

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Self, TypeGuard
 from pydantic import Field, model_validator
 
 from cambio_env.engine.moves import Moves
-from cambio_env.engine.rules import later_rules
 from cambio_env.engine.state import NO_CARD, NOBODY
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.files import parse_json
@@ -16,7 +15,7 @@ from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
-RECORD_VERSION = 3  # 2 adds rules, and 3 labels. A round is written in the lowest version that can hold it
+RECORD_VERSION = 3  # 2 adds rules, and 3 labels
 
 
 class RecordedMove(Settings):
@@ -67,9 +66,8 @@ def record_of(trajectory: Trajectory, **labels: Any) -> Record:
         raise CambioError("a resampled game has no record: no deal and moves lead to it")
     setup, start, cards = trajectory.setup, trajectory.start[0], Cards(trajectory.start[0])
     dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
-    is_labelled = any(label is not None for label in labels.values())
     return Record(
-        version=RECORD_VERSION if is_labelled else 2 if later_rules(setup.rules) else 1,
+        version=RECORD_VERSION,
         rules=setup.rules.model_dump(),
         num_players=setup.num_players,
         snap_mask=setup.snap_mask,

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cambio_env.agents.loading import PolicyLike
+from cambio_env.agents.loading import PolicyLike, load_all
 from cambio_env.agents.seating import Seating
+from cambio_env.agents.spec import table_for
 from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.setup import check_seed
 from cambio_env.envs.opponents import LEARNER, Opponents
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.game import Event, Game, Phase
@@ -35,32 +36,34 @@ class _Quit(Exception):
 def play(
     against: Sequence[PolicyLike] = ("counter",),
     num_players: int | None = None,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     *,
-    match: bool = False,
+    episode: str | None = None,
     seed: int | None = None,
     memory_aid: bool = False,
 ) -> None:
     """Play a round or a match on standard input and output. `against` has one policy for all, or one per seat."""
-    setup, seed = Setup.of(rules, _table_size(len(against), num_players)), check_seed(seed)
-    opponents = Opponents(setup, against[0] if len(against) == 1 else list(against))
+    num_players, policies, seed = _table_size(len(against), num_players), load_all(against), check_seed(seed)
+    setup = table_for([None, *policies], rules, num_players, episode)
+    setup = replace(setup, forget=(0.0, *setup.forget[1:]))  # a person forgets unaided
+    opponents = Opponents(setup, policies if len(policies) > 1 else policies[0])
     opponents.reseed(seed)
     opponents.sit_down(ONLY)
     terminal = Terminal(opponents.seating, setup.num_players, memory_aid)
     try:
         terminal.welcome(seed)
-        game = Game(setup.rules, setup.num_players, seed)
-        terminal.play_match(game) if match else terminal.play_round(game)
+        game = Game(setup.rules, setup.num_players, seed, forget=setup.forget)
+        terminal.play_match(game) if setup.episode == "match" else terminal.play_round(game)
     except (_Quit, EOFError, KeyboardInterrupt):
         print("\nYou left the table.")
 
 
-def _table_size(opponents: int, num_players: int | None) -> int:
+def _table_size(opponents: int, num_players: int | None) -> int | None:
     if not 1 <= opponents < MAX_PLAYERS:
         raise CambioError(f"name from 1 to {MAX_PLAYERS - 1} opponents, not {opponents}")
     if opponents > 1 and num_players not in (None, opponents + 1):
         raise CambioError(f"{opponents} opponents make a table of {opponents + 1} players, not {num_players}")
-    return opponents + 1 if num_players is None else num_players
+    return opponents + 1 if opponents > 1 else num_players
 
 
 class Terminal:

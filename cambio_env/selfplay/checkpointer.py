@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cambio_env.agents.export import Exporter
 from cambio_env.agents.policy import Policy
 from cambio_env.evaluation.duel import evaluate_under
 from cambio_env.evaluation.style import rates
 from cambio_env.files import write_atomic
+from cambio_env.networks.export import Exporter
 from cambio_env.selfplay.budget import Budget
 from cambio_env.selfplay.curve import learning_curve
 from cambio_env.selfplay.folder import Checkpoint, RunFolder
@@ -69,7 +69,7 @@ class Checkpointer:
 
     def _checkpoint(self) -> None:
         learner = self._learner
-        result = evaluate_under(learner.setup, learner.policy(), "counter", learner.recipe.eval_deals)
+        result = evaluate_under(learner.policy().setup, learner.policy(), "counter", learner.recipe.eval_deals)
         strength = {"margin": result.margin, "margin_low": result.margin_ci[0], "margin_high": result.margin_ci[1]}
         tally = {name: int(counts.sum()) for name, counts in learner.games.take_tally().items()}
         metrics = self._pace() | strength | self._losses | rates(tally, learner.games.setup.num_players)
@@ -91,4 +91,4 @@ class Checkpointer:
         )
 
     def _write_policy(self, path: Path) -> None:
-        write_atomic(path, self._exporter.policy_bytes(self._learner.policy(), False, self._learner.provenance()))
+        write_atomic(path, self._exporter.policy_bytes(self._learner.policy(), self._learner.provenance()))

@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.modules import AnyTablePolicy
-from cambio_env.agents.slots import AllSlots
 from cambio_env.encoding.house import HOUSE_SIZE
 from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.networks.adapters import TorchPolicy
+from cambio_env.networks.slots import AllSlots
 from cambio_env.selfplay.network import Inputs, Network, Outputs
 
 _LAYOUT = LAYOUTS[SUMMARY]
@@ -31,8 +31,8 @@ class HouseNetwork(Network):
         self.forecaster = nn.Sequential(nn.Linear(width, card_width), nn.ReLU(), nn.Linear(card_width, 1))
         super().ignore_standing()  # single rounds leave these weights at zero, so that it can play in a match
 
-    def playing(self, name: str, setup: Setup) -> AnyTablePolicy:
-        return AnyTablePolicy(name, self, setup)
+    def playing(self, name: str, setup: Setup, **more: Any) -> TorchPolicy:
+        return super().playing(name, setup, reads_rules=True, gives_value=setup.reward == "margin", **more)
 
     @torch.no_grad()
     def start_critic(self) -> None:

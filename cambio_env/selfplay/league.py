@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cambio_env.agents.modules import private_copy
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import private_copy
 from cambio_env.selfplay.network import Trainable
 from cambio_env.selfplay.recipe import Recipe
 
@@ -26,7 +26,7 @@ class League:
     Snapshots alone play their share in spells: all the games of one rollout in eight, say. Small batches are slow.
     """
 
-    def __init__(self, recipe: Recipe, fixed: Sequence[Policy], learner_has_memory: bool) -> None:
+    def __init__(self, recipe: Recipe, fixed: Sequence[Agent], learner_has_memory: bool) -> None:
         size = 0 if learner_has_memory or recipe.has_many_tables else recipe.league_size
         if not size and not fixed and not learner_has_memory and recipe.league_share:
             raise CambioError("the league is empty: set league_size or opponents")
@@ -35,7 +35,7 @@ class League:
         self._residents = [policy for policy in fixed if policy.stateful]
         self._visitors = [policy for policy in fixed if not policy.stateful]
         # The narrower mask saves many steps. A memory must also be shown the windows that it would skip.
-        self.needs_all_snaps = any(policy.guesses_snaps or policy.stateful for policy in fixed)
+        self.needs_all_snaps = any(policy.spec.snap_mask == "all" or policy.stateful for policy in fixed)
         share = recipe.league_share if size or fixed else 0
         self._spell = 1 if fixed or not share else min(int(1 / share), _LONGEST_WAIT)
         self.rows = np.arange(round(share * self._spell * recipe.num_envs))

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from cambio_env.agents.export import AnyTableExporter, Exporter
-from cambio_env.agents.loading import policy_for
-from cambio_env.agents.modules import ModulePolicy, evaluating
-from cambio_env.agents.training_range import TrainingRange
+from cambio_env.agents.any_table import TrainingRange
+from cambio_env.agents.loading import load_all
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import TorchPolicy, evaluating
+from cambio_env.networks.export import Exporter
 from cambio_env.selfplay.decisions import Store
 from cambio_env.selfplay.distributed import ProcessGroup
 from cambio_env.selfplay.house_network import HouseNetwork
@@ -49,13 +50,15 @@ class Learner:
             self.network = self._new_network().to(group.device)
             with evaluating(self.network):
                 self.network.try_out(self.setup)
-        opponents = [policy_for(each, self.setup) for each in supplied("opponents", recipe.opponents, self._given)]
+        opponents = load_all(supplied("opponents", recipe.opponents, self._given))
+        opponents = [each.at(replace(self.setup, snap_mask="all"), range(1, recipe.num_players)) for each in opponents]
         self._league = League(recipe, opponents, learner_has_memory=self.network.state_size > 0)
         precision = Precision(recipe, group.device)
         self._updater, store = Updater(self.network, recipe, group, precision), Store(precision.dtype)
         shaping = supplied_function("shaping", recipe.shaping, self._given)
         tables = tables_of(recipe)
-        self._setups = [setup for table in tables for setup in table.setups]
+        setups = [setup for table in tables for setup in table.setups]
+        self._range = TrainingRange.of(setups).model_dump() if recipe.reads_rules else None
         self._collectors = [
             Collector(recipe, each, self._league, self._updater.working, precision, store, shaping) for each in tables
         ]
@@ -88,12 +91,12 @@ class Learner:
         bounds = np.cumsum([collector.share for collector in self._collectors])[:-1]
         return self._collectors[np.searchsorted(bounds, self.updates * _GOLDEN % 1)]
 
-    def policy(self, name: str = "learner") -> ModulePolicy:
-        return self.network.playing(name, self.setup)
+    def policy(self, name: str = "learner") -> TorchPolicy:
+        policy = self.network.playing(name, self.setup)
+        policy.spec = policy.spec.replace(training_range=self._range)
+        return policy
 
     def exporter(self) -> Exporter:
-        if self.recipe.reads_rules:
-            return AnyTableExporter(self.policy(), TrainingRange.of(self._setups))
         return Exporter(self.policy())
 
     def provenance(self) -> dict[str, Any]:

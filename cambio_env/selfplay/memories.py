@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from cambio_env.agents.slots import Slots
 from cambio_env.encoding.layout import LAYOUTS, observation_size, standing_mask
 from cambio_env.engine.setup import Setup
+from cambio_env.networks.slots import Slots
 
 _SURE = 6.0  # a logit that all but opens a gate
 

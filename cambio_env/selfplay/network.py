@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.export import sample_decisions
-from cambio_env.agents.modules import ModulePolicy, device_of, own_state_size
-from cambio_env.agents.network import CardNetwork, check_factory, logits_and_values
+from cambio_env.agents.spec import Spec, options_of, table_for
 from cambio_env.encoding.house import encode_rules
 from cambio_env.encoding.layout import LAYOUTS, observation_size
 from cambio_env.engine.cards import NUM_KINDS
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import TorchPolicy, device_of, own_state_size, sample_decisions
+from cambio_env.networks.card import CardNetwork, check_factory, logits_and_values
 from cambio_env.selfplay.memories import new_memory
 from cambio_env.selfplay.privileged import PRIVILEGED_SIZE
 
@@ -43,8 +43,12 @@ class Trainable(nn.Module):
     OPTIONAL: frozenset[str] = frozenset()  # weights that a policy to start from may lack
     state_size = 0
 
-    def playing(self, name: str, setup: Setup) -> ModulePolicy:
-        return ModulePolicy(name, self, setup, state_size=self.state_size)
+    def playing(self, name: str, setup: Setup, **more: Any) -> TorchPolicy:
+        fields: dict[str, Any] = options_of(setup) | {"state_size": self.state_size} | more
+        if setup.obs_type == GLIMPSE:  # which `forget` does not reach
+            fields["forget"][0] = 0.0
+        policy: Any = TorchPolicy(name, self, Spec(**fields), trusted=True)
+        return policy.at(table_for([policy]))
 
     def unroll(self, inputs: Inputs) -> Outputs:
         raise NotImplementedError

@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cambio_env.agents.loading import import_object
-from cambio_env.agents.policy import has_policy_methods
-from cambio_env.agents.trained_on import is_model
+from cambio_env.agents.adapters import has_policy_methods
+from cambio_env.agents.loading import import_object, is_model
 from cambio_env.errors import CambioError, brief
 
 

@@ -1,10 +1,12 @@
 """Where the trainer uses bfloat16, in which a processor that has it multiplies matrices three or four times as fast."""
 
+from typing import Any
+
 import torch
 from llvmlite.binding import get_host_cpu_features
 
-from cambio_env.agents.modules import Module, private_copy
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import private_copy
 from cambio_env.selfplay.recipe import Recipe
 
 _ROWS = 32
@@ -21,7 +23,7 @@ class Precision:
         self.is_low = recipe.precision == "bfloat16" or (recipe.precision == "auto" and suits and is_native)
         self.dtype = torch.bfloat16 if self.is_low else torch.float32
 
-    def working_copy(self, network: Module) -> Module:
+    def working_copy(self, network: Any) -> Any:
         """The network that plays and gives gradients. It is quicker than autocast, which converts at every layer."""
         return private_copy(network).to(self.dtype) if self.is_low else network
 

@@ -7,8 +7,10 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
+from cambio_env.agents.loading import load, load_all
+from cambio_env.agents.spec import table_for
 from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
 from cambio_env.errors import CambioError, brief, unknown
 from cambio_env.files import PathLike, shipped
 from cambio_env.selfplay.own_code import label, same_code, supplied
@@ -18,6 +20,7 @@ from cambio_env.settings import CONFIG_VERSION, Settings
 MAX_ROLLOUT = 2**20
 FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory", "reads_rules")  # unless the recipe sets them
 _OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
+_TABLE = ("rules", "num_players", "episode", "forget")
 DRAWN = "random"  # among `houses`
 MAX_WORKERS = 64
 OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
@@ -37,7 +40,7 @@ class Recipe(Settings):
     episode: Literal["round", "match"] = Field(default="round", description="Single rounds or whole matches")
     reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
     snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
-    forget: float = Field(default=0.0, ge=0, le=1, description="As in the environments")
+    forget: float | list[float] = Field(default=0.0, description="As in the environments")
     obs_type: Literal["summary", "glimpse", "recall"] = Field(default="summary", description="What the learner reads")
     houses: dict[str, PositiveFloat] = Field(
         default={}, description="[Many houses](#many-houses) to train under, each with its weight"
@@ -118,7 +121,7 @@ class Recipe(Settings):
     @field_validator("rules", mode="before")
     @classmethod
     def _resolve(cls, rules: Any) -> Rules:
-        return Rules.from_fields(rules) if isinstance(rules, dict) else resolve_rules(rules)
+        return resolve_rules(rules)
 
     @field_validator("network", "shaping", "start_from", "teacher", "opponents", mode="before")
     @classmethod
@@ -213,7 +216,26 @@ def _spell_none(fields: Any) -> Any:
 def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A Recipe, a file, a shipped recipe's name, or the defaults; with changes."""
     fields = _fields(recipe, changes)
-    return Recipe.from_fields(_from_the_start(fields, changes) | fields)
+    fields = _own_table(fields, changes) | fields
+    resolved = Recipe.from_fields(_from_the_start(fields, changes) | fields)
+    if resolved.obs_type == GLIMPSE:
+        resolved.setup().check_none_forget(range(1 if resolved.league_share == 1 else resolved.num_players))
+    return resolved
+
+
+def _own_table(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """That of the policies that the recipe names."""
+    named = Recipe(**{name: fields[name] for name in fields.keys() & {"start_from", "teacher", "opponents"}})
+    start, teacher = (
+        getattr(named, name) and supplied(name, getattr(named, name), given) for name in ("start_from", "teacher")
+    )
+    start, teacher = (each if each is None else load(each) for each in (start, teacher))
+    opponents = load_all(supplied("opponents", named.opponents, given))
+    table = table_for(
+        [start, *opponents[:1]], others=[teacher, *opponents], **{name: fields[name] for name in fields.keys() & _TABLE}
+    )
+    forget = table.forget[0] if len(set(table.forget)) == 1 else list(table.forget)
+    return {name: getattr(table, name) for name in _TABLE} | {"forget": forget}
 
 
 def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
@@ -245,6 +267,8 @@ def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, 
     # A student with a memory has a network of another kind, and a recipe with many tables decides for itself.
     if not found["reads_rules"] or fields.get("obs_type", SUMMARY) != SUMMARY or fields.get("memory", "none") != "none":
         del found["reads_rules"]
+    if made and fields.get("obs_type", made.get("obs_type", SUMMARY)) == made.get("obs_type", SUMMARY):
+        found["snap_mask"] = made.get("snap_mask", partial.snap_mask)
     return found
 
 
@@ -261,7 +285,12 @@ def stored_recipe(path: PathLike) -> Recipe:
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
     """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
     budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
-    left_open = (*SMALL_STEPS, *((*GENTLE, *FROM_THE_START) if stored.start_from else ()))  # their defaults vary
+    left_open = (
+        *_TABLE,
+        "snap_mask",
+        *SMALL_STEPS,
+        *((*GENTLE, *FROM_THE_START) if stored.start_from else ()),
+    )  # their defaults vary
     defaults = {name: getattr(stored, name) for name in left_open}
     wanted = Recipe.from_fields(defaults | _fields(stored if recipe is None else recipe, budget | changes))
     same = {name for name in ("network", "shaping") if same_code(getattr(wanted, name), getattr(stored, name))}

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.modules import device_of, evaluating
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch.games import encode
 from cambio_env.encoding.house import encode_rules
@@ -16,6 +15,7 @@ from cambio_env.engine.moves import Verb
 from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
+from cambio_env.networks.adapters import device_of, evaluating
 from cambio_env.selfplay.advantages import LAST, Moment, Outcomes, advantages_of, outcomes_of
 from cambio_env.selfplay.decisions import Decisions, Store, reach_of
 from cambio_env.selfplay.houses import Table

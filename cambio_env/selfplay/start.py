@@ -1,11 +1,9 @@
 """Starting a network from the weights in a policy file."""
 
-import os
-
 import onnx
 import torch
 
-from cambio_env.agents.loading import PolicyLike, any_table_policy, names_a_file
+from cambio_env.agents.loading import FileSet, PolicyLike, load
 from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.setup import Setup
@@ -17,9 +15,9 @@ _PREFIX = "module."  # of a network's weights, in a policy file
 
 def start_file(start: PolicyLike, setup: Setup) -> FilePolicy | None:
     """The policy file that a run starts from, whatever table it is for. None for any other kind of policy."""
-    if isinstance(start, str | os.PathLike) and names_a_file(os.fspath(start)):
-        return any_table_policy(os.fspath(start), setup)
-    return start if isinstance(start, FilePolicy) else None
+    found = load(start)
+    found = found.nearest(setup) if isinstance(found, FileSet) else found
+    return found if isinstance(found, FilePolicy) else None
 
 
 def is_same_kind(file: FilePolicy, network: str | None, setup: Setup) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.state import NOBODY, RULES, Array
@@ -30,7 +30,7 @@ class TrainingGames(Games):
             self.states["rules"][rows] = self._rules[self.houses[rows]]
         super()._deal(rows)
 
-    def admit(self, policies: Iterable[Policy]) -> None:
+    def admit(self, policies: Iterable[Agent]) -> None:
         """Before the first move: deal the same games again, in a form that these policies can read."""
         self.prepare_for(policy.obs_type for policy in policies)
         self.start(self.states["seed"].copy())

@@ -1,13 +1,14 @@
 """Who teaches the learner, and when: a policy to start from is imitated first, and a `teacher` joins late."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.loading import check_seat, policy_for
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.loading import load
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import Seating
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.errors import CambioError
@@ -28,26 +29,26 @@ class Tutor:
     def __init__(self, recipe: Recipe, collector: Collector, given: Mapping[str, Any]) -> None:
         self._recipe, self._collector, self._given = recipe, collector, given
         self.imitation = Imitation.NONE
-        self._late_teacher = None if recipe.teacher is None else self._checked(self._policy("teacher"))
+        self._late_teacher = (
+            None if recipe.teacher is None else self._checked(load(supplied("teacher", recipe.teacher, given)))
+        )
 
-    def _policy(self, field: str) -> Policy:
-        return policy_for(supplied(field, getattr(self._recipe, field), self._given), self._recipe.setup())
-
-    def _checked(self, teacher: Policy) -> Policy:
+    def _checked(self, teacher: Agent) -> Agent:
         if teacher.stateful or teacher.obs_type != SUMMARY:
             raise CambioError(
                 "a teacher joins in the middle of episodes, so it must read the summary and keep no memory"
             )
         if not self._collector.is_own_house.any():
             raise CambioError("a teacher teaches only under the run's rules and num_players: add those to its tables")
-        return teacher
+        return teacher.at(self._recipe.setup())
 
     def begin_imitation(self) -> None:
         if self._recipe.has_many_tables:
             raise CambioError(
                 f"with houses or table_sizes, start_from needs weights that fit: {self._recipe.start_from} has none"
             )
-        teacher = self._policy("start_from")
+        teacher = load(supplied("start_from", self._recipe.start_from, self._given))
+        teacher = teacher.at(replace(self._recipe.setup(), snap_mask=self._collector.games.setup.snap_mask))
         self._collector.games.admit([teacher])
         self._seat(teacher)
         self.imitation = Imitation.UNDER_WAY
@@ -62,8 +63,7 @@ class Tutor:
         if collector.teacher is not None:
             collector.teacher.reseed(collector.teacher.policies, rng)
 
-    def _seat(self, teacher: Policy) -> None:
+    def _seat(self, teacher: Agent) -> None:
         recipe, games = self._recipe, self._collector.games
-        check_seat(teacher, games.setup)
         self._collector.teacher = Seating(recipe.num_envs, recipe.num_players, [teacher], recipe.seed)
         self._collector.seat_teacher(games.rows)

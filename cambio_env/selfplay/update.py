@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from cambio_env.agents.modules import MASKED
 from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.state import Array
+from cambio_env.networks.adapters import MASKED
 from cambio_env.selfplay.advantages import LAST
 from cambio_env.selfplay.decisions import Decisions
 from cambio_env.selfplay.distributed import ProcessGroup

@@ -99,7 +99,7 @@ def test_house_rules_get_the_nearest_champion_with_a_warning():
 
 
 def test_a_table_without_a_file_is_refused():
-    with pytest.raises(CambioError, match="no policy file of champion-match-v1 for 3 players"):
+    with pytest.raises(CambioError, match="champion-match: it is for 2 players, not 3"):
         load_policy("champion-match", num_players=3)
 
 

@@ -78,15 +78,9 @@ def metadata(path):
 def test_a_recurrent_file_plays_as_its_module(cell, size, tmp_path):
     torch.manual_seed(0)
     module, path = Recurrent(cell(8, 8)), tmp_path / "mine.onnx"
-    export_policy(module, path, state_size=size, deterministic=True)
-    assert (metadata(path)["version"], metadata(path)["state_size"]) == (2, size)
+    export_policy(module, path, snap_mask="all", state_size=size, deterministic=True)
+    assert (metadata(path)["version"], metadata(path)["state_size"]) == (3, size)
     assert evaluate(path, deals=15).margin == evaluate(ResetTwin(module, size), deals=15).margin
-
-
-def test_a_file_with_no_state_stays_version_1(tmp_path):
-    export_policy(torch.nn.Linear(711, 77), tmp_path / "plain.onnx")
-    assert metadata(tmp_path / "plain.onnx").keys() == metadata(DATA / "policy_v1.onnx").keys()
-    assert metadata(tmp_path / "plain.onnx")["version"] == 1
 
 
 class Drifting(Tally):
@@ -109,7 +103,7 @@ class NoState(torch.nn.Module):
         (Tally(), 0, "give a state_size"),
         (Tally(), 1, r"states of shape \(64, 1\), not \(64, 3\)"),
         (NoState(), 2, "must return logits and states"),
-        (Tally(), -1, "state_size must be from 0"),
+        (Tally(), -1, "state_size should be greater than or equal to 0"),
     ],
 )
 def test_a_wrong_recurrent_module_is_refused(module, size, message, tmp_path):
@@ -118,13 +112,14 @@ def test_a_wrong_recurrent_module_is_refused(module, size, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_act_plays_one_game_and_reset_forgets_it():
-    policy, twin = load_policy(FILE), ResetTwin()
+def test_act_keeps_a_state_for_each_seat_and_reset_forgets_them():
+    policy, twins = load_policy(FILE), [ResetTwin(), ResetTwin()]
     for seed in range(5):
-        policy.reset(), twin.reset()
+        for each in (policy, *twins):
+            each.reset()
         game = Game(seed=seed)
         while (seat := game.current_player) is not None:
-            move = twin.act(game.observe(seat))
+            move = twins[seat].act(game.observe(seat))
             assert policy.act(game.observe(seat)) == move
             game.play(move)
 
@@ -145,7 +140,7 @@ def test_a_tournament_takes_a_file_with_state():
 
 def test_each_seat_has_its_own_state_sees_forced_moves_and_starts_each_episode_at_zero():
     games, policy = Games(Setup.of(Rules(hand_size=1, opening_peek=1), 3), 1, seed=3), Counting()
-    seating, forced = Seating(1, 3, [policy]), []
+    seating, forced = Seating(1, 3, [load_policy(policy, games.setup.rules, 3)]), []
 
     def watch(rows, actions):
         movers.append(games.seats.item())

@@ -171,7 +171,7 @@ def test_a_module_is_a_policy_and_is_left_as_it_was(tmp_path):
 
 def test_a_module_with_a_state_size_has_a_memory():
     module = Tally()
-    module.state_size = STATE_SIZE
+    module.state_size, module.snap_mask = STATE_SIZE, "all"
     policy = load_policy(module)
     policy.deterministic = True
     assert evaluate(policy, deals=10).margin == evaluate(DATA / "policy_v2.onnx", deals=10).margin
@@ -205,10 +205,11 @@ def test_the_card_network_fits_any_table_and_tells_shed_from_swap(players, max_h
     assert not torch.equal(swap, shed)
 
 
+@pytest.mark.filterwarnings("ignore:.*other rules")
 def test_a_zip_makes_exchanges_only_if_it_is_said_to_know_them(tmp_path):
     MaskablePPO("MlpPolicy", CambioVecEnv(2), **BRIEF).save(tmp_path / "m.zip")
     sheds = slice(21, 29)
-    with pytest.warns(UserWarning, match="will make no exchanges"):
+    with pytest.warns(UserWarning, match="does not know exchanges, and will make none"):
         assert (
             not load_policy(f"{tmp_path}/m.zip:tanh,all", "cabo")
             .probabilities(*decisions(rules="cabo"))[:, sheds]

@@ -22,7 +22,7 @@ def exported(tmp_path_factory):
     torch.manual_seed(0)
     module = torch.nn.Sequential(torch.nn.Linear(711, 8), torch.nn.Tanh(), torch.nn.Linear(8, 77))
     path = tmp_path_factory.mktemp("policies") / "mlp.onnx"
-    export_policy(module, path, training={"note": "untrained"})
+    export_policy(module, path, snap_mask="all", training={"note": "untrained"})
     return module, path
 
 
@@ -103,7 +103,7 @@ def test_a_truncated_file_is_refused(exported, tmp_path, share):
         ({}, {"num_players": 3}, "for 2 players, not 3"),
         ({}, {"rules": Rules(max_hand=6)}, "for max_hand 8, not 6"),
         ({"observation_version": 7}, {}, "observation version 7"),
-        ({"version": 3}, {}, "policy file version 3 is unknown"),
+        ({"version": 4}, {}, "policy file version 4 is unknown"),
         ({"version": 2, "obs_type": "smell"}, {}, "it reads the observation 'smell', which this release cannot"),
         ({"version": 2, "reads_rules": True}, {}, "it reads the rules, so the last axes of its inputs must be"),
         ({"version": 2, "state_size": 4}, {}, "its inputs and outputs are"),
@@ -183,13 +183,16 @@ class TestMaskablePpoZip:
         assert found == pytest.approx(expected.detach().numpy(), abs=1e-5)
         assert found != pytest.approx(load_policy(f"{path}:tanh,all").probabilities(observations, masks), abs=1e-3)
 
-    @pytest.mark.parametrize("options", ["", ":relu", ":all", ":relu,tanh,all"])
-    def test_asks_for_what_the_weights_cannot_tell(self, saved, options):
-        with pytest.raises(CambioError, match=r"do not tell the activation .* write .*model\.zip:tanh,all"):
+    @pytest.mark.parametrize(
+        ("options", "message"),
+        [(":relu,tanh", "one activation, not both relu and tanh"), (":rellu", "Did you mean 'relu'")],
+    )
+    def test_refuses_a_suffix_that_makes_no_sense(self, saved, options, message):
+        with pytest.raises(CambioError, match=message):
             load_policy(f"{saved[1]}{options}")
 
     def test_refuses_another_table_size(self, saved):
-        with pytest.raises(CambioError, match=r"sizes \(711, 77\); this table's are \(1019, 101\)"):
+        with pytest.raises(CambioError, match="it is for 2 players, not 3"):
             load_policy(f"{saved[1]}:relu,all", num_players=3)
 
     def test_runs_no_code_hidden_among_the_weights(self, tmp_path):
@@ -245,8 +248,7 @@ def test_a_file_that_predates_exchanges_says_so_and_makes_none():
     )  # after a snap, it may
 
 
-def test_a_file_for_later_rules_is_version_2_and_may_exchange(tmp_path):
+def test_a_file_for_later_rules_may_exchange(tmp_path):
     export_policy(torch.nn.Linear(711, 77), tmp_path / "cabo.onnx", rules="cabo")
     policy, (observations, masks) = load_policy(tmp_path / "cabo.onnx", "cabo"), decisions(rules="cabo")
-    assert policy.metadata.version == 2
     assert np.array_equal(policy.probabilities(observations, masks) > 0, masks)

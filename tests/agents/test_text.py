@@ -24,8 +24,8 @@ from cambio_env import (
     tournament,
     write_report,
 )
-from cambio_env.agents.logged_games import LoggedGames
-from cambio_env.agents.replies import find_move
+from cambio_env.agents.llm.logged_games import LoggedGames
+from cambio_env.agents.llm.replies import find_move
 from cambio_env.engine.moves import moves_for
 from cambio_env.engine.setup import Setup
 from cambio_env.game.episode import Episode
@@ -113,10 +113,10 @@ def test_the_prompt_has_the_rules_in_force_and_the_position(memory):
 @pytest.mark.parametrize(("episode", "memory"), [("round", True), ("match", False)])
 def test_an_evaluation_sends_the_prompts_that_a_game_would(episode, memory):
     rules, batched, by_hand = Rules(max_rounds=2, max_turns=3), Model(erratic=True), Model(erratic=True)
-    evaluate(TextPolicy(batched, memory=memory), "greedy", deals=2, rules=rules, episode=episode, forget=0.2)
+    evaluate(TextPolicy(batched, memory=memory), "greedy", deals=2, rules=rules, episode=episode, forget=0.2 * memory)
     text, greedy = TextPolicy(by_hand, memory=memory), load_policy("greedy", rules)
     for deal, seat in np.ndindex(2, 2):
-        played = Episode(Setup.of(rules, episode=episode, forget=0.2), deal)
+        played = Episode(Setup.of(rules, episode=episode, forget=0.2 * memory), deal)
         while (mover := played.current_player) is not None:
             played.play(text.choose(played.game) if mover == seat else greedy.act(played.observe(mover)))
     assert sorted(batched.prompts) == sorted(by_hand.prompts)
@@ -248,7 +248,7 @@ def test_the_command_prints_the_finished_deals(monkeypatch):
     deals = json.loads(ran.out)["deals"]
     assert (ran.code, json.loads(ran.out)["margin"]) == (2, evaluate(Caller(), deals=deals).margin)
     assert ran.err.splitlines() == [
-        f"Stopped after {deals} of 8 deals. These are their figures.",
+        f"Stopped after {deals} deals. These are their figures.",
         "error: policy tests.players:model failed: TimeoutError: no answer",
     ]
 

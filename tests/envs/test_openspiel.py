@@ -13,7 +13,6 @@ import pytest
 import tomli_w
 
 from cambio_env import CambioError, Game, IllegalMove, Phase, Policy, Rules, load_policy
-from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.engine.cards import FACE_NAMES, KINDS, NUM_SUITS
 from tests.helpers import deck_of, house_rules, lively_move, only
 
@@ -288,9 +287,15 @@ def test_a_missing_extra_is_one_line():
     assert error.endswith("this needs pyspiel: install cambio-env with its extra, as cambio-env[openspiel]\n")
 
 
-class Leaning(NetworkPolicy):
-    def logits(self, observations, masks):
-        return np.log(np.arange(1, masks.shape[1] + 1, dtype=np.float32))[None]
+class Leaning:
+    """It is no `Policy`."""
+
+    def act(self, observed):
+        return int(observed["action_mask"].argmax())
+
+    def probabilities(self, observations, masks):
+        weights = masks * np.arange(1, masks.shape[1] + 1)
+        return weights / weights.sum(axis=1, keepdims=True)
 
 
 class Fickle(Policy):
@@ -308,7 +313,7 @@ class Remembering(Fickle):
 
 def test_policies_keep_their_probabilities(load):
     game = load("tiny")
-    state, network = after(game, TINY_DEAL), Leaning("leaning", game.setup, 0)
+    state, network = after(game, TINY_DEAL), load_policy(Leaning())
     assert OpenSpielPolicy(game, "random").action_probabilities(state) == {0: 0.5, 2: 0.5}
     assert OpenSpielPolicy(game, network).action_probabilities(state) == pytest.approx({0: 0.25, 2: 0.75})
     network.deterministic = True

@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -183,8 +184,7 @@ def test_bad_opponents_are_named(opponents, message):
 @pytest.mark.parametrize("options", [{"num_players": 3, "episode": "match"}, {"rules": "cabo", "obs_type": "glimpse"}])
 def test_counter_plays_on_in_compiled_code_just_as_when_it_is_asked(options):
     table = {name: options[name] for name in options.keys() & {"rules", "num_players"}}
-    asked = cambio_env.load_policy("counter", **table)
-    asked.act_batch = mock.Mock(wraps=asked.act_batch)
+    asked = SimpleNamespace(act_batch=mock.Mock(wraps=cambio_env.load_policy("counter", **table).act_batch))
     quick, slow = (CambioVectorEnv(20, opponents=each, **options) for each in ("counter", asked))
     assert np.array_equal(quick.reset(seed=1)[0], slow.reset(seed=1)[0])
     rng = np.random.default_rng(0)

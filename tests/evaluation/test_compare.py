@@ -55,7 +55,8 @@ def test_groups_are_named_by_what_differs_and_compared_over_seeds():
         "width=8, opponents=['counter']   width=8, opponents=['random']    +0.00 ± 2.27   could be the seeds",
         "width=8, opponents=['counter']   width=16, opponents=['random']   -4.00 ± 2.27   worse",
         "",
-        "Margins are against counter, as each run last logged them. Each ± is a 95% interval over seeds.",
+        "Margins are against counter, as each run last logged them: per match, 2 players, stick rules, "
+        "forget 0.1, 0.1. Each ± is a 95% interval over seeds.",
         "note: the intervals are not widened for their number: about 1 in 20 misses by chance",
     ]
 

@@ -205,16 +205,20 @@ def test_the_worst_losses_are_kept_as_records(tmp_path):
     assert "is not empty" in cambio("eval", "greedy", "--deals", 30, "--save-games", tmp_path / "lost").err
 
 
-def test_the_json_is_that_of_version_1():
-    printed = json.loads(cambio("eval", "counter", "--against", "greedy", "--deals", 20, "--seed", 3, "--json").out)
-    stored = json.loads((DATA / "result_v1.json").read_text())
-    assert printed.pop("rules") == stored.pop("rules")
-    assert printed == {name: pytest.approx(value) for name, value in stored.items()}
-
-
-def test_a_policy_loaded_for_other_rules_brings_a_warning():
-    with pytest.warns(UserWarning, match="policy counter was loaded for other rules: values$"):
-        evaluate(load_policy("counter"), "greedy", deals=2, rules="kings-ten")
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [
+        ("result_v1.json", "--against greedy --deals 20 --seed 3"),
+        ("result_v1_mixed.json", "--against greedy --against counter --deals 4 --rules cabo --forget 0.1"),
+    ],
+)
+def test_the_json_has_all_that_a_stored_result_has_and_always_the_same_keys(file, arguments):
+    printed = json.loads(cambio("eval", "counter", *arguments.split(), "--json").out)
+    stored = json.loads((DATA / file).read_text())
+    assert printed.keys() == stored.keys() | {"opponents", "forget", "text_counts", "notes"}
+    assert Rules(**printed["rules"]) == Rules(**stored.pop("rules"))
+    assert printed["rules"].keys() == Rules.model_fields.keys()
+    assert {name: printed[name] for name in stored} == {name: pytest.approx(value) for name, value in stored.items()}
 
 
 def test_a_failure_to_reseed_names_the_policy():

@@ -32,7 +32,7 @@ def test_a_last_move_is_charged_what_it_costs():
     assert found.costs[0]["drawn"] == (1, 1, 10, (10, 10))
     assert found.costs[0]["total"] == (2, 1, 10, (10, 10))
     assert [each.verdict for each in found.worst] == found.moves[1:]
-    assert str(found).splitlines()[1:8] == [
+    assert str(found).splitlines()[3:10] == [
         "                         decisions  disputed      points lost",
         "draw, take or call            1.00      0.00     +0.00 ± 0.00",
         "the drawn or taken card       1.00      1.00    +10.00 ± 0.00",
@@ -188,7 +188,10 @@ def test_the_command_reviews_a_policy_and_then_a_game_that_it_saved(tmp_path):
     assert {move["seat"] for move in found["moves"]} == {verdict.seat}
     assert list(verdict[:5]) in [list(move.values())[:5] for move in found["moves"]]
     other = cambio("review", path, *options, "--seat", 1 - verdict.seat).out
-    assert other.startswith(f"Seat {1 - verdict.seat} (counter), compared with the moves of counter")
+    assert other.startswith(
+        "One round, 2 players, standard rules.\n\n"
+        f"Seat {1 - verdict.seat} (counter), compared with the moves of counter"
+    )
 
 
 def test_the_reports_hold_the_costs_and_the_worst_moves(tmp_path):

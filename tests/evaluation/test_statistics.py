@@ -63,7 +63,7 @@ def test_a_policy_that_wins_every_game_has_no_highest_rating(tmp_path):
     assert standings.ratings[0].rating_ci == (low, math.inf)
     assert list(map(in_words, standings.ratings)) == ["+382 (+188 or more)", "-382 (-188 or less)"]
     assert json.loads(json.dumps(standings.to_dict(), allow_nan=False))["ratings"][0]["rating_ci"] == [low, None]
-    assert standings.to_csv().splitlines()[1].endswith(",inf,1")
+    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,")
     write_report(standings, tmp_path / "report.html")
     assert ">+382 (+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

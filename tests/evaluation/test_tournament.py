@@ -31,13 +31,13 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @pytest.fixture
 def blocks_played(monkeypatch):
-    played, play_block = [], module.play_block
+    played, block = [], module.Block
 
     def spy(setup, players, *rest):
         played.append(tuple(player.name for player in players))
-        return play_block(setup, players, *rest)
+        return block(setup, players, *rest)
 
-    monkeypatch.setattr(module, "play_block", spy)
+    monkeypatch.setattr(module, "Block", spy)
     return played
 
 
@@ -158,10 +158,8 @@ def test_another_file_is_not_taken_for_a_journal(tmp_path, text):
 
 
 def test_workers_are_sent_the_loaded_policy(monkeypatch):
-    lock, policy_for = threading.Lock(), entrants.policy_for
-    monkeypatch.setattr(
-        entrants, "policy_for", lambda given, *rest: policy_for(Idler() if given is lock else given, *rest)
-    )
+    lock, load = threading.Lock(), entrants.load
+    monkeypatch.setattr(entrants, "load", lambda given: load(Idler() if given is lock else given))
     assert tournament([lock, "greedy"], deals=2, workers=2) == tournament([Idler(), "greedy"], deals=2, workers=1)
 
 
@@ -240,16 +238,14 @@ def test_the_heat_map_says_less_in_each_cell_as_it_grows(tmp_path, count, size, 
 
 def test_a_report_states_the_house_rules_and_the_warnings(tmp_path):
     rules = Rules.preset("stick", score_limit=50, values={"red_king": 10})
-    with pytest.warns(UserWarning, match="policy counter was loaded for other rules"):
-        standings = tournament(
-            [load_policy("counter", "stick"), Caller()], deals=20, rules=rules, forget=0.1, workers=1
-        )
+    with pytest.warns(UserWarning, match="policy champion-v1 was trained under other rules"):
+        standings = tournament(["champion-v1", Caller()], deals=20, rules=rules, forget=0.1, workers=1)
     write_report(standings, "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "The rules are stick, except that score_limit = 50, values.red_king = 10." in page
     assert "2 x red King   10 points" in page
-    assert "Rates of forgetting: 0.1 for the row" in page
-    assert "<li>Policy counter was loaded for other rules: score_limit, values</li>" in page
+    assert "Rates of forgetting: 0.1 for champion-v1, 0.1 for Caller." in page
+    assert "<li>Policy champion-v1 was trained under other rules: score_limit, values</li>" in page
     assert "<li>About Caller: it nearly always calls on its first turn." in page
 
 

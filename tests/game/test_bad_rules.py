@@ -89,7 +89,7 @@ def test_an_unknown_preset_gets_the_nearest_name(reader):
 
 
 @pytest.mark.parametrize("reader", [Game, Rules.from_file])
-@pytest.mark.parametrize("rules", [None, 10**6, {"snap": "off"}])
+@pytest.mark.parametrize("rules", [None, 10**6, ["stick"], {1: 2}])
 def test_rules_of_the_wrong_type(reader, rules):
     with pytest.raises(CambioError, match=f"not {re.escape(repr(rules))}"):
         reader(rules)

@@ -158,7 +158,8 @@ def test_a_card_that_has_been_through_the_deck_cannot_be_followed():
 def test_a_batch_shows_what_single_matches_do(obs_type, threads):
     rng = random.Random(obs_type)
     for _ in range(3):
-        (rules, players), options = house_rules(rng), {"episode": "match", "obs_type": obs_type, "forget": 0.2}
+        (rules, players), options = house_rules(rng), {"episode": "match", "obs_type": obs_type}
+        options["forget"] = 0.2 * (obs_type == "recall")
         batch = Batch(2, players, [1, 2], rules=rules, threads=threads, **options)
         singles = [Episode(Setup.of(rules, players, **options), seed) for seed in (1, 2)]
         for _ in range(120):

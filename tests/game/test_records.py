@@ -107,25 +107,30 @@ def test_the_stored_version_1_record(form):
     game = Game.replay(form(STORED))
     assert (hands_of(game), game.view(0).pile) == ("AH AS 2S | - 4S", ["3S", "JS", "6S"])
     assert (game.scores, game.winners, game.totals, game.view(0).caller) == ([4, 14], [0], [16, 11], 1)
-    assert game.record() == STORED
+    assert json.loads(game.record()) == as_written_now(STORED)
+
+
+def as_written_now(stored):
+    fields = json.loads(stored)
+    return fields | {"version": 3, "rules": Rules().model_dump() | fields["rules"]}
 
 
 def test_the_stored_version_2_record():
     stored = (DATA / "record_v2.json").read_text()
     game = Game.replay(stored)
     assert (hands_of(game), game.scores, game.totals) == ("- AS | 3S 4S", [0, 7], [10, 50])
-    assert (game.record(), json.loads(stored)["version"]) == (stored, 2)
+    assert (json.loads(game.record()), json.loads(stored)["version"]) == (as_written_now(stored), 2)
 
 
 def test_the_stored_version_3_record():
     stored = (DATA / "record_v3.json").read_text()
     game, labels = Game.replay(stored), {"players": ("Zoë", "<b>counter</b>"), "focus_seat": 1, "focus_move": 2}
-    assert (game.record(**labels), game.record()) == (stored, STORED)
+    assert [json.loads(game.record(**labels)), json.loads(game.record())] == [*map(as_written_now, (stored, STORED))]
     assert json.loads(stored) == json.loads(STORED) | labels | {"version": 3, "players": ["Zoë", "<b>counter</b>"]}
 
 
 def test_a_record_holds_only_the_labels_given():
-    assert json.loads(Game.replay(STORED).record(focus_seat=0)) == json.loads(STORED) | {"version": 3, "focus_seat": 0}
+    assert json.loads(Game.replay(STORED).record(focus_seat=0)) == as_written_now(STORED) | {"focus_seat": 0}
 
 
 def test_the_stored_record_part_way():

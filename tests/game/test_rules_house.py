@@ -182,10 +182,9 @@ def test_cabos_deck_runs_from_0_to_13():
     assert finished("JK AS | JH KS", preset="cabo").scores == [0, 24]
 
 
-def test_later_fields_are_written_only_when_in_use():
-    assert not set(LATER) & set(Rules(earliest_call=0).model_dump())
+def test_every_field_is_written():
     cabo = Rules.preset("cabo")
-    assert [name for name in json.loads(cabo.model_dump_json()) if name in LATER] == LATER[2:]
+    assert [name for name in json.loads(Rules().model_dump_json()) if name in LATER] == LATER
     assert Rules(**cabo.model_dump()) == cabo
 
 

@@ -20,7 +20,7 @@ def test_the_presets():
         **{"snap_sheds": True, "after_call": "stops", "call_won_points": 0, "call_lost_points": 0},
         **{"tie_break": "cards", "score_limit": None, "max_rounds": 5},
     }
-    tables = {"values", "powers", "counts"}
+    tables = {*Rules.model_fields} - standard.keys()  # the house rules have tests of their own
     assert Rules().model_dump(exclude=tables) == standard
     assert Rules.preset("stick").model_dump(exclude=tables) == stick
     assert Rules.preset("stick").model_dump(include=tables) == Rules().model_dump(include=tables)

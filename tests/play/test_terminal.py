@@ -109,7 +109,7 @@ def test_cabo_is_played_in_numbers_with_exchanges_and_late_calls(monkeypatch, ca
     lines = iter(["help", "draw", "shed 0", "1", "table", "call"])
     monkeypatch.setattr(builtins, "input", lambda prompt: next(lines))
     game = table("QS QH JK KS | AH 2H 3H JH", "8C 6C 5C", "cabo", call_when="after_turn")
-    monkeypatch.setattr("cambio_env.play.terminal.Game", lambda *_: game)
+    monkeypatch.setattr("cambio_env.play.terminal.Game", lambda *_, **__: game)
     play([Idle()], rules=game.rules, memory_aid=True)
     output = capsys.readouterr().out
     for expected in [
@@ -153,7 +153,7 @@ def test_leaving_is_clean(typing, cambio, leaving):
 
 def test_a_match_adds_up_its_rounds(typing, capsys):
     typing()
-    play([Idle()], rules=Rules(max_rounds=3, score_limit=None), match=True, seed=SEED)
+    play([Idle()], rules=Rules(max_rounds=3, score_limit=None), episode="match", seed=SEED)
     output = capsys.readouterr().out
     rounds = [list(map(int, pair)) for pair in re.findall(r"Scores: You: (-?\d+), Player 1: (-?\d+)", output)]
     own, other = map(sum, zip(*rounds, strict=True))

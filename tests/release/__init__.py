@@ -1,5 +1,5 @@
-"""What release 0.1.0 promised: its names, its seeded results and its files.
+"""What users may rely on: the names in the docs, the engine's seeded games, and the files that they have stored.
 
 These tests reach the package only as users do, so its insides may move. If one fails, mend the code: the expected
-values and the stored files came from that release, and making them anew would hide the break.
+values and the stored files came from releases, and making them anew would hide the break.
 """

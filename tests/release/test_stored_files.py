@@ -1,15 +1,13 @@
 """The files that users already have still work. The stored record, rules and result have tests beside their code."""
 
 import csv
-import importlib.util
 import json
 import shutil
-import signal
 import sys
 import zipfile
-from unittest import mock
+from pathlib import Path
 
-import cloudpickle
+import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
@@ -19,11 +17,15 @@ from cambio_env.agents.loading import ALIASES
 from cambio_env.envs.sb3 import CambioVecEnv
 from tests.release.helpers import DATA, RESULTS, positions
 
-SCRIPTS = DATA / "training_v1"  # a user's copies of the released scripts, with the model.zip that they wrote
 TOURNAMENTS = {
     "rounds": {"policies": ["random", "greedy", "counter", "search", "champion", "mine.onnx"]},
     "matches": {"policies": ["greedy", "champion"], "num_players": 3, "episode": "match"},
     "stick": {"policies": ["counter", "random"], "rules": "stick"},
+}
+LATER_TOURNAMENTS = {
+    "cabo": {"policies": ["counter", "champion-v2", "search:greedy"], "rules": "cabo"},
+    "forget": {"policies": ["greedy", "mine.onnx"], "forget": [0.3, 0.0]},
+    "zip": {"policies": ["sb3_mlp.zip:elu,remembered", "counter"], "rules": "stick", "forget": 0.1},
 }
 
 
@@ -70,22 +72,60 @@ def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     assert legal_probabilities("run", "stick") == pytest.approx(RESULTS["run"]["probabilities"], abs=2e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*other rules")
+@pytest.mark.parametrize("case", LATER_TOURNAMENTS)
+def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
+    shutil.copy(DATA / "policy_v2.onnx", "mine.onnx")
+    shutil.copy(DATA / "sb3_mlp.zip", tmp_path)
+    journal = Path(shutil.copy(DATA / "journal_v2_entrants.jsonl", tmp_path))
+    standings = cambio_env.tournament(**LATER_TOURNAMENTS[case], deals=2, seed=1, workers=1, journal=journal)
+    assert [result.margin for result in standings.played] == RESULTS["journal"][case]
+    assert journal.read_bytes() == (DATA / journal.name).read_bytes()  # a pairing that is played adds a line
+
+
+@pytest.mark.parametrize("name", ["run_memory", "run_gru", "run_houses", "run_league"])
+def test_a_run_with_a_memory_or_many_houses_resumes(name):
+    shutil.copytree(DATA / name, "run")
+    with np.load("run/checkpoint.npz") as stored:
+        history = json.loads(stored["facts"].tobytes())["history"]
+    assert cambio_env.train(out="run", resume=True, quiet=True).steps == 1024
+    rows = list(csv.DictReader(Path("run/metrics.csv").read_text().splitlines()))
+    assert [int(row["steps"]) for row in rows] == [256, 512, 768, 1024]
+    assert [float(row["seconds"]) for row in rows[:2]] == [row["seconds"] for row in history]
+
+
+def test_a_run_that_read_glimpses_under_forget_is_measured_as_it_played():
+    result = cambio_env.evaluate(DATA / "run_memory", deals=2)
+    assert "2 players, 2 deals, memory-easy rules, forget 0.0, 0.2\n" in str(result)
+
+
+@pytest.mark.parametrize("name", ["sb3_card.zip", "sb3_mlp.zip"])
+@pytest.mark.parametrize("opened", [str, MaskablePPO.load])
+def test_a_saved_sb3_model_has_its_table_and_its_probabilities(name, opened):
+    assert legal_probabilities(opened(DATA / name), "stick") == pytest.approx(RESULTS["probabilities"][name], abs=1e-4)
+    assert "2 deals, stick rules, forget 0.3, 0.0\n" in str(cambio_env.evaluate(opened(DATA / name), deals=2))
+
+
+@pytest.mark.parametrize("opened", [str, MaskablePPO.load])
+def test_a_saved_sb3_model_that_lacks_its_statistics_is_refused(opened):
+    with pytest.raises(cambio_env.CambioError, match=r"load it with env=VecNormalize\.load"):
+        cambio_env.evaluate(opened(DATA / "sb3_normalized.zip"))
+
+
 def python_of_the_model():
     """The stored model's system_info.txt is cut down to this, so that it describes no machine."""
-    with zipfile.ZipFile(SCRIPTS / "model.zip") as archive:
+    with zipfile.ZipFile(DATA / "sb3_script.zip") as archive:
         return tuple(map(int, archive.read("system_info.txt").split()[-1].split(b".")))
 
 
 @pytest.mark.skipif(sys.version_info[:2] != python_of_the_model(), reason="model.zip holds one Python's bytecode")
-def test_the_scripts_model_loads_alone_and_plays_and_learns(monkeypatch):
+def test_the_scripts_model_loads_alone_and_plays_and_learns():
     """Its pickles name classes of the package by module, so those must stay importable and take their old state."""
-    for name in ("common", "sb3_maskable_ppo"):
-        monkeypatch.setitem(sys.modules, name, None)  # a user needs neither script to load it
-    model = MaskablePPO.load(SCRIPTS / "model.zip", device="cpu")
+    model = MaskablePPO.load(DATA / "sb3_script.zip", device="cpu")
     observations, masks = positions()
     with torch.no_grad():
         probabilities = model.policy.get_distribution(torch.from_numpy(observations), masks).distribution.probs.numpy()
-    assert probabilities[masks == 1].tolist() == pytest.approx(RESULTS["probabilities"]["model.zip"], abs=1e-4)
+    assert probabilities[masks == 1].tolist() == pytest.approx(RESULTS["probabilities"]["sb3_script.zip"], abs=1e-4)
 
     class Player:
         def act_batch(self, observations, masks):
@@ -95,23 +135,3 @@ def test_the_scripts_model_loads_alone_and_plays_and_learns(monkeypatch):
     model.set_env(CambioVecEnv(model.n_envs, snap_mask="remembered", illegal="raise"))
     before = model.num_timesteps
     assert model.learn(1, reset_num_timesteps=False).num_timesteps > before
-
-
-def test_a_copy_of_the_released_script_still_trains(tmp_path, monkeypatch):
-    """It leans on more of the package than its imports show."""
-    modules = {}
-    for name in ("common", "sb3_maskable_ppo"):
-        spec = importlib.util.spec_from_file_location(name, SCRIPTS / f"{name}.py")
-        modules[name] = importlib.util.module_from_spec(spec)
-        monkeypatch.setitem(sys.modules, name, modules[name])
-        with mock.patch.object(cloudpickle, "register_pickle_by_value"):  # it would outlast the test
-            spec.loader.exec_module(modules[name])
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    # Its default recipe is the installed package's, so that file must keep to the fields that the copy knows.
-    recipe = modules["common"].PoolRecipe.from_file(modules["common"].shipped("configs") / "recipes/sb3.toml")
-    small = {"minutes": 1e-9, "num_envs": 4, "n_steps": 8, "batch_size": 32, "snapshot_every": 1, "eval_deals": 2}
-    model = modules["sb3_maskable_ppo"].train(recipe.replace(**small), tmp_path / "run")
-    observations, masks = positions()
-    with torch.no_grad():
-        expected = model.policy.get_distribution(torch.from_numpy(observations), masks).distribution.probs.numpy()
-    assert legal_probabilities("run") == pytest.approx(expected[masks == 1].tolist(), abs=1e-4)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cambio_env import Batch, CambioError, Recipe, Rules, load_policy, named_observation
+from cambio_env.agents.any_table import TrainingRange
 from cambio_env.agents.policy_file import FilePolicy
-from cambio_env.agents.training_range import TrainingRange
 from cambio_env.encoding.house import HOUSE_SIZE, encode_rules
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.moves import Verb
@@ -108,7 +108,7 @@ def test_one_file_agrees_with_its_network_at_every_table():
     learner.start()
     assert (learner.tutor.imitation, learner.recipe.reads_rules, learner.recipe.width) == (Imitation.NONE, True, 256)
     learner.improve(0)
-    model = learner.exporter().policy_bytes(learner.policy(), False, {})
+    model = learner.exporter().policy_bytes(learner.policy(), {})
     for rules, players in [("stick", 2), ("tiny", 2), ("cabo", 4), (Rules(max_hand=6), 6)]:
         setup, batch = Setup.of(rules, players, snap_mask="remembered"), decisions(rules, players)
         with (
@@ -116,7 +116,7 @@ def test_one_file_agrees_with_its_network_at_every_table():
             if rules != "stick"
             else contextlib.nullcontext()
         ):
-            file, module = FilePolicy("tuned", model, setup, 0), learner.network.playing("live", setup)
+            file, module = FilePolicy("tuned", model).at(setup), learner.network.playing("live", setup)
         assert file.probabilities(*batch) == pytest.approx(module.probabilities(*batch), abs=1e-3)
         assert file.values(*batch) == pytest.approx(module.values(*batch), abs=1e-2)
 

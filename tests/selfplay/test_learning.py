@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from cambio_env import Batch, CambioError, Recipe, Rules, evaluate, exploit, load_policy, named_observation, train
-from cambio_env.agents.modules import ModulePolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.duel import MONITOR_SEED, evaluate_under
 from cambio_env.files import shipped
@@ -49,7 +48,7 @@ def test_a_short_run_learns_to_beat_greedy_and_its_file_agrees_with_its_network(
     network = Network(Setup.of(), 32, 16, 2)
     with np.load(tmp_path / "checkpoint.npz") as stored:
         network.load_state_dict({name: torch.from_numpy(stored[f"network/{name}"]) for name in network.state_dict()})
-    expected = ModulePolicy("live", network, Setup.of(snap_mask="remembered")).probabilities(*decisions())
+    expected = network.playing("live", Setup.of(snap_mask="remembered")).probabilities(*decisions())
     assert load_policy(run.policy).probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
 
 

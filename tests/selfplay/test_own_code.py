@@ -175,7 +175,7 @@ def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
         ran = cambio("eval", *players, "--deals", 2)
         assert (ran.err, ran.out.splitlines()[0].split(", ", 1)[1]) == (
             "",
-            "3 players, 2 deals, stick rules" + ", forget 0.3, 0.3, 0.3" * (players[0] == tmp_path),
+            "3 players, 2 deals, stick rules, forget 0.3, 0.3, 0.3",
         )
     assert "3 players, 2 deals, standard rules" in cambio("eval", tmp_path, "--deals", 2, "--rules", "standard").out
 

@@ -204,7 +204,7 @@ def test_bad_options_leave_no_folder(tmp_path, arguments, message):
 
 def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
     """With a memory and a teacher, which give the processes the most to disagree on."""
-    fields = ["--set=obs_type=glimpse", "--set=memory=cards", "--start-from=counter"]
+    fields = ["--set=obs_type=glimpse", "--set=memory=cards", "--start-from=counter", "--set=forget=0"]
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -188,7 +188,7 @@ def test_a_failing_policy_stops_the_game_and_is_named():
             raise RuntimeError("no")
 
     person = person_at("QC", "ready")
-    person.table._bots.policies[0] = Broken()
+    person.table._bots.policies[0] = load_policy(Broken())
     assert person.play("wait")["prompt"]["text"] == "The game cannot go on: policy Broken failed: RuntimeError: no"
     assert person.offered == []
 

@@ -2,11 +2,10 @@
 
 from open_spiel.python import policy as spiel_policy
 
-from cambio_env.agents.asking import decide, probabilities
-from cambio_env.agents.loading import PolicyLike, policy_for
+from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.agents.policy import as_batch
+from cambio_env.agents.seating import decide
 from cambio_env.engine.setup import SUMMARY
-from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame, CambioState
 from cambio_env.errors import CambioError, WrongType, brief
 
@@ -14,7 +13,7 @@ from cambio_env.errors import CambioError, WrongType, brief
 class OpenSpielPolicy(spiel_policy.Policy):
     """Anything that `load_policy` takes, in every seat. It is shown the observation, not the information state.
 
-    A policy that cannot tell its probabilities is asked once per information state and held to that answer:
+    A policy that cannot tell its probabilities is held to its first answer in each information state:
     otherwise one that draws at random would differ between states that it cannot tell apart.
     """
 
@@ -22,7 +21,7 @@ class OpenSpielPolicy(spiel_policy.Policy):
         if not isinstance(game, CambioGame):
             raise WrongType(f"game must come from pyspiel.load_game('cambio'), not {brief(game)}")
         super().__init__(game, list(range(game.num_players())))
-        self.policy = policy_for(policy, game.setup, seed)
+        self.policy = load(policy).at(game.setup, seed=seed)
         if self.policy.stateful:
             raise CambioError(f"policy {self.policy.name} keeps state, and OpenSpiel visits positions in any order")
         if self.policy.obs_type != SUMMARY:
@@ -33,15 +32,11 @@ class OpenSpielPolicy(spiel_policy.Policy):
         seat = state.current_player()
         if seat < 0 or player_id not in (None, seat):
             raise CambioError("a policy has probabilities only for the seat that is to move")
-        observed, legal = as_batch(state.node.observe(seat)), state.legal_actions()
-        weights = probabilities(self.policy, [observed])
-        if weights is None or getattr(self.policy, "deterministic", False):
-            chosen = self._answer(*observed, state.node.information(seat)) if weights is None else weights.argmax()
+        (action,), odds, _ = decide(self.policy, *as_batch(state.node.observe(seat)), with_probabilities=True)
+        legal = state.legal_actions()
+        if odds is None or self.policy.deterministic:
+            chosen = self._answers.setdefault(state.node.information(seat), action) if odds is None else action
             return {action: float(action == chosen) for action in legal}
+        weights = odds[0]
         total = sum(float(weights[action]) for action in legal)  # float32 is further from 1 than OpenSpiel allows
         return {action: float(weights[action]) / total for action in legal}
-
-    def _answer(self, observations: Array, masks: Array, information: str) -> int:
-        if information not in self._answers:
-            self._answers[information] = decide(self.policy, observations, masks).item()
-        return self._answers[information]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from cambio_env.agents.asking import probabilities
-from cambio_env.agents.policy import Policy, as_batch
+import numpy as np
+
+from cambio_env.agents.policy import Agent, as_batch
 from cambio_env.batch.games import observe_states
 from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.state import Array, states_from
@@ -22,7 +23,7 @@ def offer(move: str, phase: Phase, mover: int, names: Sequence[str]) -> Message:
     return {"move": move, "label": label, "place": place(at) if at else _PLACES.get(move)}
 
 
-def odds(rounds: Sequence[Game], policy: Policy, viewer: int, names: Sequence[str]) -> list[Message]:
+def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str]) -> list[Message]:
     """Each legal move of the last round with its probability, the likeliest first.
 
     The policy sees only the mover's observations: with a memory, all of them since the first of `rounds`.
@@ -30,10 +31,11 @@ def odds(rounds: Sequence[Game], policy: Policy, viewer: int, names: Sequence[st
     game = rounds[-1]
     mover = game.current_player
     assert mover is not None
-    remembered = rounds if policy.stateful else []
-    earlier = [asked for each in remembered for asked in decisions(each, mover, policy.obs_type).values()]
-    chances = probabilities(policy, [*earlier, as_batch(game.observe(mover, policy.obs_type))])
-    assert chances is not None  # the roster has only heuristics and files
+    states = np.zeros((1, policy.state_size), np.float32)
+    for each in rounds if policy.stateful else []:
+        for asked in decisions(each, mover, policy.obs_type).values():
+            states = policy.step(*asked, states).states
+    (chances,) = policy.probabilities(*as_batch(game.observe(mover, policy.obs_type)), states)
     rows = [
         offer(move, game.phase, (mover - viewer) % game.num_players, names)
         | {"probability": round(float(chances[game.action_id(move)]), 4)}

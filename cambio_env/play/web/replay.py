@@ -2,7 +2,7 @@
 
 import asyncio
 
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Agent
 from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
@@ -39,7 +39,7 @@ class Replay:
         self._events = trajectory_of(game).events_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
         self._origin = origin
-        self._judges: dict[Player, tuple[Policy, list[str]]] = {}
+        self._judges: dict[Player, tuple[Agent, list[str]]] = {}
         self._reviews: dict[int, Message] = {}
 
     def summary(self) -> Message:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Policy
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import SUMMARY
@@ -23,7 +23,7 @@ from cambio_env.play.web.scene import Message
 MARKED = 5
 
 
-def review(record: str, seat: int, adviser: Policy, names: Sequence[str], effort: float) -> Message:
+def review(record: str, seat: int, adviser: Agent, names: Sequence[str], effort: float) -> Message:
     """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`."""
     game = Game.replay(record)
     verdicts = review_game(game, seat, reference=adviser, worst=0, effort=effort).moves
@@ -53,7 +53,7 @@ def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
     }
 
 
-def curve(game: Game, seat: int, adviser: Policy) -> list[Message] | None:
+def curve(game: Game, seat: int, adviser: Agent) -> list[Message] | None:
     """The margin that the seat could expect at each of its choices, and then the one it got. None if it cannot tell."""
     if not (isinstance(adviser, NetworkPolicy) and adviser.gives_value):
         return None

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from cambio_env.agents.loading import any_table_policy, policy_for
-from cambio_env.agents.policy import Policy
-from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.agents.loading import FileSet, load
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
@@ -28,22 +28,17 @@ class Player:
     about: str
     policy: str
     forget: float = 0.0
-    model: bytes | None = field(default=None, repr=False)  # a file's contents, read once at the start
+    file: Agent | None = field(default=None, repr=False)  # read once, at the start
 
-    def load(self, setup: Setup, seed: int | None) -> tuple[Policy, list[str]]:
+    def load(self, setup: Setup, seed: int | None, seats: Sequence[int] = (0,)) -> tuple[Agent, list[str]]:
         """The policy for this table, and any warnings that the person should see."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                policy = self._policy_for(setup, seed)
+                policy = (self.file or load(self.policy)).at(setup, seats, seed)
             except CambioError as error:
                 raise CambioError(f"{self.title} cannot play at this table: {error}") from None
         return policy, [str(warning.message) for warning in caught if warning.category is UserWarning]
-
-    def _policy_for(self, setup: Setup, seed: int | None) -> Policy:
-        if self.model is None:
-            return policy_for(self.policy, setup, seed)
-        return FilePolicy(self.policy, self.model, setup, seed)
 
 
 LEVELS = {
@@ -66,7 +61,7 @@ class Lineup:
 
     setup: Setup
     players: list[Player | None]
-    policies: dict[Player, Policy]
+    policies: dict[Player, Agent]
     notices: list[str]
 
     @property
@@ -95,7 +90,7 @@ class Roster:
     def known_as(self, name: str) -> Player | None:
         """The player that a record means: the browser writes titles, and evaluation writes what was typed."""
         for player in self.players.values():
-            if name == player.title or (name == player.policy and not player.forget):
+            if name == player.title or (name == player.policy and (player.file or not player.forget)):
                 return replace(player, title=name)
         return None
 
@@ -105,7 +100,9 @@ class Roster:
         forget = [player.forget if player else 0.0 for player in players]
         setup = Setup.of(_pick("rule set", rule_set, self.rule_sets), len(players), forget=forget)
         distinct = dict.fromkeys(filter(None, players))
-        loaded = {player: player.load(setup, seed + number) for number, player in enumerate(distinct)}
+        loaded = {
+            player: player.load(setup, seed + number, [players.index(player)]) for number, player in enumerate(distinct)
+        }
         policies = {player: policy for player, (policy, _) in loaded.items()}
         return Lineup(setup, players, policies, [notice for _, notices in loaded.values() for notice in notices])
 
@@ -117,6 +114,9 @@ def _pick(what: str, key: str, options: Mapping[str, T]) -> T:
 
 
 def _file_player(path: str, title: str) -> Player:
-    policy = any_table_policy(path, Setup.of())
-    table = "any table" if policy.metadata.reads_rules else f"{policy.setup.num_players} players"
-    return Player(title, f"{printable(path)}, for {table}", path, model=policy.model)
+    policy = load(path)
+    if not isinstance(policy, NetworkPolicy | FileSet):
+        raise CambioError(f"{path} is not a policy file")
+    spec = policy.spec
+    table = "any table" if spec.reads_rules or not spec.num_players else f"{spec.num_players} players"
+    return Player(title, f"{printable(path)}, for {table}", path, spec.forget[0] if spec.forget else 0.0, policy)

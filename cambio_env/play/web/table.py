@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cambio_env.agents.policy import Policy, PolicyError
+from cambio_env.agents.policy import Agent, PolicyError
 from cambio_env.engine.rules import Rules
 from cambio_env.errors import CambioError, IllegalMove, brief
 from cambio_env.game import Event, Game
@@ -109,7 +109,7 @@ class Table:
         return Replay(self.record(number), known)
 
     @functools.cached_property
-    def _adviser(self) -> tuple[Policy, list[str]]:
+    def _adviser(self) -> tuple[Agent, list[str]]:
         return self._roster.player(ADVISER).load(self.lineup.setup, 0)
 
     def _can_hint(self) -> bool:

@@ -1,0 +1,180 @@
+"""A player made of any function from a prompt to a reply, such as a language model."""
+
+import inspect
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn
+
+from cambio_env.agents.llm.calls import send
+from cambio_env.agents.llm.replies import find_move
+from cambio_env.agents.llm.transcript import Transcript
+from cambio_env.agents.loading import load_policy
+from cambio_env.agents.masks import remembered_only
+from cambio_env.agents.policy import Agent, PolicyError, as_batch
+from cambio_env.agents.seating import decide, failure, reseed
+from cambio_env.agents.spec import TEXT, Spec
+from cambio_env.engine.setup import SUMMARY
+from cambio_env.errors import CambioError, WrongType, brief, check_int
+from cambio_env.files import PathLike
+from cambio_env.game import Game, Phase
+from cambio_env.game.game import trajectory_of
+from cambio_env.game.rulebook import rulebook
+
+MAX_AT_ONCE = 1024
+_OPENING = "You are playing the card game Cambio. These are its rules."
+_REQUEST = 'Choose one of the legal moves, and end your reply with a line that has "Move:" and that move.'
+_AGAIN = "Your reply did not name exactly one legal move. This is try {} of {}."
+
+
+class TextPolicy(Agent):
+    """`reply(prompt)` returns text that names a move. See docs/language-models.md.
+
+    - `memory`: the prompt shows the cards that the seat knows. Without it, it lists all that has happened.
+    - `retries`: how often to ask again after an unusable reply. Then the `fallback` policy moves, if one is named.
+    - `skip_snaps`: ask in a snap window only if the seat knows of a matching card.
+    - `batch`: `reply` takes a list of up to so many prompts, and returns a list. `concurrency`: calls at once.
+    - `transcript`: a file to add each prompt and reply to. With `reuse`, a prompt that it holds is not sent again.
+    """
+
+    def __init__(
+        self,
+        reply: Callable[[Any], Any],
+        *,
+        name: str | None = None,
+        memory: bool = True,
+        retries: int = 2,
+        fallback: str | None = None,
+        skip_snaps: bool = False,
+        batch: int | None = None,
+        concurrency: int = 1,
+        transcript: PathLike | None = None,
+        reuse: bool = False,
+    ) -> None:
+        if not callable(reply) or inspect.iscoroutinefunction(reply):
+            raise WrongType(f"reply must be a function from a prompt to a reply, and not async: not {brief(reply)}")
+        if not isinstance(fallback, str | None):
+            raise WrongType(f"fallback must be the name of a policy, such as 'random', not {brief(fallback)}")
+        if reuse and transcript is None:
+            raise CambioError("reuse needs a transcript")
+        super().__init__(name or type(self).__name__, Spec(obs_type=TEXT))
+        self._reply, self._fallback = reply, fallback
+        self._memory, self._skip_snaps, self._tries = memory, skip_snaps, check_int("retries", retries, 0, 100) + 1
+        self._batch = None if batch is None else check_int("batch", batch, 1, MAX_AT_ONCE)
+        self._concurrency = check_int("concurrency", concurrency, 1, MAX_AT_ONCE)
+        self.deals_at_once = (self._batch or 1) * self._concurrency
+        self._transcript = None if transcript is None else Transcript(transcript, reuse)
+        self._stand_ins: dict[tuple[str, int], Agent] = {}  # the fallback, by rules and table size
+        self._counts = Counter[str]()
+        self._seed: int | None = None
+        self._identity = os.urandom(16).hex()
+
+    def prompt(self, game: Game, attempt: int = 1) -> str:
+        """For the seat that is to move. Its last line lists the legal moves."""
+        position, _, legal = game.describe(_mover(game), self._memory).rpartition("\n")
+        again = [_AGAIN.format(attempt, self._tries)] * (attempt > 1)
+        return "\n\n".join([_OPENING, rulebook(game.rules), "\n".join([position, *again, _REQUEST, legal])])
+
+    def choose(self, game: Game) -> str:
+        """The move of the seat that is to move, for a loop of your own."""
+        return self.choose_all([game])[0]
+
+    def choose_all(self, games: Sequence[Game]) -> list[str]:
+        stand_ins = list(map(self._stand_in, games))  # first, so that a bad name costs no call
+        moves = {index: move for index, game in enumerate(games) if (move := self._without_asking(game))}
+        for attempt in range(1, self._tries + 1):
+            waiting = {index: game for index, game in enumerate(games) if index not in moves}
+            for index, reply, move in self._ask(waiting, attempt):
+                self._counts.update(prompts=1, unusable_replies=int(move is None))
+                if move is not None:
+                    moves[index] = move
+                elif attempt == self._tries:
+                    moves[index] = self._fall_back(stand_ins[index], games[index], reply)
+        return [moves[index] for index in range(len(games))]
+
+    def _without_asking(self, game: Game) -> str | None:
+        seat, legal = _mover(game), game.legal_moves()
+        if self._skip_snaps and game.phase == Phase.SNAP:
+            setup = trajectory_of(game).setup.with_obs_type(SUMMARY)
+            if remembered_only(setup, *as_batch(game.observe(seat))).sum() == 1:
+                self._counts["skipped_snaps"] += 1
+                return "pass"
+        return legal[0] if len(legal) == 1 else None
+
+    def _ask(self, games: dict[int, Game], attempt: int) -> list[tuple[int, str, str | None]]:
+        """Each game's index, its reply and the move in that, in order, however the replies arrive."""
+        prompts = {index: self.prompt(game, attempt) for index, game in games.items()}
+        answers = dict(self._recalled(games, prompts, attempt))
+        unanswered = [index for index in games if index not in answers]
+        try:
+            for place, reply in send(self._reply, [prompts[i] for i in unanswered], self._batch, self._concurrency):
+                index = unanswered[place]
+                answers[index] = reply, find_move(reply, games[index].legal_moves())
+                if self._transcript is not None:
+                    self._transcript.add(self.name, prompts[index], *answers[index])
+        except Exception as error:
+            raise failure(self, "", error) from error
+        return [(index, *answers[index]) for index in games]
+
+    def _recalled(
+        self, games: dict[int, Game], prompts: dict[int, str], attempt: int
+    ) -> Iterator[tuple[int, tuple[str, str | None]]]:
+        """All that the transcript holds, except a reply that would stop the run again."""
+        for index, game in games.items():
+            if self._transcript and (reply := self._transcript.recall(self.name, prompts[index])) is not None:
+                move = find_move(reply, game.legal_moves())
+                if move or self._fallback or attempt < self._tries:
+                    self._counts["reused_replies"] += 1
+                    yield index, (reply, move)
+
+    def _stand_in(self, game: Game) -> Agent | None:
+        if self._fallback is None:
+            return None
+        table = repr(game.rules), game.num_players
+        if table not in self._stand_ins:
+            policy = load_policy(self._fallback, game.rules, game.num_players, self._seed)
+            if policy.stateful or policy.obs_type == TEXT:
+                raise CambioError(f"{policy.name} cannot be a fallback: it has a memory, or reads text")
+            self._stand_ins[table] = policy
+        return self._stand_ins[table]
+
+    def _fall_back(self, stand_in: Agent | None, game: Game, reply: str) -> str:
+        if stand_in is None:
+            raise PolicyError(
+                f"policy {self.name} named no single legal move in {self._tries} tries, and has no fallback. "
+                f"Its last reply was {brief(reply)}, and the legal moves were: {', '.join(game.legal_moves())}"
+            )
+        self._counts["fallback_moves"] += 1
+        return game.action_name(decide(stand_in, *as_batch(game.observe(_mover(game), stand_in.obs_type))).actions[0])
+
+    def take_counts(self) -> dict[str, int]:
+        """What has happened since the last call. An option that bears on the result has its count even at zero."""
+        counts = self._counts.copy()
+        self._counts.clear()
+        in_force = {"fallback_moves": self._fallback, "skipped_snaps": self._skip_snaps}
+        zeros = dict.fromkeys(["prompts", "unusable_replies", *filter(in_force.get, in_force)], 0)
+        return zeros | counts | ({} if self._memory else {"unaided_prompts": counts["prompts"]})
+
+    @property
+    def can_forget(self) -> bool:
+        return self._memory
+
+    def _checked(self, observations: Any, masks: Any, states: Any) -> NoReturn:
+        raise CambioError(f"{self.name} reads text, which an observation lacks: use game.play(policy.choose(game))")
+
+    def reseed(self, seed: int) -> None:
+        self._seed = seed
+        for policy in self._stand_ins.values():
+            reseed(policy, seed)
+
+    def fingerprint(self, *, by_name: bool = False) -> str:
+        """Nothing tells what model lies behind a function, so an object stands only for itself."""
+        return self.origin if by_name else self._identity
+
+
+def _mover(game: Game) -> int:
+    if not isinstance(game, Game):
+        raise WrongType(f"a text policy is given a Game, not {brief(game)}")
+    if game.current_player is None:
+        raise CambioError("the round is over: there is no move to choose")
+    return game.current_player

@@ -1,0 +1,1 @@
+"""Looking ahead, in games that agree with what one seat has seen."""

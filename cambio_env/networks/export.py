@@ -1,0 +1,180 @@
+"""Writing a torch module as a policy file."""
+
+import contextlib
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch.distributions import Distribution
+
+from cambio_env.agents.any_table import AnyTable
+from cambio_env.agents.loading import is_model, model_policy
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.policy_file import METADATA_KEY, FilePolicy, Metadata
+from cambio_env.agents.spec import Forget, table_for
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.files import PathLike, write_atomic
+from cambio_env.networks.adapters import TorchPolicy, private_copy, sample_decisions
+from cambio_env.networks.card import CardNetwork
+
+TOLERANCE = 1e-3
+
+
+def export_policy(
+    module: Any,
+    path: PathLike,
+    *,
+    rules: RulesLike | None = None,
+    num_players: int | None = None,
+    snap_mask: str | None = None,
+    episode: str | None = None,
+    forget: Forget | None = None,
+    deterministic: bool | None = None,
+    training: Mapping[str, Any] | None = None,
+    state_size: int | None = None,
+    obs_type: str | None = None,
+) -> None:
+    """Write a torch module or an SB3 model as a file that `load_policy` opens, after checking that the two agree.
+
+    A module maps a batch of observations to a logit per action; if its `forward` requires a second argument,
+    that is the boolean mask. It need not mask its logits. Give the options that it was trained with: an SB3 model
+    knows its own. With a `state_size`, `forward(observations, masks, states)` returns logits and new states.
+    `deterministic` makes the policy play its likeliest move, and `training` is any JSON to keep with it.
+    """
+    if not is_model(module):
+        raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")
+    given = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget, "obs_type": obs_type}
+    given |= {"snap_mask": snap_mask, "deterministic": deterministic, "state_size": state_size}
+    policy = model_policy(module, **{name: value for name, value in given.items() if value is not None})
+    write_atomic(path, Exporter(policy).policy_bytes(policy, training or {}))
+
+
+class Exporter:
+    """Traces a module once, which takes seconds, and then writes it with any weights at once."""
+
+    def __init__(self, policy: TorchPolicy) -> None:
+        self._table = table_for([policy])
+        self._sample = sample_decisions(self._table.with_obs_type(policy.obs_type))
+        try:
+            _check_not_normalized_cards(policy.module)
+            self._live: Any = self._seated(TorchPolicy(policy.name, private_copy(policy.module).cpu(), policy.spec))
+            self._check_games_stay_apart()
+            self._model = self._trace()
+        except Exception as error:
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+            raise CambioError(f"cannot export the module: {reason}") from error
+
+    def _seated(self, policy: Agent) -> Agent:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*outside its training range")  # it may have met other tables only
+            return policy.at(self._table)
+
+    def _example(self) -> tuple[Array, Array, Array]:
+        observations, masks = self._sample[-1]
+        return observations, masks, np.zeros((len(masks), self._live.state_size), np.float32)
+
+    def _check_games_stay_apart(self) -> None:
+        inputs = self._example()
+        together, few = (self._live.probabilities(*(array[:count] for array in inputs)) for count in (None, 3))
+        if not np.allclose(together[:3], few, atol=TOLERANCE):
+            raise CambioError(
+                "its move in one game depends on the other games in the batch, or on chance. "
+                "A batch norm needs track_running_stats=True"
+            )
+
+    def _trace(self) -> onnx.ModelProto:
+        inputs = self._live.inputs(*self._example())
+        axes: list[dict[int, Any]] = [{0: torch.export.Dim("games")}] * len(inputs)
+        if self._live.spec.reads_rules:
+            example = Setup.of(num_players=3)  # with two, the tracer would take the one opponent for a constant
+            inputs = AnyTable(example).inputs(sample_decisions(example)[0][0])
+            axes = [dict(enumerate(("games", "seats", "slots")[:count])) for count in (1, 2, 3, 0)]
+        with _quiet(), _unchecked_distributions():
+            program = torch.onnx.export(
+                private_copy(self._live.network).eval(),  # tracing leaves placeholders in a module that keeps tensors
+                tuple(map(torch.from_numpy, inputs.values())),
+                input_names=list(inputs),
+                output_names=self._live.network.outputs,
+                dynamic_shapes=(tuple(axes),),
+                opset_version=18,
+                optimize=False,  # it would fold weights into constants with other names
+                verbose=False,
+            )
+        assert program is not None
+        model = program.model_proto
+        if model.graph.input[0].type.tensor_type.shape.dim[0].dim_value:
+            raise CambioError(
+                "it fixes the number of games in a batch: write x.shape[0] in place of len(x) or a number"
+            )
+        _strip_notes(model.graph)
+        return model
+
+    def policy_bytes(self, policy: TorchPolicy, training: Mapping[str, Any]) -> bytes:
+        """A policy file with the weights and the spec of `policy`, which must be built like the one traced."""
+        self._live.module.load_state_dict(policy.weights())
+        self._live.spec, weights = policy.spec, self._live.network.state_dict()
+        for tensor in self._model.graph.initializer:
+            if tensor.name in weights:
+                tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
+        table = {"rules": self._table.rules.model_dump(), "num_players": self._table.num_players}
+        metadata = Metadata.from_fields(
+            dict(policy.spec) | table | {"episode": self._table.episode, "training": training}
+        )
+        onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.model_dump(), default=str)})
+        model = bytes(self._model.SerializeToString())
+        file, module_itself = map(self._answers, (self._seated(FilePolicy("being exported", model)), self._live))
+        if not np.allclose(file, module_itself, rtol=TOLERANCE, atol=TOLERANCE):
+            raise CambioError("the exported network gives other probabilities or states than the module")
+        return model
+
+    def _answers(self, policy: Agent) -> Array:
+        """Its probabilities and states. A memory goes through the whole sample, so that a drift would show."""
+        answers, states = [], self._example()[2][1:]  # not the batch size traced
+        for observations, masks in self._sample[0 if policy.state_size else -1 :]:
+            _, probabilities, states = policy.step(observations[1:], masks[1:], states, with_probabilities=True)
+            answers.append(np.column_stack([probabilities, states]))  # type: ignore[list-item]
+        return np.array(answers)
+
+
+def _check_not_normalized_cards(module: torch.nn.Module) -> None:
+    if getattr(module, "statistics", None) and any(isinstance(part, CardNetwork) for part in module.modules()):
+        raise CambioError("CardNetwork tells an empty slot by its zeros, which VecNormalize shifts: set norm_obs=False")
+
+
+def _strip_notes(graph: onnx.GraphProto) -> None:
+    """The exporter notes source paths and stack traces, which do not belong in a file to be shared."""
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter warns about its own internals, and about libraries that a policy does not use."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(disabled)
+
+
+@contextlib.contextmanager
+def _unchecked_distributions() -> Iterator[None]:
+    """A torch distribution checks its values with an `if`, which cannot be traced."""
+    checking = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        Distribution.set_default_validate_args(checking)

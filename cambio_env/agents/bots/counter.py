@@ -13,18 +13,14 @@ from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.state import Array, Phase, State, record
 
-
-class Temper(NamedTuple):
-    """The judgement calls, tuned by playing `counter` against itself."""
-
-    knowing: float = 3.0  # points that knowing one more of its own cards is worth
-    spying: float = 0.7  # the same for another's card
-    kept_share: float = 0.5  # of the unseen cards' mean, for a card that its holder chose to swap in
-    snap_odds: float = 0.9  # of being first to snap a match
-    last_gain: float = 0.2  # the share of its total that a hand sheds on its last turn
-    caution: float = 0.55  # how far from break-even towards certainty the odds of a call must be
-    impatience: float = 0.01  # what each lap takes off those odds
-
+# The judgement calls, tuned by playing `counter` against itself.
+KNOWING = 3.0  # points that knowing one more of its own cards is worth
+SPYING = 0.7  # the same for another's card
+KEPT_SHARE = 0.5  # of the unseen cards' mean, for a card that its holder chose to swap in
+SNAP_ODDS = 0.9  # of being first to snap a match
+LAST_GAIN = 0.2  # the share of its total that a hand sheds on its last turn
+CAUTION = 0.55  # how far from break-even towards certainty the odds of a call must be
+IMPATIENCE = 0.01  # what each lap takes off those odds
 
 # What many ratings share. The last two are only for the mover's own cards, while it draws or holds one.
 NOTE = record(("rank", "i8"), ("burden", "f8"), ("follow_up", "f8"))
@@ -38,12 +34,11 @@ class Sight(NamedTuple):
     slots: Array
     worths: Array  # the expected value of each card, in points
     notes: Array  # of dtype NOTE, by slot
-    temper: Temper
 
 
 @kernel
 def choose_counter(
-    houses: Array, observations: Array, masks: Array, actions: Array, worths: Array, notes: Array, temper: Temper
+    houses: Array, observations: Array, masks: Array, actions: Array, worths: Array, notes: Array
 ) -> None:
     house = houses[0]
     for row in range(len(actions)):
@@ -52,7 +47,7 @@ def choose_counter(
         if in_window and not _knows_of(tables[0], rank_of_kind(hot_kind(tables[0].top))):
             actions[row] = Verb.PASS  # most decisions are these
             continue
-        sight = Sight(seats, slots, worths, notes, temper)
+        sight = Sight(seats, slots, worths, notes)
         _appraise(house, tables[0], sight)
         best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
         for action in range(masks.shape[1]):
@@ -66,7 +61,7 @@ def choose_counter(
 def _appraise(house: State, table: Any, sight: Sight) -> None:
     for at in range(len(sight.slots)):
         card = sight.slots[at]
-        sight.worths[at] = expected_worth(card, sight.temper.kept_share) if card.occupied else 0.0
+        sight.worths[at] = expected_worth(card, KEPT_SHARE) if card.occupied else 0.0
         sight.notes[at].rank = rank_of_kind(hot_kind(card.kind)) if card.known else _UNKNOWN
     for at in range(house.rules.max_hand if table.holding or in_phase(table, Phase.TURN) else 0):
         card, note = sight.slots[at], sight.notes[at]
@@ -92,7 +87,7 @@ def _rate(house: State, table: Any, sight: Sight, action: int) -> float:
     if table.holding and is_exchange(house, sight.seats, action):
         return exchange_worth(house, sight.slots, action) - points(table.held_value)
     if table.holding:
-        return _swap_gain(house, table, sight, hot_kind(table.held), at)
+        return _swap_gain(house, sight, hot_kind(table.held), at)
     if in_phase(table, Phase.SNAP):
         return _snap_gain(house, table, sight, at) + 0.01 if sight.slots[at].matches_pile else NEVER
     if in_phase(table, Phase.GIVE) or in_phase(table, Phase.SHED):
@@ -105,7 +100,7 @@ def _rate(house: State, table: Any, sight: Sight, action: int) -> float:
 @compiled
 def _burden(table: Any, sight: Sight, at: int) -> float:
     """What being rid of an own card is worth: its value, and the doubt about it while that can still matter."""
-    return sight.worths[at] + (0.0 if sight.slots[at].known or table.called else sight.temper.knowing)
+    return sight.worths[at] + (0.0 if sight.slots[at].known or table.called else KNOWING)
 
 
 @compiled
@@ -131,32 +126,32 @@ def _rate_opening(house: State, table: Any, sight: Sight, action: int) -> float:
     if action == Verb.CALL:
         return -NEVER if _odds_of_lowest(house, table, sight) > _odds_needed(house, table, sight) else NEVER
     if action == Verb.TAKE:
-        return _best_swap_gain(house, table, sight, hot_kind(table.top))
+        return _best_swap_gain(house, sight, hot_kind(table.top))
     gain = cards = 0.0
     for kind in range(NUM_KINDS if house.rules.take_discard else 0):
-        best = max(_best_swap_gain(house, table, sight, kind), _discard_gain(house, table, sight, kind))
+        best = max(_best_swap_gain(house, sight, kind), _discard_gain(house, table, sight, kind))
         gain += table.unseen[kind] * best
         cards += table.unseen[kind]
     return gain / cards if cards else 0.0
 
 
 @compiled
-def _best_swap_gain(house: State, table: Any, sight: Sight, kind: int) -> float:
+def _best_swap_gain(house: State, sight: Sight, kind: int) -> float:
     best = NEVER
     for at in range(house.rules.max_hand):
         if sight.slots[at].occupied:
-            best = max(best, _swap_gain(house, table, sight, kind, at))
+            best = max(best, _swap_gain(house, sight, kind, at))
             if house.rules.exchanges_matching and sight.slots[at].own_twins:
                 best = max(best, sight.worths[at] + twins_worth(house, sight.slots, at) - house.rules.values[kind])
     return best
 
 
 @compiled
-def _swap_gain(house: State, table: Any, sight: Sight, kind: int, at: int) -> float:
+def _swap_gain(house: State, sight: Sight, kind: int, at: int) -> float:
     """Swapping in a card of this kind, and then snapping a match for the one swapped out."""
     note, value = sight.notes[at], house.rules.values[kind]
     twin = value * ((rank_of_kind(kind) == note.rank) & house.rules.snap_own)
-    return note.burden - value + max(note.follow_up, twin * sight.temper.snap_odds)
+    return note.burden - value + max(note.follow_up, twin * SNAP_ODDS)
 
 
 @compiled
@@ -176,7 +171,7 @@ def _follow_up(house: State, table: Any, sight: Sight, rank: int, leaving: int) 
             holder = at // house.rules.max_hand
             contested = 0.5 if holder and sight.slots[at].seen_by[holder] else 1.0
             if _within_reach(house, sight, at):
-                best = max(best, _snap_gain(house, table, sight, at) * sight.temper.snap_odds * contested)
+                best = max(best, _snap_gain(house, table, sight, at) * SNAP_ODDS * contested)
     return best
 
 
@@ -195,12 +190,12 @@ def _snap_gain(house: State, table: Any, sight: Sight, at: int) -> float:
 @compiled
 def _power_gain(house: State, table: Any, sight: Sight, power: int) -> float:
     if power == Phase.PEEK:
-        return sight.temper.knowing if sight.seats[0].unknown and not table.called else 0.0
+        return KNOWING if sight.seats[0].unknown and not table.called else 0.0
     if power == Phase.SPY:
-        return sight.temper.spying
+        return SPYING
     if power == Phase.BLIND or power == Phase.KING:
         gain = max(_best_trade(house, table, sight, _worst_own(house, table, sight)), 0.0)
-        return gain + (sight.temper.knowing if power == Phase.KING else 0.0)
+        return gain + (KNOWING if power == Phase.KING else 0.0)
     return 0.0
 
 
@@ -209,7 +204,7 @@ def _trade_gain(house: State, table: Any, sight: Sight, own: int, other: int) ->
     """What the mover saves is also the other's loss, and matters most if the other is the caller."""
     saved = sight.worths[own] - sight.worths[other]
     harm = 1 / (house.rules.num_players - 1) + sight.seats[other // house.rules.max_hand].caller
-    doubt = 0.0 if table.called else sight.temper.knowing * (sight.slots[own].known - sight.slots[other].known)
+    doubt = 0.0 if table.called else KNOWING * (sight.slots[own].known - sight.slots[other].known)
     return saved * (1 + harm) - doubt
 
 
@@ -225,13 +220,13 @@ def _best_trade(house: State, table: Any, sight: Sight, own: int) -> float:
 @compiled
 def _look_gain(house: State, table: Any, sight: Sight, at: int) -> float:
     unknown, is_own = 1 - sight.slots[at].known, at < house.rules.max_hand
-    learning = unknown * (sight.temper.knowing if is_own else sight.temper.spying)
+    learning = unknown * (KNOWING if is_own else SPYING)
     if not in_phase(table, Phase.KING):
         return learning * (1 + 1 / (2 + abs(sight.worths[at])))  # a low card is the one to know about
     if is_own:
         return learning + max(_best_trade(house, table, sight, at), 0.0) + 0.01
     own = _picked(sight) if sight.seats[0].picked else _worst_own(house, table, sight)
-    return learning + max(_trade_gain(house, table, sight, own, at) + unknown * sight.temper.knowing, 0.0)
+    return learning + max(_trade_gain(house, table, sight, own, at) + unknown * KNOWING, 0.0)
 
 
 @compiled
@@ -264,7 +259,7 @@ def _odds_of_lowest(house: State, table: Any, sight: Sight) -> float:
     odds = 1.0
     for steps in range(1, house.rules.num_players):
         total, variance = _hand_total(house, table, sight, steps, spread)
-        gain = sight.temper.last_gain * max(total, 0.0)
+        gain = LAST_GAIN * max(total, 0.0)
         deviation = math.sqrt(own_variance + variance + gain * gain + 1)
         odds *= 0.5 + 0.5 * math.erf((total - gain - own - tie) / (deviation * math.sqrt(2)))
     return odds
@@ -297,11 +292,11 @@ def _odds_needed(house: State, table: Any, sight: Sight) -> float:
         # The lowest hand is not counted, so whole hands are at stake besides the call's points.
         own = sight.worths[: house.rules.max_hand].sum()
         others = (sight.worths.sum() - own) / (house.rules.num_players - 1)
-        return _odds_for_stakes(table, sight, won - others, lost + own)
-    return _odds_for_stakes(table, sight, won, lost)
+        return _odds_for_stakes(table, won - others, lost + own)
+    return _odds_for_stakes(table, won, lost)
 
 
 @compiled
-def _odds_for_stakes(table: Any, sight: Sight, won: float, lost: float) -> float:
+def _odds_for_stakes(table: Any, won: float, lost: float) -> float:
     break_even = min(max(lost / (lost - won), 0.0), 0.8) if lost > won else 0.5
-    return break_even + sight.temper.caution * (1 - break_even) - sight.temper.impatience * table.turns * LAPS
+    return break_even + CAUTION * (1 - break_even) - IMPATIENCE * table.turns * LAPS

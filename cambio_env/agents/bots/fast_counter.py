@@ -1,6 +1,6 @@
 """`counter` playing on by itself, in compiled code: each game stays in the cache, and Python is called once."""
 
-from cambio_env.agents.bots.counter import Temper, choose_counter
+from cambio_env.agents.bots.counter import choose_counter
 from cambio_env.batch.kernels import observe_games, step_games
 from cambio_env.compiler.jit import kernel
 from cambio_env.engine.state import Array
@@ -13,7 +13,6 @@ def play_counter(
     rows: Array,
     is_its_seat: Array,
     scratch: tuple[Array, Array, Array, Array, Array],
-    temper: Temper,
 ) -> None:
     """It sees each game through the one encoder, as it would from Python."""
     states, seats, rewards, illegal = games
@@ -22,5 +21,5 @@ def play_counter(
         row = rows[index]
         while is_its_seat[row, seats[row]]:
             observe_games(states, rows[index : index + 1], seats[row : row + 1], observation, mask)
-            choose_counter(houses, observation, mask, action, worths, notes, temper)
+            choose_counter(houses, observation, mask, action, worths, notes)
             step_games(states, rows[index : index + 1], action, seats, rewards, illegal)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.bots.counter import NOTE, Temper, choose_counter
+from cambio_env.agents.bots.counter import NOTE, choose_counter
 from cambio_env.agents.bots.fast_counter import play_counter
 from cambio_env.agents.bots.greedy import choose_greedy
 from cambio_env.agents.policy import Agent, Step, sample
@@ -47,16 +47,14 @@ class Greedy(Bot):
 
 
 class Counter(Bot):
-    temper = Temper()
-
     def _choose(self, observations: Array, masks: Array, actions: Array) -> None:
-        choose_counter(self.setup.blank, observations, masks, actions, *self._workspace(), self.temper)
+        choose_counter(self.setup.blank, observations, masks, actions, *self._workspace())
 
     def play_on(self, games: Games, rows: Array, is_its_seat: Array) -> bool:
         seen = np.empty((1, observation_size(self.setup)), np.float32), np.empty((1, len(self.setup.moves)), np.int8)
         scratch = *seen, np.zeros(1, np.int64), *self._workspace()
         arrays = games.states, games.seats, games.rewards, games.illegal
-        play_counter(self.setup.blank, arrays, rows, is_its_seat, scratch, self.temper)
+        play_counter(self.setup.blank, arrays, rows, is_its_seat, scratch)
         return True
 
     def _workspace(self) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ def determinize(states: Array, seeds: Array, observation: Array, worths: Array, 
         clear_table(state)
         _read_progress(state, tables[0], seats)
         _lay_out_cards(state, tables[0], slots, worths)
-        _read_pending(state, seats, slots)
+        _read_pending(state, slots)
         seats_to_move[row] = settle(state)
 
 
@@ -108,7 +108,7 @@ def _place(state: State, at: int, row: Any, card: int) -> None:
 
 
 @compiled
-def _read_pending(state: State, seats: Array, slots: Array) -> None:
+def _read_pending(state: State, slots: Array) -> None:
     state.num_picked = state.snappers = state.asked = 0
     for at in range(len(slots)):
         if slots[at].picked:

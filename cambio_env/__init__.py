@@ -8,29 +8,37 @@ try:
     import gymnasium
     import pettingzoo
 
-    from cambio_env.errors import CambioError, IllegalMove, require_extra, require_training
+    from cambio_env.errors import CambioError as CambioError
+    from cambio_env.errors import IllegalMove as IllegalMove
+    from cambio_env.errors import require_extra, require_training
 except KeyboardInterrupt:  # these take a moment, before the command has had a chance to handle Ctrl-C
     if sys.argv[0].removesuffix(".exe").endswith(("cambio", "-m")):
         sys.exit(130)
     raise
 
 if TYPE_CHECKING:
-    from cambio_env.agents.llm.policy import TextPolicy
-    from cambio_env.agents.loading import load_policy
-    from cambio_env.agents.policy import Policy, PolicyError
-    from cambio_env.batch import Batch
-    from cambio_env.encoding.layout import named_observation, observation_layout
-    from cambio_env.engine.rules import Rules
-    from cambio_env.envs.aec import env, raw_env
-    from cambio_env.evaluation.compare import compare
-    from cambio_env.evaluation.duel import evaluate
-    from cambio_env.evaluation.game_review import review_game
-    from cambio_env.evaluation.report import write_report
-    from cambio_env.evaluation.result import Result
-    from cambio_env.evaluation.review import review
-    from cambio_env.evaluation.standings import Standings
-    from cambio_env.evaluation.tournament import tournament
-    from cambio_env.game import Event, Game, Phase, View
+    from cambio_env.agents.llm.policy import TextPolicy as TextPolicy
+    from cambio_env.agents.loading import load_policy as load_policy
+    from cambio_env.agents.policy import Policy as Policy
+    from cambio_env.agents.policy import PolicyError as PolicyError
+    from cambio_env.batch import Batch as Batch
+    from cambio_env.encoding.layout import named_observation as named_observation
+    from cambio_env.encoding.layout import observation_layout as observation_layout
+    from cambio_env.engine.rules import Rules as Rules
+    from cambio_env.envs.aec import env as env
+    from cambio_env.envs.aec import raw_env as raw_env
+    from cambio_env.evaluation.compare import compare as compare
+    from cambio_env.evaluation.duel import evaluate as evaluate
+    from cambio_env.evaluation.game_review import review_game as review_game
+    from cambio_env.evaluation.report import write_report as write_report
+    from cambio_env.evaluation.result import Result as Result
+    from cambio_env.evaluation.review import review as review
+    from cambio_env.evaluation.standings import Standings as Standings
+    from cambio_env.evaluation.tournament import tournament as tournament
+    from cambio_env.game import Event as Event
+    from cambio_env.game import Game as Game
+    from cambio_env.game import Phase as Phase
+    from cambio_env.game import View as View
     from cambio_env.networks.card import CardNetwork as CardNetwork
     from cambio_env.networks.export import export_policy as export_policy
     from cambio_env.selfplay.exploit import exploit as exploit
@@ -38,34 +46,6 @@ if TYPE_CHECKING:
     from cambio_env.selfplay.run import train as train
 
 __version__ = "0.2.0"
-
-# Without the names that need the `train` extra, so that `import *` works on a base install.
-__all__ = [
-    "Batch",
-    "CambioError",
-    "Event",
-    "Game",
-    "IllegalMove",
-    "Phase",
-    "Policy",
-    "PolicyError",
-    "Result",
-    "Rules",
-    "Standings",
-    "TextPolicy",
-    "View",
-    "compare",
-    "env",
-    "evaluate",
-    "load_policy",
-    "named_observation",
-    "observation_layout",
-    "raw_env",
-    "review",
-    "review_game",
-    "tournament",
-    "write_report",
-]
 
 # Imported on first use, so that `import cambio_env` is quick and needs no extra.
 _HOMES = {
@@ -91,13 +71,16 @@ _HOMES = {
     "selfplay.run": ["train"],
     "selfplay.exploit": ["exploit"],
 }
-_NEED_TORCH = {"selfplay.recipe", "selfplay.run", "selfplay.exploit"}
+# Without the names that need the `train` extra, so that `import *` works on a base install.
+_BASE = [name for home, names in _HOMES.items() if not home.startswith(("networks.", "selfplay.")) for name in names]
+if not TYPE_CHECKING:  # a type checker cannot work this list out, and reads the imports above
+    __all__ = sorted(["CambioError", "IllegalMove", *_BASE])
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            if module in _NEED_TORCH:
+            if module.startswith("selfplay."):
                 require_training()
             elif module == "networks.export":  # other libraries' environments lack the rest of the extra
                 require_extra("train", "torch", "onnx", "onnxscript")
@@ -109,7 +92,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *_BASE})
 
 
 pettingzoo.register("aec", "cambio/cambio-v0", entry_point="cambio_env.envs.aec:env")

@@ -129,6 +129,11 @@ def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def last_part(name: str, longest: int) -> str:
+    """Paths differ most at their ends, so a long one loses its start."""
+    return name if len(name) <= longest else "…" + name[1 - longest :]
+
+
 def check_new_file(path: PathLike) -> None:
     """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
     path = as_path(path)

@@ -6,6 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from cambio_env.evaluation.stats import Interval
+from cambio_env.files import last_part
 
 WIDTH, HEIGHT = 720, 260
 LEFT, RIGHT, TOP, BOTTOM = 56, 24, 24, 44
@@ -77,7 +78,7 @@ def interval_chart(rows: Sequence[tuple[str, float, Interval, str]], title: str)
     parts = [f'<path class="grid" d="M{to_x(t)} 0V{bottom}"/>' + _text(to_x(t), bottom + 16, f"{t:g}") for t in ticks]
     for index, (label, value, (low, high), figures) in enumerate(rows):
         y = index * ROW_HEIGHT + 16
-        parts.append(_text(labels_end, y + 4, label if len(label) <= 30 else "…" + label[-29:], "end"))
+        parts.append(_text(labels_end, y + 4, last_part(label, 30), "end"))
         parts.append(f'<path d="M{to_x(low)} {y}H{to_x(high)}" stroke="{COLOURS[0]}" stroke-width="2"/>')
         parts.append(f'<circle cx="{to_x(value)}" cy="{y}" r="3.5" fill="{COLOURS[0]}"/>')
         for end in filter(math.isinf, (low, high)):

@@ -7,6 +7,7 @@ from cambio_env.evaluation.page import heading, table
 from cambio_env.evaluation.result import Result
 from cambio_env.evaluation.standings import Standings
 from cambio_env.evaluation.stats import plus_minus
+from cambio_env.files import last_part
 
 AHEAD, BEHIND = "0,114,178", "213,94,0"
 MOST_IN_FULL = 8  # entrants for whom there is room to give intervals and win rates
@@ -27,18 +28,13 @@ def heat_map(standings: Standings) -> str:
     if size != "full" or len("".join(names)) > ROOM_FOR_HEADS:
         text += " Columns are numbered as the rows are."
         heads = [str(place) if size != "colours" or place % 5 == 0 else "" for place in range(1, len(ranked) + 1)]
-        names = [f"{place}. {_cut(name)}" for place, name in enumerate(names, 1)]
+        names = [f"{place}. {last_part(name, LONGEST_NAME)}" for place, name in enumerate(names, 1)]
     rows = [[_cell(results.get((row, column)), size, strongest) for column in ranked] for row in ranked]
     return (
         heading("Head to head", f"{text} Blue is ahead and orange behind.")
         + (_key(strongest) if size == "colours" else "")
         + table(f"heat {size}", ["", *heads], zip(names, rows, strict=True))
     )
-
-
-def _cut(name: str) -> str:
-    """Paths differ most at their ends."""
-    return name if len(name) <= LONGEST_NAME else "…" + name[1 - LONGEST_NAME :]
 
 
 def _colour(margin: float, size: str, strongest: float) -> str:

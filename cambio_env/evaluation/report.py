@@ -13,7 +13,7 @@ from cambio_env.evaluation.compare import Comparison
 from cambio_env.evaluation.entrants import short_name, snapshot_of
 from cambio_env.evaluation.game_review import GameReview
 from cambio_env.evaluation.heat_map import heat_map
-from cambio_env.evaluation.page import folded, heading, notes, page, paragraph, table, text_table
+from cambio_env.evaluation.page import folded, heading, notes, page, paragraph, text_table
 from cambio_env.evaluation.ratings import in_words
 from cambio_env.evaluation.result import Result, conditions, flat_fields
 from cambio_env.evaluation.review import Review
@@ -133,7 +133,8 @@ def _checkpoints(standings: Standings) -> str:
 def _styles(standings: Standings) -> str:
     styles = {rating.policy: standings.styles[rating.policy] for rating in standings.ratings}
     players = standings.played[0].setup.num_players
-    rows = [(short_name(name), _style_cells(style, players)) for name, style in styles.items()]
+    heads = ["", *(label for label, _ in STYLE_COLUMNS.values())]
+    rows = [[short_name(name), *_figures(style, players)] for name, style in styles.items()]
     lines = [Line(short_name(name), _hand_totals(style)) for name, style in styles.items()]
     text = "The true total as the policy starts its turn, in rounds that last so long."
     if len(lines) > len(COLOURS):
@@ -142,18 +143,15 @@ def _styles(standings: Standings) -> str:
     return (
         "<h2>How each policy plays</h2><p>Over all of its games here, so the figures depend on its opponents. "
         "Emptying a hand counts as a call.</p>"
-        + table("", ["", *(label for label, _ in STYLE_COLUMNS.values())], rows)
+        + text_table([heads, *rows])
         + heading("Hand total by turn", text)
         + line_chart(lines, "the policy's own turn", "mean points in hand")
     )
 
 
-def _style_cells(style: Style, players: int) -> list[str]:
+def _figures(style: Style, players: int) -> list[str]:
     found = rates(style.counts, players)
-    return [
-        f"<td>{'-' if found[name] is None else form.format(found[name])}</td>"
-        for name, (_, form) in STYLE_COLUMNS.items()
-    ]
+    return ["-" if found[name] is None else form.format(found[name]) for name, (_, form) in STYLE_COLUMNS.items()]
 
 
 def _hand_totals(style: Style) -> Sequence[tuple[float, float]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.errors import check_int
-from cambio_env.files import printable
+from cambio_env.files import last_part, printable
 from cambio_env.game import Game
 from cambio_env.game.record import Record
 from cambio_env.play.web.roster import Lineup, Player, Roster
@@ -44,5 +44,4 @@ def opened(record: Record, file_name: str, roster: Roster) -> Origin:
 
 
 def _shown(name: str) -> str:
-    """Paths differ at their ends, so a long one loses its start."""
-    return printable(name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}")
+    return printable(last_part(name, LONGEST_NAME))

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.rules import Rules
-from cambio_env.game.history import Event
+from cambio_env.game.history import Event, is_snap_pass
 from cambio_env.game.narrate import card_words, narrate, place_words, seat_names
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.rulebook import kamikaze_words, lowest_zero_words
-from cambio_env.game.view import UNKNOWN, Outcome, Phase, View
+from cambio_env.game.view import KIND_NAMES, UNKNOWN, Outcome, Phase, View
 
 NOTATION = "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you)."
 
@@ -54,7 +53,7 @@ def stakes(rules: Rules) -> Iterator[str]:
 
 def _news(history: list[Event]) -> list[Event]:
     """Without the opening peek: what is remembered of it shows in the hands, and it may have been forgotten."""
-    history = [event for event in history if (event.kind, event.phase) != ("pass", Phase.SNAP)]
+    history = [event for event in history if not is_snap_pass(event)]
     own = [index for index, event in enumerate(history) if event.seat == 0 and event.phase is not None]
     return [event for event in history[own[-1] + 1 if own else 0 :] if event.kind not in ("dealt", "reveal")]
 
@@ -113,7 +112,7 @@ def question(view: View, rules: Rules, legal: Sequence[str]) -> str:
         options += ["call Cambio"] * ("call" in legal)
         return f"Your {'turn' if view.caller is None else 'last turn'}: {', or '.join(options)}."
     if view.phase == Phase.DRAWN:
-        power = rules.powers[_kind(str(view.held))]
+        power = rules.powers[KIND_NAMES[str(view.held)]]
         reason = f" to {_POWERS[power]}" if power in _POWERS else ""
         return f"Swap {_valued(str(view.held), rules)} into your hand, or discard it{reason}."
     if view.phase == Phase.SNAP:
@@ -163,11 +162,7 @@ def by_seat(points: Sequence[int], names: Sequence[str]) -> str:
     return ", ".join(f"{name}: {own}" for name, own in zip(names, points, strict=True))
 
 
-def _kind(card: str) -> str:
-    return KINDS[kind_of_face(parse_card(card))]
-
-
 def _valued(card: str, rules: Rules) -> str:
     if card == UNKNOWN or is_numbered(rules):
         return card_words(card, is_numbered(rules))
-    return f"{card_words(card)} (worth {rules.values[_kind(card)]})"
+    return f"{card_words(card)} (worth {rules.values[KIND_NAMES[card]]})"

@@ -93,12 +93,16 @@ def _exchange_events(step: Transition, swap: Event, before: Cards) -> list[Event
     return [wrong, *(about("shown", slot) for slot in [*named, last])]
 
 
+def is_snap_pass(event: Event) -> bool:
+    return event.kind == "pass" and event.phase == Phase.SNAP
+
+
 def known_only_to(seat: int, witnessed: list[Witnessed]) -> list[Witnessed]:
     """The events without others' private cards, and without their passes in snap windows."""
     return [
         (event if witness in (None, seat) else replace(event, card=UNKNOWN), witness)
         for event, witness in witnessed
-        if event.seat == seat or (event.kind, event.phase) != ("pass", Phase.SNAP)
+        if event.seat == seat or not is_snap_pass(event)
     ]
 
 
@@ -107,7 +111,7 @@ def has_passed(seat: int, witnessed: list[Witnessed]) -> bool:
     for event, _ in reversed(witnessed):
         if event.phase not in (None, Phase.SNAP, Phase.GIVE, Phase.SHED):
             break
-        if (event.kind, event.seat, event.phase) == ("pass", seat, Phase.SNAP):
+        if event.seat == seat and is_snap_pass(event):
             return True
     return False
 

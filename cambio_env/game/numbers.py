@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from cambio_env.engine.cards import FACE_NAMES, KINDS, kind_of_face
 from cambio_env.engine.rules import Rules
+from cambio_env.game.view import KIND_NAMES
 
 _CABO = Rules.preset("cabo")
 _DECK = [value if _CABO.counts[kind] else None for kind, value in _CABO.values.items()]
-_NUMBERS = {name: str(_CABO.values[KINDS[kind_of_face(face)]]) for face, name in enumerate(FACE_NAMES)}
+_NUMBERS = {name: str(_CABO.values[kind]) for name, kind in KIND_NAMES.items()}
 
 
 def is_numbered_deck(values: Iterable[int], counts: Iterable[int]) -> bool:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cambio_env.encoding.observe import phase_seen_by, whose_turn
-from cambio_env.engine.cards import FACE_NAMES
+from cambio_env.engine.cards import FACE_NAMES, KINDS, kind_of_face
 from cambio_env.engine.match import match_leaders
 from cambio_env.engine.rules import MAX_PLAYERS
 from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, NOBODY, State
 
 UNKNOWN = "?"
+KIND_NAMES = {name: KINDS[kind_of_face(face)] for face, name in enumerate(FACE_NAMES)}  # by a card's name
 
 
 class Phase(StrEnum):

@@ -3,13 +3,10 @@
 import functools
 from collections.abc import Iterable
 
-from cambio_env.engine.cards import FACE_NAMES, KINDS, NUM_SUITS
 from cambio_env.game.history import Event, Witnessed, seen_from
-from cambio_env.game.view import UNKNOWN
+from cambio_env.game.view import KIND_NAMES, UNKNOWN
 
 Recall = tuple[str, ...]  # by seat
-
-_KIND_NAMES = {name: KINDS[face // NUM_SUITS] for face, name in enumerate(FACE_NAMES)} | {UNKNOWN: UNKNOWN}
 
 
 def recall_after(recall: Recall, witnessed: Iterable[Witnessed]) -> Recall:
@@ -26,5 +23,5 @@ def _told(num_players: int, witnessed: tuple[Witnessed, ...]) -> Recall:
 def event_text(event: Event) -> str:
     """Who, what, where and which card, as in `1 look 1.0 =?`."""
     who = [] if event.seat is None else [str(event.seat)]
-    card = [] if event.card is None else [f"={_KIND_NAMES[event.card]}"]
+    card = [] if event.card is None else [f"={KIND_NAMES.get(event.card, UNKNOWN)}"]
     return " ".join([*who, event.kind, *(f"{seat}.{slot}" for seat, slot in event.at), *card])

@@ -9,7 +9,7 @@ from cambio_env.errors import CambioError, check_int
 from cambio_env.game import Event, Game
 from cambio_env.game.describe import result
 from cambio_env.game.game import outcome, trajectory_of
-from cambio_env.game.history import seen_from
+from cambio_env.game.history import is_snap_pass, seen_from
 from cambio_env.game.record import parse_record
 from cambio_env.play.scores import reasons
 from cambio_env.play.web.dealer import Dealer
@@ -19,7 +19,7 @@ from cambio_env.play.web.origin import Origin, watched
 from cambio_env.play.web.review import review
 from cambio_env.play.web.roster import Lineup, Player, Roster
 from cambio_env.play.web.scene import Message, Sight, clockwise_from, motion, scene
-from cambio_env.play.web.words import is_snap_pass, log_lines, rule_sections
+from cambio_env.play.web.words import log_lines, rule_sections
 
 
 def watched_replay(lineup: Lineup, dealer: Dealer) -> "Replay":

@@ -11,8 +11,7 @@ from cambio_env.agents.seating import Seating
 from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.game import Event, Game, Phase
 from cambio_env.game.game import trajectory_of
-from cambio_env.game.history import Position, seen_from
-from cambio_env.play.web.words import is_snap_pass
+from cambio_env.game.history import Position, is_snap_pass, seen_from
 
 PERSON = 0  # so that absolute seats are also those of the person's view and moves
 READY = "ready"  # has finished looking

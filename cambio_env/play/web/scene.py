@@ -7,13 +7,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.rules import Rules
 from cambio_env.game import Event, Game, View
 from cambio_env.game.history import Position
 from cambio_env.game.narrate import card_words
 from cambio_env.game.numbers import is_numbered
-from cambio_env.game.view import UNKNOWN
+from cambio_env.game.view import KIND_NAMES, UNKNOWN
 
 Message = dict[str, Any]
 
@@ -80,7 +79,7 @@ def _card(name: str | None, rules: Rules, *, recalled: bool = False) -> Message 
         return None
     if name == UNKNOWN:
         return {"face": UNKNOWN}
-    points = rules.values[KINDS[kind_of_face(parse_card(name))]]
+    points = rules.values[KIND_NAMES[name]]
     numbered = is_numbered(rules)
     words = card_words(name, numbered)
     return {"face": name, "words": words, "points": points, "numbered": numbered, "recalled": recalled}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cambio_env.engine.rules import Rules
 from cambio_env.game import Event, Phase
-from cambio_env.game.history import Position
+from cambio_env.game.history import Position, is_snap_pass
 from cambio_env.game.narrate import YOU, narrate, place_words
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.rulebook import card_rows, sections
@@ -61,10 +61,6 @@ def move_label(move: str, phase: Phase, mover: int, names: Sequence[str]) -> str
     at = named_slot(move, mover, len(names))
     verb = "name" if move.startswith("shed") and phase != Phase.SHED else move.split()[0]
     return _LABELS[verb].format(at=at and place_words(at, names, mover))
-
-
-def is_snap_pass(event: Event) -> bool:
-    return event.kind == "pass" and event.phase == Phase.SNAP
 
 
 def log_lines(events: Iterable[Event], names: Sequence[str], rules: Rules, *, recall: bool) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.batch.games import observe_states
 from cambio_env.engine.setup import SUMMARY, Setup, check_seed
-from cambio_env.engine.state import states_from
+from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import Progress
 from cambio_env.evaluation.judge import KINDS, Judge
@@ -122,15 +122,13 @@ def _review_seat(
     game: Game, seat: int, judge: Judge, work: int, worst: int
 ) -> tuple[list[Verdict], dict[str, Cost], list[Verdict]]:
     """Its verdicts, their costs by kind, and the worst of them valued afresh."""
-    trajectory, names, ledger = trajectory_of(game), judge.setup.moves.names, Ledger()
-    steps = {move: step for move, step in enumerate(trajectory.transitions()) if step.seat == seat}
-    states = states_from(b"".join(step.before.tobytes() for step in steps.values()), trajectory.states.dtype)
-    rows, played = np.arange(len(steps)), np.array([step.action for step in steps.values()], np.int64)
-    observations, masks = observe_states(judge.setup, states, rows, np.full(len(rows), seat), SUMMARY)
+    names, ledger = judge.setup.moves.names, Ledger()
+    actions, observations, masks = decisions(game, seat, SUMMARY)
+    played = np.array([*actions.values()], np.int64)
     kinds, (disputed, disputes) = judge.kinds(observations), judge.disputes(observations, masks, played)
     verdicts = [
         Verdict(move, seat, [*KINDS][kind], names[action], names[action])
-        for move, kind, action in zip(steps, kinds, played, strict=True)
+        for move, kind, action in zip(actions, kinds, played, strict=True)
     ]
     lost = judge.points_lost(disputes, work)
     for row, better, samples in zip(disputed, disputes.better, lost, strict=True):
@@ -138,3 +136,12 @@ def _review_seat(
     ledger.add(kinds, kinds[disputed], np.eye(len(KINDS))[:, kinds[disputed]] @ lost)
     chosen = worst_of(judge, disputes, lost.mean(axis=1), worst)
     return verdicts, ledger.costs(1), [verdicts[disputed[row]].valued(samples) for row, samples in chosen]
+
+
+def decisions(game: Game, seat: int, obs_type: str) -> tuple[dict[int, int], Array, Array]:
+    """The seat's actions by their index in the record, and the observations and masks that it chose them from."""
+    played = trajectory_of(game)
+    steps = {move: step for move, step in enumerate(played.transitions()) if step.seat == seat}
+    states = states_from(b"".join(step.before.tobytes() for step in steps.values()), played.states.dtype)
+    seen = observe_states(played.setup, states, np.arange(len(steps)), np.full(len(steps), seat), obs_type)
+    return {move: step.action for move, step in steps.items()}, *seen

@@ -5,11 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cambio_env.agents.policy import Agent, as_batch
-from cambio_env.batch.games import observe_states
-from cambio_env.batch.one_game import ONLY
-from cambio_env.engine.state import Array, states_from
+from cambio_env.evaluation.game_review import decisions
 from cambio_env.game import Game, Phase
-from cambio_env.game.game import trajectory_of
 from cambio_env.play.web.scene import Message, place
 from cambio_env.play.web.words import move_label, named_slot
 
@@ -33,8 +30,9 @@ def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str
     assert mover is not None
     states = np.zeros((1, policy.state_size), np.float32)
     for each in rounds if policy.stateful else []:
-        for asked in decisions(each, mover, policy.obs_type).values():
-            states = policy.step(*asked, states).states
+        _, observations, masks = decisions(each, mover, policy.obs_type)
+        for observation, mask in zip(observations, masks, strict=True):
+            states = policy.step(observation[None], mask[None], states).states
     (chances,) = policy.probabilities(*as_batch(game.observe(mover, policy.obs_type)), states)
     rows = [
         offer(move, game.phase, (mover - viewer) % game.num_players, names)
@@ -42,11 +40,3 @@ def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str
         for move in game.legal_moves()
     ]
     return sorted(rows, key=lambda row: -row["probability"])
-
-
-def decisions(game: Game, seat: int, obs_type: str) -> dict[int, tuple[Array, Array]]:
-    """By step, the observation and mask of each move that the seat has made. Each is a batch of one."""
-    played = trajectory_of(game)
-    steps = {number: step for number, step in enumerate(played.transitions()) if step.seat == seat}
-    states = {number: states_from(step.before.tobytes(), played.states.dtype) for number, step in steps.items()}
-    return {number: observe_states(played.setup, one, ONLY, ONLY + seat, obs_type) for number, one in states.items()}

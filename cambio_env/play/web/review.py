@@ -5,19 +5,17 @@ Both come from that seat's own observations. Places and `names` count clockwise 
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.policy import Agent
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import SUMMARY
-from cambio_env.evaluation.game_review import review_game
+from cambio_env.evaluation.game_review import decisions, review_game
 from cambio_env.evaluation.verdicts import Verdict
 from cambio_env.game import Game, Phase
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.view import PHASES
-from cambio_env.play.web.odds import decisions, offer
+from cambio_env.play.web.odds import offer
 from cambio_env.play.web.scene import Message
 
 MARKED = 5
@@ -67,10 +65,9 @@ def curve(game: Game, seat: int, adviser: Agent) -> list[Message] | None:
 
 def _expected(game: Game, seat: int, adviser: NetworkPolicy) -> list[tuple[int, float]]:
     """A value is learnt only where there is a choice, and a snap window gives one only if a match is known."""
-    asked = decisions(game, seat, SUMMARY)
+    asked, observations, masks = decisions(game, seat, SUMMARY)
     if not asked:
         return []
-    observations, masks = (np.concatenate(part) for part in zip(*asked.values(), strict=True))
     allowed = remembered_only(adviser.setup, observations, masks)
     rows = zip(asked, adviser.values(observations, allowed).tolist(), allowed.sum(axis=1), strict=True)
     return [(step, round(value, 1)) for step, value, choices in rows if choices > 1]

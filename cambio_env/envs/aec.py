@@ -8,7 +8,6 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
-from cambio_env.batch.arrays import own_arrays
 from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.state import Array
@@ -135,10 +134,6 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
 
     def close(self) -> None:
         """Nothing is held open."""
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__.update(stored)
-        own_arrays(self._episode)
 
     def _begun(self) -> Episode:
         if self._episode is None:

@@ -5,7 +5,6 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.one_game import ONLY, OneGame
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
@@ -96,10 +95,6 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         return self._renderer.render(self._begun().trajectory.state)
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored)
-        own_arrays(self._episode)
 
     def _begun(self) -> Episode:
         if self._episode is None:

@@ -90,3 +90,7 @@ class Episode:
         if self.done:
             observed["action_mask"][:] = 0
         return observed
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """joblib and Ray hand a worker read-only arrays, and compiled code writes to the rewards."""
+        vars(self).update(stored, _rewards=np.array(stored["_rewards"]))

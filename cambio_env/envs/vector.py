@@ -17,7 +17,6 @@ from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.rendering.renderer import RENDER_METADATA
 
-AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
 _OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
@@ -136,7 +135,7 @@ def _present(games: Array, **values: Any) -> dict[str, Any]:
 
 
 def _check_autoreset(mode: AutoresetMode | str) -> AutoresetMode:
-    name = mode.value if isinstance(mode, AutoresetMode) else str(mode)
-    if name not in AUTORESET_MODES:
-        raise unknown("autoreset_mode", name, list(AUTORESET_MODES))
-    return AUTORESET_MODES[name]
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        raise unknown("autoreset_mode", mode, [each.value for each in AutoresetMode]) from None

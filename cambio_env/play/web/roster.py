@@ -1,9 +1,8 @@
 """The players and rule sets on offer. A request can only pick from these, so it never names a file or a module."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from cambio_env.agents.loading import FileSet, load
 from cambio_env.agents.policy import Agent
@@ -12,12 +11,10 @@ from cambio_env.agents.seating import OUTSIDE, Seating
 from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError, unknown
+from cambio_env.errors import CambioError, check_choice
 from cambio_env.files import printable
 from cambio_env.game.narrate import YOU
 from cambio_env.play.web.titles import short_names
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class Roster:
         self.rule_sets: dict[str, Rules] = {name: resolve_rules(name) for name in [*PRESETS, *shipped_rule_files()]}
 
     def player(self, key: str) -> Player:
-        return _pick("player", key, self.players)
+        return self.players[check_choice("player", key, self.players)]
 
     def known_as(self, name: str) -> Player | None:
         """The player that a record means: the browser writes titles, and evaluation writes what was typed."""
@@ -98,19 +95,15 @@ class Roster:
         """A table with a player for each key, and the person where the key is None."""
         players = [None if key is None else self.player(key) for key in keys]
         forget = [player.forget if player else 0.0 for player in players]
-        setup = Setup.of(_pick("rule set", rule_set, self.rule_sets), len(players), forget=forget)
+        setup = Setup.of(
+            self.rule_sets[check_choice("rule set", rule_set, self.rule_sets)], len(players), forget=forget
+        )
         distinct = dict.fromkeys(filter(None, players))
         loaded = {
             player: player.load(setup, seed + number, [players.index(player)]) for number, player in enumerate(distinct)
         }
         policies = {player: policy for player, (policy, _) in loaded.items()}
         return Lineup(setup, players, policies, [notice for _, notices in loaded.values() for notice in notices])
-
-
-def _pick(what: str, key: str, options: Mapping[str, T]) -> T:
-    if key not in options:
-        raise unknown(what, key, options)
-    return options[key]
 
 
 def _file_player(path: str, title: str) -> Player:

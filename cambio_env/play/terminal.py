@@ -29,10 +29,6 @@ A verb may be cut short or left out: `d` for draw or discard, `2` for swap 2, `1
 Enter alone passes. `table` shows the table, `help` shows this, and `quit` leaves."""
 
 
-class _Quit(Exception):
-    """The person has asked to leave."""
-
-
 def play(
     against: Sequence[PolicyLike] = ("counter",),
     num_players: int | None = None,
@@ -54,7 +50,7 @@ def play(
         terminal.welcome(seed)
         game = Game(setup.rules, setup.num_players, seed, forget=setup.forget)
         terminal.play_match(game) if setup.episode == "match" else terminal.play_round(game)
-    except (_Quit, EOFError, KeyboardInterrupt):
+    except (EOFError, KeyboardInterrupt):
         print("\nYou left the table.")
 
 
@@ -131,7 +127,7 @@ class Terminal:
             typed = input(prompt)
             command = typed.strip().lower()
             if command in ("quit", "q", "exit"):
-                raise _Quit
+                raise EOFError  # to leave is to end the input
             if command in ("help", "h", "?"):
                 print(f"{HELP}\n{_card_guide(game.rules)}")
             elif command == "table":

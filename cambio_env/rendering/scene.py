@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from cambio_env.engine.state import State
 from cambio_env.engine.turns import call_is_due
 from cambio_env.game.numbers import is_numbered_deck, printed
-from cambio_env.game.view import Phase, View, view_of
+from cambio_env.game.view import Phase, View, outcome_of, view_of
 
 _DECISIONS = {
     Phase.TURN: "To play",
@@ -82,8 +82,8 @@ def scene_of(state: State, seat: int, *, all_up: bool = False) -> Scene:
     scene = Scene(view, names, hand_size, state["new_totals"][order].tolist(), may_call)
     if view.phase != Phase.OVER:
         return scene
-    winners = tuple(steps for steps, other in enumerate(order) if state["winners"] >> other & 1)
-    return replace(scene, scores=state["scores"][order].tolist(), winners=winners)
+    scores, winners, _ = outcome_of(state, seat)
+    return replace(scene, scores=scores, winners=tuple(winners))
 
 
 def _in_numbers(view: View) -> View:

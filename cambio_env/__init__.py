@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from cambio_env.networks.export import export_policy as export_policy
     from cambio_env.selfplay.exploit import exploit as exploit
     from cambio_env.selfplay.recipe import Recipe as Recipe
-    from cambio_env.selfplay.run import train as train
+    from cambio_env.selfplay.run.train import train as train
 
 __version__ = "0.2.0"
 
@@ -68,7 +68,7 @@ _HOMES = {
     "evaluation.compare": ["compare"],
     "evaluation.report": ["write_report"],
     "selfplay.recipe": ["Recipe"],
-    "selfplay.run": ["train"],
+    "selfplay.run.train": ["train"],
     "selfplay.exploit": ["exploit"],
 }
 # Without the names that need the `train` extra, so that `import *` works on a base install.

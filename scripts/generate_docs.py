@@ -5,11 +5,12 @@ Those figures are copied from docs/results.md and docs/speed.md, where the measu
 
 import itertools
 import json
+from typing import Any
 
 from cambio_env.encoding import layout
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
-from cambio_env.selfplay.recipe import GENTLE, Recipe
+from cambio_env.selfplay.recipe import Recipe, dependent_defaults
 from scripts.doc_blocks import read_rows, table, write_block
 
 RESULTS, SPEED = "docs/results.md", "docs/speed.md"
@@ -38,6 +39,22 @@ def actions() -> str:
         names = dict.fromkeys(f"`{moves.names[action]}`" for action in (numbers[0], numbers[-1]))
         rows.append((_span(numbers[0], numbers[-1]), " to ".join(names)))
     return table(["Actions", "Moves"], rows)
+
+
+def dependent_fields() -> str:
+    cases: dict[str, dict[str, Any]] = {
+        "`houses` or `table_sizes`": {"houses": {"cabo": 1}},
+        "`opponents`, `league_size` or `league_every`": {"opponents": ["counter"]},
+        "The `win` reward": {"reward": "win"},
+        "A memory, or your own network": {"memory": "gru"},
+        "An observation other than the summary": {"obs_type": "glimpse"},
+        "`start_from`": {"start_from": "champion"},
+    }
+    defaults = {case: dependent_defaults(Recipe(**fields)).items() for case, fields in cases.items()}
+    rows = [
+        (case, ", ".join(f"`{name} = {json.dumps(value)}`" for name, value in each)) for case, each in defaults.items()
+    ]
+    return table(["With", "Defaults"], rows)
 
 
 def recipe_fields() -> str:
@@ -94,7 +111,7 @@ def blocks() -> dict[tuple[str, str], str]:
         ("docs/memory.md", "glimpse_table"): features(glimpse.table),
         ("docs/memory.md", "glimpse_slot"): features(glimpse.slot),
         ("docs/training.md", "recipe"): recipe_fields(),
-        ("docs/training.md", "gentle"): table([f"`{name}`" for name in GENTLE], [list(GENTLE.values())]),
+        ("docs/training.md", "dependent"): dependent_fields(),
         ("README.md", "strength"): strength(),
         ("README.md", "speed"): speed(),
         ("README.md", "startup"): startup(),

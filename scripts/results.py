@@ -20,6 +20,12 @@ SELF_PLAY_ROUNDS = 1800
 FIRST_TABLES = [*(("standard", players) for players in DEALS), ("stick", 2), ("stick", 4)]  # those of champion-v1
 CHAMPION = ROOT / "policies/champion-v2/any-table.onnx"
 HEADS = ["Against", "Deals", "Margin", "Win rate", "Wrong snaps per round"]
+CAVEATS = {
+    "champion-v2": "The run of the first stage kept to its recipe only roughly, so training again will not give "
+    "this file. It had seed 0, and 1,500 random houses that were further from the presets. Its first 52M decisions "
+    "learned from every sure move. At about 168M its budget was raised from 180M, "
+    "and the teacher and a second worker joined.\n\n"
+}
 
 
 class Duel(NamedTuple):
@@ -109,6 +115,7 @@ def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
         f"- Budget: {training['steps']:,} decisions.\n"
         f"- Teaching aids: {aids or 'none'}.\n"
         f"- Size: {file.stat().st_size / 1000:,.0f} kB.\n\n"
+        f"{CAVEATS.get(file.parent.name, '')}"
         "Intervals are 95%: see [the method](../../docs/results.md).\n\n"
         f"{table_of(['Rules', 'Players', *HEADS] if met else HEADS, rows)}\n"
         f"{training_range(met) if met else ''}"

@@ -23,6 +23,13 @@ class Adapter(Agent):
         self.needs_copies = defines(player, "reset") and not self.state_size
         self._one_by_one = defines(player, "act") and (self.needs_copies or not defines(player, "act_batch"))
 
+    def __getattr__(self, name: str) -> Any:
+        return (
+            object.__getattribute__(self, name)
+            if name.startswith("_") or name == "player"
+            else getattr(self.player, name)
+        )
+
     def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
         probabilities = None
         if (with_probabilities or self.deterministic) and defines(self.player, "probabilities"):

@@ -6,16 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from cambio_env.encoding.house import RULES_SIZE, encode_rules
+from cambio_env.encoding.house import encode_rules
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import moves_for
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.settings import Settings
 
-_LAYOUT = LAYOUTS[SUMMARY]
-_OCCUPIED = _LAYOUT.slot.columns["occupied"].start
-LAST_AXES = {"table": _LAYOUT.table.size, "seats": _LAYOUT.seat.size, "slots": _LAYOUT.slot.size, "rules": RULES_SIZE}
 _NUMBERS = ("call_won_points", "call_lost_points", "hand_size", "opening_peek", "earliest_call")
 _CHOICES = (
     *("take_discard", "blind_switch", "king_switch", "power_on_swap_out", "snap", "snap_sheds", "window_closes"),
@@ -27,15 +24,19 @@ _LONG_ROUND = 40  # turns each. Any later limit is as good as none
 class AnyTable:
     """The observation's three parts, and the rules. To save time, slots that are empty in a whole batch are cut off."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, state_size: int) -> None:
         self._setup, self._rules = setup, encode_rules(setup.rules, setup.num_players)
+        self._can_cut = not state_size  # a memory fetches each card from where it lay, which may be empty now
 
     def inputs(self, observations: Array) -> dict[str, Array]:
-        table, seats, slots = _LAYOUT.parts(observations, self._setup.num_players)
-        reach = 1 + slots[..., _OCCUPIED].any(axis=(0, 1)).nonzero()[0].max(initial=0)
-        return dict(
-            zip(LAST_AXES, map(np.ascontiguousarray, (table, seats, slots[:, :, :reach], self._rules)), strict=True)
-        )
+        layout = LAYOUTS[self._setup.obs_type]
+        table, seats, slots = layout.parts(observations, self._setup.num_players)
+        if self._can_cut:
+            slots = slots[
+                :, :, : 1 + slots[..., layout.slot.columns["occupied"]].any(axis=(0, 1)).nonzero()[0].max(initial=0)
+            ]
+        parts = {"table": table, "seats": seats, "slots": slots, "rules": self._rules}
+        return {name: np.ascontiguousarray(part) for name, part in parts.items()}
 
     def by_action(self, logits: Array) -> Array:
         """The network's logits, under the table's own action numbers."""

@@ -77,6 +77,14 @@ def seat_all(policies: Sequence[Agent], table: Setup, seats: Sequence[Sequence[i
     return [seated[policy] for policy in policies]
 
 
+def versioned(name: Any, aliases: dict[str, str] = ALIASES) -> Any:
+    """A policy's name, or a list of them, with each alias replaced by what it stands for."""
+    if isinstance(name, list):
+        return [versioned(each, aliases) for each in name]
+    search, last = re.fullmatch(r"((?i:search:)?)(.*)", name, re.DOTALL).groups()  # type: ignore[union-attr]
+    return search + aliases.get(last.strip().lower(), last)
+
+
 def _built_in(name: str, text: str) -> Agent:
     if os.path.exists(text):
         warnings.warn(f"{name} is taken as the built-in policy. For your own, write ./{text}", stacklevel=1)
@@ -93,12 +101,13 @@ class FileSet(Agent):
 
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name, Spec(episode="round", forget=[0.0, 0.0], snap_mask="remembered"))
-        self._folder = folder
+        self._folder, self._files = folder, dict[Path, FilePolicy]()
 
     def nearest(self, table: Setup) -> FilePolicy:
         files = {Rules.preset(name): self._folder / f"{name}-{table.num_players}.onnx" for name in PRESETS}
         offered = [rules for rules, path in files.items() if path.is_file()]
-        return _read(self.name, files[min(offered, key=lambda rules: len(differences(rules, table.rules)))])
+        path = files[min(offered, key=lambda rules: len(differences(rules, table.rules)))]
+        return self._files.get(path) or self._files.setdefault(path, _read(self.name, path))
 
     def at(self, table: Setup, seats: Sequence[int] = (0,), seed: int | None = None) -> Agent:
         return self.nearest(table).at(table, seats, seed)
@@ -139,7 +148,7 @@ def model_policy(model: Any, **given: Any) -> Any:
         from cambio_env.networks.sb3 import SB3Policy
 
         return SB3Policy(model, **given)
-    from cambio_env.networks.adapters import module_policy
+    from cambio_env.networks.policy import module_policy
 
     return module_policy(model, **given)
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from cambio_env.agents.any_table import LAST_AXES, AnyTable
+from cambio_env.agents.any_table import AnyTable
 from cambio_env.agents.masks import remembered_only, without_exchanges
 from cambio_env.agents.policy import Agent, Step, sample
 from cambio_env.agents.spec import Spec
-from cambio_env.encoding.layout import OBSERVATION_VERSION, observation_size
+from cambio_env.encoding.house import RULES_SIZE
+from cambio_env.encoding.layout import LAYOUTS, OBSERVATION_VERSION, observation_size
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import GLIMPSE, OBS_TYPES, Setup
 from cambio_env.engine.state import Array
@@ -44,15 +45,19 @@ class NetworkPolicy(Agent):
 
     def _sit_down(self) -> None:
         spec = self.spec
-        self._any_table = AnyTable(self.setup) if spec.reads_rules else None
+        self._any_table = AnyTable(self.setup, spec.state_size) if spec.reads_rules else None
         if self.exchanges is None and spec.rules is not None and not spec.reads_rules:
-            self.exchanges = spec.rules.exchange == "matching"
+            met = spec.training_range["choices"]["exchange"] if spec.training_range else [spec.rules.exchange]
+            self.exchanges = "matching" in met
 
     def inputs(self, observations: Array, masks: Array, states: Array) -> dict[str, Array]:
         """Under their names in a policy file."""
-        if self._any_table is not None:
-            return self._any_table.inputs(observations)
-        return {"observation": observations, "action_mask": masks} | ({"state": states} if self.state_size else {})
+        seen = (
+            self._any_table.inputs(observations)
+            if self._any_table
+            else {"observation": observations, "action_mask": masks}
+        )
+        return seen | ({"state": states} if self.state_size else {})
 
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
         raise NotImplementedError
@@ -114,13 +119,18 @@ class FilePolicy(NetworkPolicy):
             raise CambioError(f"policy {name}: {error}") from None
 
     def _check_ports(self) -> None:
-        spec, inputs = self.spec, self._session.get_inputs()
+        spec, layout, inputs = self.spec, LAYOUTS[self.spec.obs_type], self._session.get_inputs()
         if spec.reads_rules:
+            sizes = {
+                "table": layout.table.size,
+                "seats": layout.seat.size,
+                "slots": layout.slot.size,
+                "rules": RULES_SIZE,
+            }
+            sizes |= {"state": spec.state_size} if spec.state_size else {}
             found: Any = {port.name: port.shape[-1:] for port in inputs}
-            if found != {name: [size] for name, size in LAST_AXES.items()}:
-                raise CambioError(
-                    f"it reads the rules, so the last axes of its inputs must be {LAST_AXES}, not {found}"
-                )
+            if found != {name: [size] for name, size in sizes.items()}:
+                raise CambioError(f"it reads the rules, so the last axes of its inputs must be {sizes}, not {found}")
             return
         setup = Setup.of(self.metadata.rules, self.metadata.num_players, obs_type=spec.obs_type)
         found = {port.name: (port.type, port.shape[1:]) for port in [*inputs, *self._session.get_outputs()]}

@@ -71,15 +71,15 @@ class Seating:
     def __init__(self, num_games: int, num_players: int, policies: Sequence[Agent], seed: int = 0) -> None:
         # The spare last column is what NOBODY indexes, so that a finished game waits for no policy.
         self._lineups = np.full((num_games, num_players + 1), OUTSIDE)
-        self._states = np.zeros((num_games, num_players, 0), np.float32)
+        self.states = np.zeros((num_games, num_players, 0), np.float32)
         self._copies = _Copies(seed)
         self._take_on(policies)
 
     def _take_on(self, policies: Sequence[Agent]) -> None:
         self.policies = list(policies)
         self._copied = [index for index, policy in enumerate(policies) if policy.needs_copies]
-        if (missing := max((policy.state_size for policy in policies), default=0) - self._states.shape[2]) > 0:
-            self._states = np.pad(self._states, [(0, 0), (0, 0), (0, missing)])
+        if (missing := max((policy.state_size for policy in policies), default=0) - self.states.shape[2]) > 0:
+            self.states = np.pad(self.states, [(0, 0), (0, 0), (0, missing)])
 
     def replace(self, policies: Sequence[Agent]) -> None:
         """Change the policies that `seat` draws on. Those who are seated play on, from the end of the list."""
@@ -95,8 +95,8 @@ class Seating:
         """Fill these games for a new episode: per game and seat, an index into `policies`, or OUTSIDE."""
         self.vacate(rows)
         self._lineups[rows, :-1] = lineups
-        if self._states.size:
-            self._states[rows] = 0
+        if self.states.size:
+            self.states[rows] = 0
         for place in self._copied_places(rows):
             self._copies.lend(self.policies[self._lineups[place]], place)
 
@@ -141,12 +141,11 @@ class Seating:
         if len(waiting) < len(rows):
             rows, seats, movers = rows[waiting], seats[waiting], movers[waiting]
         actions = np.empty(len(rows), np.int64)
-        for index, policy in enumerate(self.policies if len(rows) else ()):
-            due = (movers == index).nonzero()[0]
+        for index in np.bincount(movers).nonzero()[0].tolist():
+            policy, due = self.policies[index], (movers == index).nonzero()[0]
             if len(due) == len(rows):
                 return rows, self._decide(policy, games, rows, seats)
-            if len(due):
-                actions[due] = self._decide(policy, games, rows[due], seats[due])
+            actions[due] = self._decide(policy, games, rows[due], seats[due])
         return rows, actions
 
     def _decide(self, policy: Agent, games: Games | OneGame, rows: Array, seats: Array) -> Array:
@@ -160,8 +159,8 @@ class Seating:
             return np.concatenate([step.actions for step in map(decide, copies, observations[:, None], masks[:, None])])
         if not size:
             return decide(policy, observations, masks).actions
-        actions, _, self._states[rows, seats, :size] = decide(
-            policy, observations, masks, self._states[rows, seats, :size]
+        actions, _, self.states[rows, seats, :size] = decide(
+            policy, observations, masks, self.states[rows, seats, :size]
         )
         return actions
 
@@ -188,15 +187,15 @@ class _Copies:
             self._idle = [other for other in self._idle if other is not pair]
         elif any(_owner(original) is _owner(policy) for original, _ in [*self._lent.values(), *self._idle]):
             pair = policy, apart(policy)
-            reseed(pair[1], int(self._rng.integers(2**63)))
         else:
             pair = policy, policy
         self._lent[place] = pair
+        reseed(pair[1], int(self._rng.integers(2**63)))  # so that it does not matter which copy has come to sit there
         with _blaming(policy, " in reset"):
             pair[1].reset()
 
     def reseed(self, rng: np.random.Generator) -> None:
-        """Each by its place, so that it does not matter which copy has come to sit there."""
+        self._rng = rng
         for place in sorted(self._lent):
             reseed(self[place], int(rng.integers(2**63)))
 

@@ -50,8 +50,13 @@ class Spec(Settings):
     skips_windows: bool = False  # its memory was never shown a snap window in which it knew of no match
     gives_value: bool = False
     reads_rules: bool = False  # it plays at any table, and its own is only a default
-    training_range: dict[str, Any] | None = None  # if it reads the rules
+    training_range: dict[str, Any] | None = None  # if it reads the rules, or met several houses
     notes: list[str] = Field(default=[])  # what had to be assumed
+
+    def fits(self, table: Setup) -> bool:
+        """Whether the table's observations and actions have the sizes that it takes."""
+        sizes = (self.num_players or table.num_players), (self.rules or table.rules).max_hand
+        return self.reads_rules or sizes == (table.num_players, table.rules.max_hand)
 
 
 def options_of(setup: Setup) -> dict[str, Any]:
@@ -119,7 +124,9 @@ def check_fit(policy: "Agent", table: Setup, seats: Sequence[int]) -> list[str]:
         raise CambioError(f'{name} reads glimpses, and snap_mask="remembered" would remember for it: use "all"')
     if not policy.can_forget:
         table.check_none_forget(seats, name)
-    notes = _range_notes(spec, table, name) if spec.reads_rules else _rule_notes(spec, table, name)
+    if not spec.reads_rules:
+        _check_spaces(spec, table, name)
+    notes = (_range_notes if spec.reads_rules or spec.training_range else _rule_notes)(spec, table, name)
     for note in notes:  # an env has no result to carry them
         warnings.warn(note, stacklevel=2)
     if spec.episode not in (None, table.episode):
@@ -134,12 +141,15 @@ def _range_notes(spec: Spec, table: Setup, name: str) -> list[str]:
     return [f"{name} is outside its training range: {', '.join(outside)}"] if outside else []
 
 
-def _rule_notes(spec: Spec, table: Setup, name: str) -> list[str]:
-    own, rules = spec.rules or table.rules, table.rules
+def _check_spaces(spec: Spec, table: Setup, name: str) -> None:
     if spec.num_players not in (None, table.num_players):
         raise CambioError(f"{name}: it is for {spec.num_players} players, not {table.num_players}")
-    if own.max_hand != rules.max_hand:
-        raise CambioError(f"{name}: it is for max_hand {own.max_hand}, not {rules.max_hand}")
+    if spec.rules and spec.rules.max_hand != table.rules.max_hand:
+        raise CambioError(f"{name}: it is for max_hand {spec.rules.max_hand}, not {table.rules.max_hand}")
+
+
+def _rule_notes(spec: Spec, table: Setup, name: str) -> list[str]:
+    own, rules = spec.rules or table.rules, table.rules
     differing = differences(own, rules)
     gaps = [gap for (rule, value), gap in _UNKNOWN_MOVES.items() if rule in differing and getattr(rules, rule) == value]
     return [". ".join([f"{name} was trained under other rules: {', '.join(differing)}", *gaps])] if differing else []

@@ -1,6 +1,5 @@
 """The fastest way to play: every seat of many games, for self-play."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import Games, encode
-from cambio_env.batch.threads import MAX_THREADS, ThreadedStep, usable_threads
+from cambio_env.batch.threads import MAX_THREADS, step_on_threads, usable_threads
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
 from cambio_env.engine.state import Array
@@ -59,7 +58,7 @@ class Batch:
         self.snap_mask = setup.snap_mask
         self._observations, self._masks = games.observe(games.rows)
         self._dones = np.zeros(self.num_envs, bool)
-        self._threads = min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs)
+        self._threads = usable_threads(min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs))
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
     observations = property(lambda self: self._observations)
@@ -85,20 +84,13 @@ class Batch:
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
-        self._threaded.step(self._games.check_actions(self._games.rows, actions))
+        games = self._games
+        written = self._observations, self._masks, games.seats, games.rewards, self._dones, games.illegal
+        step_on_threads(self._threads, games.check_actions(games.rows, actions), games.states, *written)
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""
         return self._games.take_tally()
-
-    @functools.cached_property
-    def _threaded(self) -> ThreadedStep:
-        games = self._games
-        written = (self._observations, self._masks, games.seats, games.rewards, self._dones, games.illegal)
-        return ThreadedStep((games.states, *written), usable_threads(self._threads))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_threaded"}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)

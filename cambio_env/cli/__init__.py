@@ -1,23 +1,24 @@
 """The `cambio` command. This file imports little, so that Ctrl-C is handled from early on."""
 
-import signal
 import sys
 import warnings
 from typing import Any
 
-from cambio_env.cli.signals import stopped_by
 from cambio_env.cli.streams import guard_streams
 from cambio_env.errors import CambioError
+from cambio_env.signals import handled
 
 
 def main() -> None:
     warnings.showwarning = _show_warning
     guard_streams()
     try:
-        with stopped_by(signal.SIGINT):
+        with handled():
             from cambio_env.cli.commands import app
 
             app(prog_name="cambio")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except CambioError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,7 +26,6 @@ from cambio_env.cli.options import (
     one_or_all,
     progress_bar,
 )
-from cambio_env.cli.signals import stopped_by
 from cambio_env.errors import CambioError
 from cambio_env.files import as_path, printable
 
@@ -57,7 +55,7 @@ def tournament_command(
         raise CambioError("choose one of --json and --csv")
     command = hashlib.sha256(repr((policies, players, rules, deals, seed, match, forget)).encode()).hexdigest()[:8]
     kept = as_path(journal or f".cambio-tournament-{command}.json")
-    with stopped_by(signal.SIGTERM), _resumable(kept), progress_bar("Playing") as show:
+    with _resumable(kept), progress_bar("Playing") as show:
         standings = tournament(
             *(policies, players, deals, seed),
             rules=rules,

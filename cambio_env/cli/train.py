@@ -8,6 +8,7 @@ import typer
 
 from cambio_env.cli.options import Device, Match, episode
 from cambio_env.errors import CambioError, brief, require_training
+from cambio_env.signals import handled
 
 
 def train_command(
@@ -29,19 +30,19 @@ def train_command(
 ) -> None:
     """Train a policy by self-play. Options override the recipe."""
     require_training()
-    from cambio_env.selfplay.run import train_until_stopped
+    from cambio_env.selfplay.run.train import train_until_stopped
 
     options = {"num_players": players, "rules": rules, "minutes": minutes, "steps": steps, "seed": seed}
     options |= {"episode": episode(match), "start_from": start_from, "workers": workers}
     changes = {name: value for name, value in options.items() if value is not None}
     for field in fields or []:
         _set(changes, field)
-    run, _ = train_until_stopped(recipe, out, resume, device, changes)
-    if run.leader and run.finished:
-        print(f"Trained for {run.steps:,} decisions. The policy is {run.policy}")
-    elif run.leader:
-        print(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}")
-    raise typer.Exit(0 if run.finished else 130)
+    with handled() as stop:
+        run = train_until_stopped(recipe, changes, stop, out=out, resume=resume, device=device)
+        if run.leader and run.finished:
+            print(f"Trained for {run.steps:,} decisions. The policy is {run.policy}")
+        elif run.leader:
+            print(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}")
 
 
 def _set(changes: dict[str, Any], setting: str) -> None:

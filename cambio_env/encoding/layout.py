@@ -94,8 +94,8 @@ def observation_size(setup: Setup) -> int:
 
 
 @functools.cache
-def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int]:
-    """The `obs_type` and the number of players that give an observation and a mask of these sizes."""
+def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int, int]:
+    """The `obs_type`, the number of players and the `max_hand` that give an observation and a mask of these sizes."""
     for obs_type, num_players, max_hand in itertools.product(
         LAYOUTS, range(MIN_PLAYERS, MAX_PLAYERS + 1), range(1, MAX_HAND + 1)
     ):
@@ -103,7 +103,7 @@ def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int]:
             LAYOUTS[obs_type].size(num_players, max_hand) == size
             and len(moves_for(num_players, max_hand)) == num_actions
         ):
-            return obs_type, num_players
+            return obs_type, num_players, max_hand
     raise CambioError(f"no game of Cambio has an observation of {size} numbers and {num_actions} actions")
 
 

@@ -9,8 +9,8 @@ from cambio_env.agents.loading import PolicyLike, model_policy
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate_under
 from cambio_env.files import PathLike, check_new_file, write_atomic
-from cambio_env.networks.adapters import TorchPolicy
 from cambio_env.networks.export import Exporter
+from cambio_env.networks.policy import TorchPolicy
 
 
 class MarginCallback(BaseCallback):

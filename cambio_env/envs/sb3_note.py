@@ -50,7 +50,7 @@ def _wrap(base: Any) -> None:
 
 def _note(model: Any, shown: Any, is_first: bool) -> None:
     """The exact test of what a model reads: the observations that reach it are compared with the env's own."""
-    (setup,), (ours,) = (model.env.get_attr(name, 0) for name in ("setup", "cambio_observations"))
+    (ours,) = model.env.get_attr("cambio_observations", 0)
     normalizer, reads, statistics = model.get_vec_normalize_env(), "raw", None
     if normalizer is not None and normalizer.norm_obs and np.shape(shown)[1:] == ours.shape[1:]:
         ours, reads = normalizer.normalize_obs(ours), "normalized"
@@ -59,5 +59,9 @@ def _note(model: Any, shown: Any, is_first: bool) -> None:
         reads = "changed"
     if is_first or reads == "changed":
         model.observation_space = model.policy.observation_space = copy.copy(model.observation_space)
-        setattr(model.observation_space, SB3_NOTE, options_of(setup) | {"reads": reads})
+        first, *others = map(options_of, dict.fromkeys(model.env.get_attr("setup")))
+        notes = ["was trained at several tables, of which the first is taken as its own"] * any(
+            map(first.__ne__, others)
+        )
+        setattr(model.observation_space, SB3_NOTE, first | {"reads": reads, "notes": notes})
         setattr(model.policy, SB3_STATISTICS, statistics)

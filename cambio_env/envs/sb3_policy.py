@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
@@ -11,8 +10,8 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 
 from cambio_env.errors import CambioError
-from cambio_env.networks.adapters import evaluating, own_state_size
-from cambio_env.networks.card import CardNetwork, check_factory, logits_and_values
+from cambio_env.networks.adapters import check_factory, check_trainable
+from cambio_env.networks.card import CardNetwork
 
 # For some hundreds of games at once, and a million decisions or more.
 PPO_SETTINGS: dict[str, Any] = {
@@ -44,7 +43,8 @@ class CardPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         sizes = self.features_dim, int(self.action_space.n)  # type: ignore[attr-defined]
         network = self._make_network(*sizes)
-        _check_network(network, *sizes)
+        if check_trainable(network, *sizes).state_size:
+            raise CambioError("MaskablePPO cannot train a memory: use cambio_env.train, or training/recurrent_ppo.py")
         self.mlp_extractor = _BothHeads(network)  # type: ignore[assignment]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
@@ -59,15 +59,6 @@ class CardPolicy(MaskableActorCriticPolicy):
         return {name: inherited[name] for name in inherited.keys() - _FOR_SB3_LAYERS} | {"network": self._make_network}
 
 
-def _check_network(network: nn.Module, observation_size: int, num_actions: int) -> None:
-    if own_state_size(network):
-        raise CambioError("MaskablePPO cannot train a memory: use cambio_env.train, or training/recurrent_ppo.py")
-    with evaluating(network), torch.no_grad():
-        logits, _ = logits_and_values(network, torch.zeros(2, observation_size))
-    if logits.shape != (2, num_actions):
-        raise CambioError(f"the network must return {num_actions} logits for each observation, not {logits.shape[-1]}")
-
-
 class _BothHeads(nn.Module):
     """The interface of SB3's `MlpExtractor`."""
 
@@ -76,8 +67,8 @@ class _BothHeads(nn.Module):
         self.network = network
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = logits_and_values(self.network, features)
-        return logits, values[:, None]
+        logits, values = self.network(features)
+        return logits, values.reshape(-1, 1)
 
     def forward_actor(self, features: Tensor) -> Tensor:
         return self(features)[0]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cambio_env.agents.loading import versioned
 from cambio_env.engine.rules import resolve_rules
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
@@ -17,19 +18,12 @@ from cambio_env.settings import CONFIG_VERSION, check_version
 
 MAX_METRICS_BYTES = 64 * 2**20
 UNSET = "none"
-# What a recipe meant by leaving out a field that did not yet exist, where that is not UNSET.
-LATER_FIELDS = {
-    **{"obs_type": "summary", "memory": "none", "imitation_share": 0.3, "decision_cost": 0.0},
-    **{"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0},
-    **{
-        "reads_rules": False,
-        "free_turns": 0,
-        "workers": 1,
-        "precision": "auto",
-        "sure_share": 1.0,
-        "teaching_share": 0.25,
-    },
-}
+POLICY_FIELDS = ("start_from", "teacher", "opponents")
+# What a stored recipe meant by leaving out a field that did not yet exist, where that is not UNSET.
+_LATER_FIELDS: dict[str, Any] = {"obs_type": "summary", "memory": "none", "imitation_share": 0.3, "decision_cost": 0.0}
+_LATER_FIELDS |= {"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0, "reads_rules": False, "free_turns": 0}
+_LATER_FIELDS |= {"workers": 1, "sure_share": 1.0, "teaching_share": 0.25, "house_rules": {}}
+_LATER_FIELDS |= {"value_weight": 0.5, "adds_lead": False}
 
 
 class Run(NamedTuple):
@@ -40,6 +34,21 @@ class Run(NamedTuple):
     steps: Array
     margins: Array
     is_finished: bool
+
+
+def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a run's recipe, of any release, as the run used them."""
+    if "house_rules" in recipe:
+        return recipe
+    champion = "champion-v2" if "sure_share" in recipe else "champion-v1"
+    aliases = {"champion": champion, "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
+    recipe = _LATER_FIELDS | recipe | {"precision": "bfloat16" if recipe.get("precision") == "bfloat16" else "float32"}
+    recipe |= {name: versioned(recipe[name], aliases) for name in recipe.keys() & POLICY_FIELDS}
+    if recipe["memory"] != "none":
+        recipe |= {"league_size": 0, "sure_share": 1.0}
+    if not recipe.get("league_share") or not (recipe.get("league_size") or recipe.get("opponents")):
+        recipe |= {"league_share": 0.0, "opponents": []}
+    return recipe
 
 
 def read_run(given: PathLike) -> Run:
@@ -67,7 +76,7 @@ def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
     options = {name: recipe[name] for name in ("num_players", "episode", "forget") if name in recipe}
     if recipe.get("obs_type") == GLIMPSE and isinstance(rate := options.get("forget"), float):  # which it never reached
         options["forget"] = [0.0, *[rate] * (options.get("num_players", 2) - 1)]
-    fields = flat_fields(LATER_FIELDS | recipe | {"rules": dict(rules)})
+    fields = flat_fields(upgraded(recipe) | {"rules": dict(rules)})
     return seed, {name: text for name, text in fields.items() if text != UNSET}, Setup.of(rules, **options)
 
 

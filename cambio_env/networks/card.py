@@ -1,48 +1,78 @@
 """The per-card network. Every slot goes through the same weights, and so does every seat: one set fits any table."""
 
-from collections.abc import Callable
-from typing import Any
+import functools
 
 import torch
 from torch import Tensor, nn
 
+from cambio_env.encoding.features import POINTS
 from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
+from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.moves import NUM_PLAIN, Verb
-from cambio_env.errors import CambioError, WrongType, check_int
+from cambio_env.engine.rewards import POINTS_PER_REWARD
+from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS
+from cambio_env.errors import check_int
+from cambio_env.networks.base import Inputs, Network, Outputs
+from cambio_env.networks.memory import new_memory
+from cambio_env.networks.rules import RulesEncoder
 from cambio_env.networks.slots import Slots, slots_of
 
 _NUM_TABLE_VERBS = len(Verb) - Verb.LOOK
 _MAX_SIZE = 2**14
 
 
-class CardNetwork(nn.Module):
+class CardNetwork(Network):
     """From observations to unmasked logits and values. The two sizes tell it the table and the kind of observation.
 
     Cards are embedded and summed into hands, and a trunk reads the table and the hands. A slot's logit is its card's
     embedding times a query from the trunk. The verbs share that logit, since a decision offers one of them, except
-    that an exchange offers `shed` beside `swap`.
+    that an exchange offers `shed` beside `swap`, for which `tells_sheds` adds a query.
+
+    The other options are the trainer's, which calls `unroll`: a `memory`, a rules encoder, the number of `privileged`
+    inputs to the critic, the estimated lead as a part of its value, and an output that names each card.
     """
 
-    _tells_sheds = True  # whether `shed` has a query of its own
-    _privileged_size = 0  # further inputs to the value
-
     def __init__(
-        self, observation_size: int, num_actions: int, *, width: int = 96, card_width: int = 32, depth: int = 2
+        self,
+        observation_size: int,
+        num_actions: int,
+        *,
+        width: int = 96,
+        card_width: int = 32,
+        depth: int = 2,
+        tells_sheds: bool = True,
+        memory: str = "none",
+        reads_rules: bool = False,
+        privileged: int = 0,
+        adds_lead: bool = False,
+        names_cards: bool = False,
     ) -> None:
         super().__init__()
-        self._layout, self.num_players = layout_for_sizes(observation_size, num_actions)
-        layout = LAYOUTS[self._layout]
+        obs_type, self.num_players, max_hand = layout_for_sizes(observation_size, num_actions)
+        self._layout = layout = LAYOUTS[obs_type]
+        self._adds_lead = adds_lead
         for name, size in {"width": width, "card_width": card_width, "depth": depth}.items():
             check_int(name, size, 1, _MAX_SIZE)
+        # Stored runs hold the optimizer's state in the order of these layers.
         self.card = nn.Linear(layout.slot.size, card_width)
         self.hand = nn.Linear(card_width + layout.seat.size, card_width)
         self.entry = nn.Linear(layout.table.size + 3 * card_width, width)
         self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
         self.head = nn.Linear(width, NUM_PLAIN + 3 * card_width)
-        self.critic = nn.Linear(width + self._privileged_size, card_width)
+        self.critic = nn.Linear(width + privileged, card_width)
         self.value = nn.Linear(card_width, 1)
-        self.shed = nn.Linear(width, card_width) if self._tells_sheds else None
+        self.shed = nn.Linear(width, card_width) if tells_sheds else None
         self._initialise()
+        self.house = RulesEncoder(layout, width) if reads_rules else None
+        self.forecaster = None  # the unprivileged value, under its name in stored files
+        if reads_rules:
+            self.forecaster = nn.Sequential(nn.Linear(width, card_width), nn.ReLU(), nn.Linear(card_width, 1))
+        room = (MAX_PLAYERS, MAX_HAND) if reads_rules else (self.num_players, max_hand)
+        self.memory = None if memory == "none" else new_memory(memory, layout, room, width, card_width)
+        self.state_size = self.memory.state_size if self.memory else 0
+        self.namer = nn.Linear(card_width, NUM_KINDS) if names_cards else None
+        if reads_rules:  # single rounds then leave those weights at zero, so that it can play in a match
+            self.ignore_standing()
 
     @torch.no_grad()
     def _initialise(self) -> None:
@@ -56,36 +86,67 @@ class CardNetwork(nn.Module):
     def _hidden_layers(self) -> list[nn.Linear]:
         return [self.card, self.hand, self.entry, *(block for block in self.blocks if isinstance(block, nn.Linear))]
 
+    def hidden_weights(self) -> list[Tensor]:
+        return [layer.weight for layer in self._hidden_layers()]
+
+    @torch.no_grad()
+    def ignore_standing(self) -> None:
+        """Clear the weights on the match's standing, which single rounds leave as they were drawn."""
+        self.entry.weight[:, self._layout.table.columns["round"]] = 0
+        self.hand.weight[:, self.card.out_features + self._layout.seat.columns["total"].start] = 0
+        if self.memory:
+            self.memory.ignore_standing()
+
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Any leading dimensions are a batch."""
-        batch = observations.shape[:-1]
-        logits, trunk = self._read(observations.reshape(-1, observations.shape[-1]))
-        return logits.reshape(*batch, logits.shape[1]), self._value(trunk).reshape(batch)
+        batch, rows = observations.shape[:-1], observations.reshape(-1, observations.shape[-1])
+        none = rows[:, :0]
+        logits, values, *_ = self.unroll(
+            Inputs(self._layout.parts(rows, self.num_players), None, none, privileged=none)
+        )
+        return logits.reshape(*batch, logits.shape[1]), values.reshape(batch)
 
-    def _value(self, features: Tensor) -> Tensor:
-        return self.value(self.critic(features).relu()).squeeze(1)
+    def unroll(self, inputs: Inputs) -> Outputs:
+        parts, states, to_trunk = inputs.observations, inputs.states, []
+        if isinstance(parts, Tensor):
+            parts = self._layout.parts(parts, layout_for_sizes(parts.shape[1], inputs.masks.shape[1])[1])
+        table, seats, by_slot = parts
+        if self.house and inputs.rules is not None:
+            table, by_slot, told = self.house.encode(table, by_slot, inputs.rules)
+            to_trunk.append(told)
+        slots = slots_of(by_slot, self._layout.slot)
+        cards = slots.embedded(self.card)
+        if self.memory:  # it sees cards by name, which it needs in order to snap them
+            named = slots_of(parts[2], self._layout.slot) if self.house else slots
+            to_cards, recalled, states = self.memory(parts, named, states, inputs.sizes or [table.shape[0]])
+            cards, to_trunk = cards + to_cards, [*to_trunk, recalled]
+        cards = cards.relu_()
+        trunk, others = self._trunk(table, seats, slots.sum_by_hand(cards), to_trunk)
+        return Outputs(
+            self._logits(trunk, slots, cards, others),
+            None if inputs.privileged is None else self._value(trunk, seats, inputs.privileged),
+            states,
+            self.forecaster(trunk).squeeze(1) if self.forecaster else None,
+            slots.by_slot(self.namer(cards)) if self.namer and inputs.sizes else None,
+        )
 
-    def _read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        table, seats, slots = self._parts(observations)
-        return self._think(table, seats, slots, slots.embedded(self.card).relu())
-
-    def _parts(self, observations: Tensor) -> tuple[Tensor, Tensor, Slots]:
-        layout = LAYOUTS[self._layout]
-        table, seats, slots = layout.parts(observations, self.num_players)
-        return table, seats, slots_of(slots, layout.slot)
-
-    def _think(
-        self, table: Tensor, seats: Tensor, slots: Slots, cards: Tensor, recalled: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """The logits and the trunk's output, from the cards' embeddings and what a memory adds to the trunk."""
-        hands = self.hand(torch.cat([slots.sum_by_hand(cards), seats], 2)).relu()
+    def _trunk(self, table: Tensor, seats: Tensor, sums: Tensor, added: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Its output, and the embeddings of the other hands."""
+        hands = self.hand(torch.cat([sums, seats], 2)).relu_()
         others = hands[:, 1:]
         rivals = (others[:, 0], others[:, 0]) if others.shape[1] == 1 else (others.mean(1), others.amax(1))
         trunk = self.entry(torch.cat([table, hands[:, 0], *rivals], 1))
-        trunk = (trunk if recalled is None else trunk + recalled).relu()
+        trunk = functools.reduce(torch.add, added, trunk).relu_()
         for block in self.blocks:
-            trunk = trunk + block(trunk).relu()
-        return self._logits(trunk, slots, cards, others), trunk
+            trunk = trunk + block(trunk).relu_()
+        return trunk, others
+
+    def _value(self, trunk: Tensor, seats: Tensor, privileged: Tensor) -> Tensor:
+        values = self.value(self.critic(torch.cat([trunk, privileged], 1)).relu_()).squeeze(1)
+        if not self._adds_lead:
+            return values
+        estimates = seats[..., self._layout.seat.columns["hand_estimate"].start] * (POINTS / POINTS_PER_REWARD)
+        return values + estimates[:, 1:].mean(1) - estimates[:, 0]
 
     def _logits(self, trunk: Tensor, slots: Slots, cards: Tensor, others: Tensor) -> Tensor:
         width = self.card.out_features
@@ -96,19 +157,3 @@ class CardNetwork(nn.Module):
             shed = own + slots.score_own(cards, self.shed(trunk))
         theirs = (by_slot[:, 1:] + (others * hand_query[:, None]).sum(2, keepdim=True) / width**0.5).flatten(1)
         return torch.cat([plain, swap, give, shed, *[own, theirs] * _NUM_TABLE_VERBS], 1)
-
-
-def check_factory(factory: Any) -> Callable[[int, int], nn.Module]:
-    """A user's network is given as what makes it, so that a seed decides its weights and a saved run can remake it."""
-    if isinstance(factory, nn.Module) or not callable(factory):
-        wanted = "a class or function that makes a module from (observation_size, num_actions)"
-        raise WrongType(f"network must be {wanted}, not an instance of {type(factory).__name__}")
-    return factory
-
-
-def logits_and_values(network: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
-    """What a user's network gives for a batch. Its values may be a column."""
-    output, count = network(observations), observations.shape[0]
-    if not isinstance(output, tuple | list) or len(output) != 2 or output[1].numel() != count:
-        raise CambioError(f"{type(network).__name__} must return (logits, values), with one value for each observation")
-    return output[0], output[1].reshape(count)

@@ -1,8 +1,10 @@
 """Writing a torch module as a policy file."""
 
 import contextlib
+import copy
 import json
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,15 +19,17 @@ from cambio_env.agents.loading import is_model, model_policy
 from cambio_env.agents.policy import Agent
 from cambio_env.agents.policy_file import METADATA_KEY, FilePolicy, Metadata
 from cambio_env.agents.spec import Forget, table_for
-from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.rules import Rules, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import PathLike, write_atomic
-from cambio_env.networks.adapters import TorchPolicy, private_copy, sample_decisions
+from cambio_env.networks.adapters import private_copy
 from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.policy import TORCH_LOCK, TorchPolicy, sample_decisions
 
 TOLERANCE = 1e-3
+_GRAPHS: dict[str, onnx.ModelProto] = {}
 
 
 def export_policy(
@@ -64,13 +68,12 @@ class Exporter:
         self._table = table_for([policy])
         self._sample = sample_decisions(self._table.with_obs_type(policy.obs_type))
         try:
-            _check_not_normalized_cards(policy.module)
-            self._live: Any = self._seated(TorchPolicy(policy.name, private_copy(policy.module).cpu(), policy.spec))
+            _check_not_normalized_cards(policy.network)
+            self._live: Any = self._seated(TorchPolicy(policy.name, private_copy(policy.network).cpu(), policy.spec))
             self._check_games_stay_apart()
-            self._model = self._trace()
+            self._model = self._graph()
         except Exception as error:
-            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-            raise CambioError(f"cannot export the module: {reason}") from error
+            raise CambioError(f"cannot export the module: {_cause(error)}") from error
 
     def _seated(self, policy: Agent) -> Agent:
         with warnings.catch_warnings():
@@ -90,19 +93,29 @@ class Exporter:
                 "A batch norm needs track_running_stats=True"
             )
 
+    def _graph(self) -> onnx.ModelProto:
+        """A sweep trains the same network many times. Only for ours do its layers tell all that a trace holds."""
+        network, example = self._live.network, self._example()
+        if type(network) is not CardNetwork:
+            return self._trace()
+        key = repr((network, self._live.ports.outputs, [array.shape for array in example]))
+        return copy.deepcopy(_GRAPHS.get(key) or _GRAPHS.setdefault(key, self._trace()))
+
     def _trace(self) -> onnx.ModelProto:
         inputs = self._live.inputs(*self._example())
         axes: list[dict[int, Any]] = [{0: torch.export.Dim("games")}] * len(inputs)
         if self._live.spec.reads_rules:
-            example = Setup.of(num_players=3)  # with two, the tracer would take the one opponent for a constant
-            inputs = AnyTable(example).inputs(sample_decisions(example)[0][0])
-            axes = [dict(enumerate(("games", "seats", "slots")[:count])) for count in (1, 2, 3, 0)]
-        with _quiet(), _unchecked_distributions():
+            # With two players, the tracer would take the one opponent for a constant.
+            example = Setup.of(Rules(max_hand=7), 3, obs_type=self._live.obs_type)
+            inputs |= AnyTable(example, self._live.state_size).inputs(sample_decisions(example)[0][0])
+            names = dict(enumerate(("games", "seats", "slots")))
+            axes = [{axis: names[axis] for axis in range(count)} for count in (1, 2, 3, 0, 1)[: len(inputs)]]
+        with TORCH_LOCK, _quiet(), _unchecked_distributions():
             program = torch.onnx.export(
-                private_copy(self._live.network).eval(),  # tracing leaves placeholders in a module that keeps tensors
+                private_copy(self._live.ports).eval(),  # tracing leaves placeholders in a module that keeps tensors
                 tuple(map(torch.from_numpy, inputs.values())),
                 input_names=list(inputs),
-                output_names=self._live.network.outputs,
+                output_names=self._live.ports.outputs,
                 dynamic_shapes=(tuple(axes),),
                 opset_version=18,
                 optimize=False,  # it would fold weights into constants with other names
@@ -119,8 +132,8 @@ class Exporter:
 
     def policy_bytes(self, policy: TorchPolicy, training: Mapping[str, Any]) -> bytes:
         """A policy file with the weights and the spec of `policy`, which must be built like the one traced."""
-        self._live.module.load_state_dict(policy.weights())
-        self._live.spec, weights = policy.spec, self._live.network.state_dict()
+        self._live.network.load_state_dict(policy.weights())
+        self._live.spec, weights = policy.spec, self._live.ports.state_dict()
         for tensor in self._model.graph.initializer:
             if tensor.name in weights:
                 tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
@@ -130,7 +143,7 @@ class Exporter:
         )
         onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.model_dump(), default=str)})
         model = bytes(self._model.SerializeToString())
-        file, module_itself = map(self._answers, (self._seated(FilePolicy("being exported", model)), self._live))
+        file, module_itself = map(self._answers, (self._seated(FilePolicy(policy.name, model)), self._live))
         if not np.allclose(file, module_itself, rtol=TOLERANCE, atol=TOLERANCE):
             raise CambioError("the exported network gives other probabilities or states than the module")
         return model
@@ -144,8 +157,21 @@ class Exporter:
         return np.array(answers)
 
 
+def _cause(error: BaseException) -> str:
+    """Torch's own message says only which of its steps failed, in colour."""
+    while error.__cause__ is not None and not isinstance(error, CambioError):
+        error = error.__cause__
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip() or type(error).__name__
+    if "data-dependent" in text.lower():
+        return "its code branches on a tensor's value, or takes a size from one: use torch.where, or a mask"
+    return text.splitlines()[0]
+
+
 def _check_not_normalized_cards(module: torch.nn.Module) -> None:
-    if getattr(module, "statistics", None) and any(isinstance(part, CardNetwork) for part in module.modules()):
+    parts = list(module.modules())
+    if any(getattr(part, "statistics", None) for part in parts) and any(
+        isinstance(part, CardNetwork) for part in parts
+    ):
         raise CambioError("CardNetwork tells an empty slot by its zeros, which VecNormalize shifts: set norm_obs=False")
 
 

@@ -11,13 +11,14 @@ from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.networks.adapters import TorchPolicy, attributes_of, name_of, spec_of
+from cambio_env.networks.adapters import OwnNetwork, name_of
+from cambio_env.networks.policy import TorchPolicy, attributes_of, spec_of
 
 _PHASE = LAYOUTS[SUMMARY].table.columns["phase"]  # and of a glimpse
 
 
 class SB3Policy(TorchPolicy):
-    module: "Actor"
+    network: Any
 
     def __init__(self, model: Any, **given: Any) -> None:
         policy, name = getattr(model, "policy", model), name_of(model)
@@ -30,16 +31,16 @@ class SB3Policy(TorchPolicy):
             note["reads"] = "normalized" if statistics else reads(getattr(model, "_last_obs", None), is_suspect)
         elif note["reads"] == "raw" or (statistics and statistics[0].count < 1):  # not those that it trained with
             statistics = None
-        fields = {"deterministic": is_q_network} | attributes_of(model) | note | given  # Q-values are not odds
+        fields = {"deterministic": is_q_network} | note | attributes_of(model) | given  # Q-values are not odds
         spec = sb3_spec(name, fields, (space.shape or (0,))[-1], policy.action_space.n, bool(statistics))
-        super().__init__(name, Actor(policy, statistics), spec)
+        super().__init__(name, OwnNetwork(Actor(policy, statistics)), spec)
 
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
-        self.module.catch_up()
+        self.network.own.catch_up()
         return super().run(outputs, inputs)
 
     def weights(self) -> dict[str, Tensor]:
-        self.module.catch_up()
+        self.network.own.catch_up()
         return super().weights()
 
 
@@ -58,7 +59,7 @@ def sb3_spec(name: str, fields: dict[str, Any], size: int, num_actions: int, has
             f"{name} does not read the observations as the env gives them. If it was trained with VecNormalize, load "
             "it with env=VecNormalize.load(...). If it reads them through a wrapper, move that into a feature extractor"
         )
-    obs_type, num_players = layout_for_sizes(size, int(num_actions))
+    obs_type, num_players, _ = layout_for_sizes(size, int(num_actions))
     return spec_of({"obs_type": obs_type, "num_players": num_players} | fields)
 
 

@@ -7,6 +7,7 @@ import json
 import pickletools
 import re
 import zipfile
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from cambio_env.agents.policy_file import MAX_POLICY_BYTES
 from cambio_env.agents.spec import SB3_NOTE
 from cambio_env.errors import CambioError, check_choice
 from cambio_env.files import read_bytes
-from cambio_env.networks.adapters import TorchPolicy
+from cambio_env.networks.adapters import OwnNetwork
 from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.policy import TorchPolicy, attributes_of
 from cambio_env.networks.sb3 import reads, sb3_spec
 
 ACTIVATIONS = {name.lower(): getattr(nn, name) for name in ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU")}
@@ -46,12 +48,13 @@ def zip_policy(path: str, options: str) -> TorchPolicy:
         )
         network = _network(data, weights, sizes, given.pop("activation", None))
         is_suspect = data.get("_last_original_obs") is not None or "inf" in space["low"]
-        fields = {"deterministic": "q_net.q_net.0.weight" in weights} | space.get(SB3_NOTE, {}) | given
+        fields = {"deterministic": "q_net.q_net.0.weight" in weights} | space.get(SB3_NOTE, {})
+        fields |= attributes_of(SimpleNamespace(**data)) | given
         fields["reads"] = fields.get("reads") or reads(_last_observations(data, sizes[0]), is_suspect)
     except Exception as error:  # a damaged archive can fail in zipfile, in zlib or in torch
         reason = error if isinstance(error, CambioError) else f"it is damaged or another kind ({type(error).__name__})"
         raise CambioError(f"cannot read {path} as an SB3 model: {reason}") from None
-    policy = TorchPolicy(path, network, sb3_spec(path, {"episode": "round"} | fields, *sizes))
+    policy = TorchPolicy(path, OwnNetwork(network), sb3_spec(path, {"episode": "round"} | fields, *sizes))
     policy.exchanges = exchanges or (None if policy.spec.rules else False)  # one that names no rules predates them
     policy.origin = f"{path}:{options} {hashlib.sha256(content).hexdigest()}"
     return policy
@@ -103,7 +106,7 @@ def _network(data: dict[str, Any], weights: dict[str, Tensor], sizes: tuple[int,
 
 
 def _card_network(weights: dict[str, Tensor], sizes: tuple[int, int]) -> CardNetwork:
-    widths = {"width": len(weights["entry.bias"]), "card_width": len(weights["card.bias"])}
+    widths: dict[str, Any] = {"width": len(weights["entry.bias"]), "card_width": len(weights["card.bias"])}
     with torch.device("meta"):  # so that it draws no random numbers
         network = CardNetwork(*sizes, depth=1 + sum(name.startswith("blocks.") for name in weights) // 2, **widths)
     network.load_state_dict(weights, assign=True)

@@ -1,6 +1,5 @@
 """The slots of a batch, in two forms that give the same numbers: one skips empty slots, and one has fixed shapes."""
 
-import functools
 import itertools
 
 import torch
@@ -53,7 +52,7 @@ class OccupiedSlots:
     def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
         """Each card's memory: `fresh`, plus `keep` times its memory a step earlier, wherever it lay then.
 
-        The games are the steps of some sequences, `sizes` at a time. `before` is by sequence and slot.
+        The games are the steps of some sequences, `sizes` at a time. `before` is by sequence, seat and slot.
         """
         from_seat, from_slot = (_hot(self.features[:, self._columns[name]]) for name in ("from_seat", "from_slot"))
         sources = (self._game * self._players + from_seat) * self._max_hand + from_slot
@@ -101,15 +100,13 @@ class AllSlots:
         return self.by_slot(by_game[:, None, None])
 
     def of_slot(self, by_slot: Tensor) -> Tensor:
-        return self.by_slot(by_slot.unflatten(1, (*self.features.shape[1:3], -1)))
+        return self.by_slot(by_slot)
 
     def by_slot(self, cards: Tensor) -> Tensor:
         return cards * self._occupied
 
     def sum_by_hand(self, cards: Tensor) -> Tensor:
-        if torch.compiler.is_exporting():
-            return cards.sum(2)
-        return functools.reduce(torch.add, cards.unbind(2))  # in bfloat16, several times as quick
+        return cards.sum(2)
 
     def score(self, cards: Tensor, queries: Tensor) -> Tensor:
         if cards.shape[1] > 2:
@@ -120,16 +117,16 @@ class AllSlots:
         return (cards[:, 0] * query[:, None]).sum(2)
 
     def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
-        _, players, max_hand, width = fresh.shape
-        from_seat = self.features[..., self._columns["from_seat"]][..., :players, None]
-        from_slot = self.features[..., self._columns["from_slot"]][..., None, :max_hand]
+        _, players, max_hand, _ = fresh.shape
+        from_seat = self.features[..., self._columns["from_seat"]].narrow(-1, 0, players)[..., None]
+        from_slot = self.features[..., self._columns["from_slot"]].narrow(-1, 0, max_hand)[..., None, :]
         moves = (from_seat * from_slot).flatten(3).flatten(1, 2)
-        return fresh + keep * (moves @ before.unflatten(1, (-1, width))).unflatten(1, (players, max_hand))
+        return fresh + keep * (moves @ before.flatten(1, 2)).unflatten(1, (players, max_hand))
 
 
 Slots = OccupiedSlots | AllSlots
 
 
 def slots_of(slots: Tensor, row: Row) -> Slots:
-    """A file needs fixed shapes. So does bfloat16, where torch compiles a matrix product anew for each shape."""
-    return (AllSlots if torch.compiler.is_exporting() or slots.dtype == torch.bfloat16 else OccupiedSlots)(slots, row)
+    """A file needs fixed shapes."""
+    return (AllSlots if torch.compiler.is_exporting() else OccupiedSlots)(slots, row)

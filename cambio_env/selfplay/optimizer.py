@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from cambio_env.selfplay.network import Trainable
+from cambio_env.networks.base import Network
 
 MAX_GRADIENT_NORM = 1.0
 MOMENTUM = 0.9
@@ -16,20 +16,13 @@ ADAM_BETAS = (0.9, 0.99)
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the coefficients of Jordan et al., 2024
 NEWTON_SCHULZ_STEPS = 4
 ADAM_STEP_SIZE = 0.2  # the typical size of an entry of Adam's step, which Muon's is scaled to match
-_WORTH_BFLOAT16 = 2**14  # entries. Smaller matrices are quicker in float32
 
 
 class Optimizer:
-    """It moves the weights of `network` by the gradients of `working`, which is that network or a copy in bfloat16."""
-
-    def __init__(self, network: Trainable, working: Trainable, adam_rate: float, muon_rate: float) -> None:
+    def __init__(self, network: Network, adam_rate: float, muon_rate: float) -> None:
         self._adam_rate, self._muon_rate = adam_rate, muon_rate
-        weights, copies = (
-            [weight for weight in each.parameters() if weight.requires_grad] for each in (network, working)
-        )
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
         self._gradients = _joined_gradients(weights)
-        self._copies = [] if working is network else list(zip(copies, weights, strict=True))
-        self._working_gradients = self._gradients if working is network else _joined_gradients(copies)
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         rest = [weight for weight in weights if not any(weight is matrix for matrix in self._matrices)]
@@ -39,8 +32,8 @@ class Optimizer:
     @torch.no_grad()
     def step(self, scale: float, average: Callable[[Tensor], None]) -> None:
         """`average` shares the gradient with the other processes."""
-        for gradient, working in zip(self._gradients, self._working_gradients, strict=True):
-            average(gradient.copy_(working))
+        for gradient in self._gradients:
+            average(gradient)
         norm = torch.linalg.vector_norm(torch.cat(self._gradients))
         for gradient in self._gradients:
             gradient /= (norm / MAX_GRADIENT_NORM).clamp_(min=1)
@@ -50,17 +43,9 @@ class Optimizer:
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
             rate = self._muon_rate * scale * ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
-            dtype = torch.bfloat16 if self._copies and matrix.numel() >= _WORTH_BFLOAT16 else matrix.dtype
-            matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM).to(dtype)), alpha=-rate)
-        for working in self._working_gradients:
-            working.zero_()
-        self.refresh()
-
-    @torch.no_grad()
-    def refresh(self) -> None:
-        """Bring the working copy up to date."""
-        for copy, weight in self._copies:
-            copy.copy_(weight)
+            matrix.add_(orthogonalised(matrix.grad.lerp(momentum, MOMENTUM)), alpha=-rate)
+        for gradient in self._gradients:
+            gradient.zero_()
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state, to be read or written in place."""

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cambio_env.agents.adapters import has_policy_methods
-from cambio_env.agents.loading import import_object, is_model
+from cambio_env.agents.loading import import_object, is_model, load_all
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.spec import TEXT
 from cambio_env.errors import CambioError, brief
 
 
@@ -21,11 +23,8 @@ def label(given: Any) -> Any:
     return given
 
 
-def supplied(field: str, labelled: Any, given: Mapping[str, Any]) -> Any:
+def _supplied(field: str, labelled: str, given: Mapping[str, Any]) -> Any:
     """The caller's own object for a field, or else the recipe's text, which must then be more than a label."""
-    if isinstance(labelled, list):
-        objects = given.get(field, labelled)
-        return [supplied(field, name, {field: each}) for name, each in zip(labelled, objects, strict=True)]
     if not isinstance(given.get(field, ""), str | os.PathLike):
         return given[field]
     if labelled.startswith("<"):
@@ -41,7 +40,7 @@ def same_code(one: str | None, other: str | None) -> bool:
 def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]) -> Callable[..., Any] | None:
     if labelled is None:
         return None
-    found = supplied(field, labelled, given)
+    found = _supplied(field, labelled, given)
     try:
         found = import_object(found) if isinstance(found, str) else found
     except Exception as error:
@@ -49,3 +48,15 @@ def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]
     if not callable(found):
         raise CambioError(f"the {field} {labelled} must be a class or a function, not {brief(found)}")
     return found
+
+
+def supplied_policies(field: str, labelled: str | list[str] | None, given: Mapping[str, Any]) -> list[Agent]:
+    names = labelled if isinstance(labelled, list) else [labelled] if labelled else []
+    objects = given.get(field, names) if isinstance(labelled, list) else [given.get(field, "")] * len(names)
+    policies = load_all([_supplied(field, name, {field: each}) for name, each in zip(names, objects, strict=True)])
+    for policy in policies:
+        if policy.obs_type == TEXT:
+            raise CambioError(
+                f"{field} cannot hold {policy.name}, which reads text: the trainer's games keep no history"
+            )
+    return policies

@@ -1,41 +1,73 @@
 """Everything that decides a training run."""
 
-import os
-import warnings
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
-from cambio_env.agents.loading import load, load_all
-from cambio_env.agents.spec import table_for
-from cambio_env.engine.rules import MAX_TURNS, Rules, resolve_rules
-from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
-from cambio_env.errors import CambioError, brief, unknown
-from cambio_env.files import PathLike, shipped
-from cambio_env.selfplay.own_code import label, same_code, supplied
-from cambio_env.selfplay.start import start_file
+from cambio_env.engine.rules import MAX_TURNS, Rules, differences, resolve_rules
+from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.errors import CambioError
+from cambio_env.selfplay.own_code import label
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
-FROM_THE_START = ("width", "card_width", "depth", "obs_type", "memory", "reads_rules")  # unless the recipe sets them
-_OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
-_TABLE = ("rules", "num_players", "episode", "forget")
-DRAWN = "random"  # among `houses`
 MAX_WORKERS = 64
-OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
+DRAWN = "random"  # among `houses`
+OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss", "teacher")
-# The defaults for a run that starts from a policy: those for a new network would undo it.
+CAUTIOUS = {"gae_lambda": 0.85, "value_weight": 0.5, "adds_lead": False}
+SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "entropy": 0.06, "final_entropy": 0.01}
 GENTLE = {"learning_rate": 4e-4, "muon_rate": 0.0015, "entropy": 0.005, "final_entropy": 0.002}
-# The defaults for a memory, glimpses or the user's network, which gain little speed from fewer steps.
-SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "final_entropy": 0.01, "sure_share": 1.0}
-_MANY_TABLES = {"reads_rules": True, "league_share": 0.0}  # a league's members are made for one table
+
+AnyRules = Annotated[Rules, BeforeValidator(resolve_rules)]
+
+
+def dependent_defaults(recipe: "Recipe") -> dict[str, Any]:
+    """Every default that depends on another field. A later one wins."""
+    cases: list[tuple[Any, dict[str, Any]]] = [
+        (recipe.obs_type != SUMMARY, {"snap_mask": "all"}),  # a recall too, so that it stays a glimpse's twin
+        (recipe.has_many_tables and not recipe.network, {"reads_rules": True}),
+        (
+            recipe.opponents or (recipe.league_size and {"league_size", "league_every"} & recipe.model_fields_set),
+            {"league_share": 0.125},
+        ),
+        (recipe.reward != "margin", {"adds_lead": False}),
+        (
+            recipe.obs_type != SUMMARY or recipe.memory != "none" or recipe.network,
+            CAUTIOUS | SMALL_STEPS | {"sure_share": 1.0},
+        ),
+        (recipe.start_from, CAUTIOUS | GENTLE),  # those for a new network would undo it
+    ]
+    return {name: value for applies, defaults in cases if applies for name, value in defaults.items()}
+
+
+def idle_fields(recipe: "Recipe") -> dict[str, str]:
+    """The fields that would have no effect, each with the reason."""
+    cases: list[tuple[Any, tuple[str, ...], str]] = [
+        (recipe.network, OF_THE_DEFAULT_NETWORK, "is for the default network, and cannot go with your own"),
+        (recipe.network or recipe.obs_type != SUMMARY, ("adds_lead",), "needs the default network and the summary"),
+        (not recipe.start_from, ("imitation_share",), "needs a start_from"),
+        (not recipe.teacher, ("teaching_share",), "needs a teacher"),
+        (not recipe.decision_cost, ("free_turns",), "needs a decision_cost"),
+        (
+            recipe.memory == "none" and not recipe.is_open("memory"),
+            ("naming_loss",),
+            "needs a memory: gru, lstm or cards",
+        ),
+        (recipe.memory != "none", ("sure_share",), "cannot go with a memory, which learns from every move"),
+        (recipe.rules.snap == "off" and not recipe.houses, ("snap_loss",), "needs rules with snapping"),
+        (not recipe.league_size and not recipe.opponents, ("league_share",), "needs a league_size or opponents"),
+        (not recipe.league_size, ("league_every",), "needs a league_size above 0"),
+        (not recipe.league_share, ("opponents", "league_size", "league_every"), "needs a league_share above 0"),
+    ]
+    return {name: reason for applies, names, reason in cases if applies for name in names}
 
 
 class Recipe(Settings):
     """The fields of a recipe file. docs/training.md has them in a table."""
 
-    rules: Rules = Field(default=Rules(), description="A preset, a rule file, or a TOML table of rule fields")
+    rules: AnyRules = Field(default=Rules(), description="A preset, a rule file, or a TOML table of rule fields")
     num_players: int = Field(default=2, description="Players at the table")
     episode: Literal["round", "match"] = Field(default="round", description="Single rounds or whole matches")
     reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
@@ -44,6 +76,9 @@ class Recipe(Settings):
     obs_type: Literal["summary", "glimpse", "recall"] = Field(default="summary", description="What the learner reads")
     houses: dict[str, PositiveFloat] = Field(
         default={}, description="[Many houses](#many-houses) to train under, each with its weight"
+    )
+    house_rules: dict[str, AnyRules] = Field(
+        default={}, description="The rules of any of those houses, by name. A run fills in those of its rule files"
     )
     table_sizes: dict[Literal["2", "3", "4", "5", "6"], PositiveFloat] = Field(
         default={}, description="Numbers of players to train with, each with its weight"
@@ -86,21 +121,25 @@ class Recipe(Settings):
     num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
     rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
     minibatch: int = Field(default=1536, ge=16, description="Decisions per gradient step and process")
-    learning_rate: float = Field(default=5e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
+    learning_rate: float = Field(default=8e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
     muon_rate: float = Field(default=0.018, gt=0, le=1, description="Muon's, for the hidden layers")
-    entropy: float = Field(default=0.06, ge=0, description="The entropy bonus at the start")
-    final_entropy: float = Field(default=0.005, ge=0, description="The entropy bonus at the end")
+    entropy: float = Field(default=0.07, ge=0, description="The entropy bonus at the start")
+    final_entropy: float = Field(default=0.0, ge=0, description="The entropy bonus at the end")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
     decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
     free_turns: int = Field(default=0, ge=0, le=MAX_TURNS, description="Turns for each player before that cost starts")
     shaping: str | None = Field(default=None, description="[Your own rewards](#your-own-code), as `module:attribute`")
-    gae_lambda: float = Field(default=0.85, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
+    gae_lambda: float = Field(default=0.92, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
     sure_share: float = Field(
-        default=0.4, gt=0, le=1, description="The share of [sure moves](#how-it-learns) that are learned from"
+        default=0.25, gt=0, le=1, description="The share of [sure moves](#how-it-learns) that are learned from"
     )
     clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
+    value_weight: float = Field(default=2.0, ge=0, description="The weight of the critic's loss")
+    adds_lead: bool = Field(
+        default=True, description="Whether the critic starts from the [estimated lead](#how-it-learns)"
+    )
 
-    league_share: float = Field(default=0.125, ge=0, le=1, description="The share of games played against the league")
+    league_share: float = Field(default=0.0, ge=0, le=1, description="The share of episodes played against the league")
     league_size: int = Field(default=8, ge=0, le=256, description="Snapshots of the learner kept in the league")
     league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
     opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter`")
@@ -108,8 +147,8 @@ class Recipe(Settings):
     workers: int = Field(
         default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#multiple-cores-and-machines)"
     )
-    precision: Literal["auto", "float32", "bfloat16"] = Field(
-        default="auto", description="Of the default network's layers. `auto` is bfloat16 on a processor that has it"
+    precision: Literal["float32", "bfloat16", "auto"] = Field(
+        default="float32", description="Of the network's layers in training. `auto` is read as `float32`"
     )
     threads: int = Field(default=1, ge=1, le=256, description="Torch's threads in each process")
     checkpoint_seconds: float = Field(default=15.0, ge=0, description="Training time between checkpoints")
@@ -118,60 +157,46 @@ class Recipe(Settings):
     )
     eval_deals: int = Field(default=500, ge=2, le=10**6, description="Deals against `counter` at each checkpoint")
 
-    @field_validator("rules", mode="before")
-    @classmethod
-    def _resolve(cls, rules: Any) -> Rules:
-        return resolve_rules(rules)
-
     @field_validator("network", "shaping", "start_from", "teacher", "opponents", mode="before")
     @classmethod
     def _label(cls, given: Any) -> Any:
         return [*map(label, given)] if isinstance(given, list | tuple) else label(given)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _all_snaps_for_glimpses(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A recall too, so that it stays a glimpse's twin."""
-        return fields if fields.get("obs_type", SUMMARY) == SUMMARY else {"snap_mask": "all"} | fields
-
-    @model_validator(mode="after")
-    def _small_steps(self) -> Self:
-        """They stay unset, so that the defaults for a `start_from` still come first."""
-        if (self.obs_type, self.memory, self.network) != (SUMMARY, "none", None):
-            vars(self).update({name: value for name, value in SMALL_STEPS.items() if name not in self.model_fields_set})
-        return self
 
     @field_validator("table_sizes", mode="before")
     @classmethod
     def _as_in_toml(cls, sizes: Any) -> Any:
         return {str(size): weight for size, weight in sizes.items()} if isinstance(sizes, dict) else sizes
 
-    @model_validator(mode="before")
+    @field_validator("precision")
     @classmethod
-    def _for_many_tables(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        return _MANY_TABLES | fields if fields.get("houses") or fields.get("table_sizes") else fields
+    def _as_used(cls, precision: str) -> str:
+        return "float32" if precision == "auto" else precision
 
     @model_validator(mode="after")
-    def _check_tables(self) -> Self:
-        needs: dict[str, Any] = {"obs_type": SUMMARY, "memory": "none"} if self.reads_rules else {}
-        needs |= _MANY_TABLES | {"opponents": [], "shaping": None} if self.has_many_tables else {}
-        for name, value in needs.items():
-            if getattr(self, name) != value:
-                cause = "houses and table_sizes" if self.has_many_tables else "reads_rules"
-                raise CambioError(f"{name} cannot be {brief(getattr(self, name))} with {cause}")
+    def _fill_in(self) -> Self:
+        """The defaults stay unset, so that they follow any later change. An idle field may be off, or at a default."""
+        defaults = dependent_defaults(self)
+        vars(self).update({name: value for name, value in defaults.items() if name not in self.model_fields_set})
+        for name, reason in idle_fields(self).items():
+            if (value := getattr(self, name)) and value not in (Recipe.model_fields[name].default, defaults.get(name)):
+                raise CambioError(f"{name} {reason}")
+            vars(self)[name] = defaults.get(name, value) if value else value
         return self
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        for size in {self.num_players, *map(int, self.table_sizes)}:
+            if size != self.num_players and not self.reads_rules:
+                raise CambioError(
+                    f"{self.flat_network} has one size of input, so table_sizes can hold only num_players"
+                )
+            if size != self.num_players and isinstance(self.forget, list):
+                raise CambioError("with table_sizes, forget must be one rate for all")
         self.setup()
-        for name in _OF_THE_DEFAULT_NETWORK if self.network else ():
-            if getattr(self, name) != Recipe.model_fields[name].default:
-                raise CambioError(f"{name} is for the default network, and cannot go with your own")
-        left_open = {"obs_type", "memory"} - self.model_fields_set if self.start_from else set()  # for it to decide
-        if self.memory == "cards" and self.obs_type == SUMMARY and "obs_type" not in left_open:
+        if self.memory == "cards" and self.obs_type == SUMMARY and not self.is_open("obs_type"):
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
-        if self.naming_loss and self.memory == "none" and "memory" not in left_open:
-            raise CambioError("naming_loss needs a memory: gru, lstm or cards")
+        if strays := self.house_rules.keys() - self.houses.keys():
+            raise CambioError(f"house_rules has {min(strays)}, which is not among the houses")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
             raise CambioError(f"num_envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
         if self.rollout_steps < 4 * self.most_players:
@@ -180,7 +205,21 @@ class Recipe(Settings):
 
     def replace(self, **changes: Any) -> Self:
         """Fields that were never set stay open, since their defaults depend on the others."""
-        return type(self)(**_set_in(self) | changes)
+        return type(self)(**self.set_fields() | changes)
+
+    def set_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def is_open(self, name: str) -> bool:
+        """Whether the policy to start from is still to decide it."""
+        return self.start_from is not None and name not in self.model_fields_set
+
+    def rules_of(self, house: str) -> Rules:
+        return self.house_rules.get(house) or resolve_rules(house)
+
+    @property
+    def flat_network(self) -> str:
+        return "your own network" if self.network else "a network with reads_rules false"
 
     @property
     def has_many_tables(self) -> bool:
@@ -200,102 +239,13 @@ class Recipe(Settings):
 
     def to_toml(self) -> str:
         """With the defaults spelt out, so that the file means the same whatever later releases choose as defaults."""
-        return tomli_w.dumps({"version": CONFIG_VERSION, **_spell_none(self.model_dump())})
-
-
-def _set_in(recipe: Recipe) -> dict[str, Any]:
-    return {name: getattr(recipe, name) for name in recipe.model_fields_set}
+        houses = {
+            name: rules.model_dump(include={*differences(rules, Rules())}) for name, rules in self.house_rules.items()
+        }
+        return tomli_w.dumps({"version": CONFIG_VERSION, **_spell_none(self.model_dump() | {"house_rules": houses})})
 
 
 def _spell_none(fields: Any) -> Any:
     if isinstance(fields, dict):
         return {name: _spell_none(value) for name, value in fields.items()}
     return "none" if fields is None else fields
-
-
-def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes."""
-    fields = _fields(recipe, changes)
-    fields = _own_table(fields, changes) | fields
-    resolved = Recipe.from_fields(_from_the_start(fields, changes) | fields)
-    if resolved.obs_type == GLIMPSE:
-        resolved.setup().check_none_forget(range(1 if resolved.league_share == 1 else resolved.num_players))
-    return resolved
-
-
-def _own_table(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """That of the policies that the recipe names."""
-    named = Recipe(**{name: fields[name] for name in fields.keys() & {"start_from", "teacher", "opponents"}})
-    start, teacher = (
-        getattr(named, name) and supplied(name, getattr(named, name), given) for name in ("start_from", "teacher")
-    )
-    start, teacher = (each if each is None else load(each) for each in (start, teacher))
-    opponents = load_all(supplied("opponents", named.opponents, given))
-    table = table_for(
-        [start, *opponents[:1]], others=[teacher, *opponents], **{name: fields[name] for name in fields.keys() & _TABLE}
-    )
-    forget = table.forget[0] if len(set(table.forget)) == 1 else list(table.forget)
-    return {name: getattr(table, name) for name in _TABLE} | {"forget": forget}
-
-
-def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
-    """Those that are set. A budget replaces a budget, and a network a network."""
-    if recipe is None:
-        recipe = Recipe()
-    elif not isinstance(recipe, Recipe):
-        files = {path.stem: path for path in sorted((shipped("configs") / "selfplay").glob("*.toml"))}
-        name = str(recipe)
-        if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
-            raise unknown("recipe", name, files)
-        recipe = Recipe.from_file(files.get(name, name))
-    replaced: tuple[str, ...] = _OF_THE_DEFAULT_NETWORK if changes.get("network") else ()
-    replaced += tuple(_MANY_TABLES) if changes.get("houses") or changes.get("table_sizes") else ()
-    kept = {name: value for name, value in _set_in(recipe).items() if name not in replaced}
-    return kept | ({"steps": None} if "minutes" in changes else {}) | changes
-
-
-def _from_the_start(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """The defaults that a policy to start from brings."""
-    names = fields.keys() & {"start_from", "rules", "num_players", "rollout_steps"}
-    partial = Recipe.from_fields({name: fields[name] for name in names})
-    if partial.start_from is None:
-        return {}
-    file = start_file(supplied("start_from", partial.start_from, given), partial.setup())
-    made = file.metadata.training.get("recipe") if file and fields.get("network") is None else None
-    made = made if isinstance(made, dict) else {}
-    found = GENTLE | {name: made.get(name, getattr(partial, name)) for name in FROM_THE_START}
-    # A student with a memory has a network of another kind, and a recipe with many tables decides for itself.
-    if not found["reads_rules"] or fields.get("obs_type", SUMMARY) != SUMMARY or fields.get("memory", "none") != "none":
-        del found["reads_rules"]
-    if made and fields.get("obs_type", made.get("obs_type", SUMMARY)) == made.get("obs_type", SUMMARY):
-        found["snap_mask"] = made.get("snap_mask", partial.snap_mask)
-    return found
-
-
-def stored_recipe(path: PathLike) -> Recipe:
-    """A run's own, which spells out every field that there was when it began."""
-    recipe = Recipe.from_file(path)
-    if "sure_share" in recipe.model_fields_set:
-        return recipe
-    if "champion" in recipe.opponents:
-        warnings.warn("this run began against champion-v1, and champion now means champion-v2", stacklevel=2)
-    return recipe.replace(sure_share=1.0)
-
-
-def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
-    budget = {} if changes.keys() & {"minutes", "steps"} else {"minutes": stored.minutes, "steps": stored.steps}
-    left_open = (
-        *_TABLE,
-        "snap_mask",
-        *SMALL_STEPS,
-        *((*GENTLE, *FROM_THE_START) if stored.start_from else ()),
-    )  # their defaults vary
-    defaults = {name: getattr(stored, name) for name in left_open}
-    wanted = Recipe.from_fields(defaults | _fields(stored if recipe is None else recipe, budget | changes))
-    same = {name for name in ("network", "shaping") if same_code(getattr(wanted, name), getattr(stored, name))}
-    same |= {"minutes", "steps", *OF_THE_MACHINE}
-    for name, value in wanted:
-        if value != getattr(stored, name) and name not in same:
-            raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
-    return stored.replace(**{name: getattr(wanted, name) for name in ("minutes", "steps", *OF_THE_MACHINE)})

@@ -1,4 +1,4 @@
-"""Measure the environment beside its peers. All the sections take about ten minutes."""
+"""Measure the environment beside its peers. All the sections take about fifteen minutes."""
 
 import argparse
 
@@ -20,9 +20,11 @@ SECTIONS = (
     "memory",
     "profile",
     "training",
+    "equal_time",
     "recurrent",
 )
-MODULES = {"profile": training, "training": training, "recurrent": recurrent}  # the rest are in `sections`
+# The rest are in `sections`.
+MODULES = {"profile": training, "training": training, "equal_time": training, "recurrent": recurrent}
 ON_TWO_CORES = ("threads", "training")
 
 

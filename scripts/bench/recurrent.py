@@ -11,9 +11,9 @@ from torch import Tensor
 
 import cambio_env
 from cambio_env.engine.state import Array
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe
+from cambio_env.selfplay.run.distributed import ProcessGroup
+from cambio_env.selfplay.run.learner import Learner
+from cambio_env.selfplay.run.planning import load_recipe
 from scripts.bench import loops
 from scripts.bench.timing import Loop, rates, timed
 from scripts.doc_blocks import table
@@ -68,5 +68,6 @@ def _evaluating(policy: Any) -> Loop:
 
 def _training(memory: str) -> Loop:
     recipe = load_recipe("memory-baseline", {"memory": memory})
-    learner = Learner(recipe, ProcessGroup("cpu"))
+    learner = Learner(recipe, ProcessGroup("cpu"), {})
+    learner.start()
     return Loop("training", 0, lambda: (recipe.num_envs * recipe.rollout_steps, timed(learner.improve, 0)))

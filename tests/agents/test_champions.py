@@ -8,8 +8,9 @@ import pytest
 
 from cambio_env import Batch, CambioError, Rules, evaluate, load_policy, named_observation
 from cambio_env.engine.rules import PRESETS, shipped_rule_files
+from cambio_env.evaluation.runs import upgraded
 from cambio_env.files import shipped
-from cambio_env.selfplay.recipe import Recipe, load_recipe
+from cambio_env.selfplay.recipe import Recipe
 from scripts.results import recipe_of
 
 TABLES = [*(("standard", players) for players in range(2, 7)), ("stick", 2), ("stick", 4)]
@@ -83,10 +84,11 @@ def test_the_shipped_files_are_just_these():
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
-    recipe = load_recipe(recipe_of(path), {})
+    recipe = Recipe.from_file(shipped("configs") / f"selfplay/{recipe_of(path)}.toml")
     metadata = load_policy(path, recipe.rules, recipe.num_players).metadata
     assert path.stat().st_size < 2_000_000
-    made = {"sure_share": 1.0} | metadata.training["recipe"] | {"workers": 1}  # a run may be resumed with more
+    made = upgraded({name: "none" if value is None else value for name, value in metadata.training["recipe"].items()})
+    made |= {"workers": 1, "league_size": 8}  # a run may be resumed with more workers, and a memory had no snapshots
     if path.parent.name == "champion-v2":  # its first stage is a run folder, which the command names
         assert made.pop("start_from") == "runs/champion-v2-base"
     assert Recipe(rules=metadata.rules, **made) == recipe

@@ -21,15 +21,11 @@ from cambio_env import (
     export_policy,
     load_policy,
     tournament,
-    train,
 )
 from cambio_env.agents.seating import Seating
 from cambio_env.batch import Games
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import CambioVecEnv
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe
 from tests.command import cambio
 from tests.envs.players import hashed_move, hashed_moves, idle_move
 from tests.helpers import DATA
@@ -224,17 +220,6 @@ def test_a_response_learns_the_same_from_a_file_as_from_its_twin():
     assert found[0] == found[1]
 
 
-@pytest.mark.parametrize(
-    "role", [{"opponents": [FILE], "league_share": 0.75}, {"start_from": FILE, "imitation_share": 0.9}]
-)
-def test_a_league_member_or_a_teacher_gets_its_memory_back_when_the_run_resumes(role, tmp_path):
-    options = TINY | role | {"league_size": 1, "steps": 1024, "checkpoint_steps": 512, "quiet": True}
-    whole = train(out=tmp_path / "whole", **options)
-    assert train(out=tmp_path / "parts", callback=lambda *_: False, **options).steps == 512
-    parts = train(out=tmp_path / "parts", resume=True, quiet=True)
-    assert parts.policy.read_bytes() == whole.policy.read_bytes()
-
-
 def test_the_terminal_seats_a_file_with_state(monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     shown = []
@@ -301,22 +286,3 @@ def test_a_reset_policy_may_have_a_state_size_of_its_own():
 def test_an_object_with_no_state_size_is_named():
     with pytest.raises(CambioError, match="has act_with_state, so it needs a state_size"):
         load_policy(SimpleNamespace(act_with_state=None))
-
-
-def test_a_run_resumes_exactly_against_a_reset_policy_that_draws_at_random():
-    class Dice(ResetTwin):
-        def reseed(self, seed):
-            self.rng = np.random.default_rng(seed)
-
-        def act(self, observed):
-            return self.rng.choice([super().act(observed), observed["action_mask"].argmax()])
-
-    def new_learner():
-        given = TINY | {"opponents": [Dice()], "league_share": 1.0, "league_size": 0}
-        return Learner(load_recipe(None, given), ProcessGroup("cpu"), given)
-
-    learner = new_learner()
-    for _ in range(4):
-        twin = new_learner()
-        twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
-        assert twin.improve(0) == learner.improve(0)

@@ -19,7 +19,7 @@ from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import PPO_SETTINGS, CambioVecEnv, CardPolicy, MarginCallback
 from tests.helpers import DATA, random_actions
 from tests.recurrent import STATE_SIZE, Tally
-from tests.selfplay.test_recurrent import OwnCell
+from tests.selfplay.helpers import OwnCell
 
 BRIEF = {"n_steps": 8, "batch_size": 32, "n_epochs": 1, "learning_rate": 0.02, "seed": 0}
 
@@ -231,7 +231,7 @@ def test_a_zip_makes_exchanges_only_if_it_is_said_to_know_them(tmp_path):
         (
             MaskablePPO,
             {"network": lambda size, actions: Small(size, 70)},
-            "must return 77 logits for each observation, not 70",
+            r"must return logits of shape \(2, 77\), not \(2, 70\)",
         ),
         (MaskablePPO, {"network": OwnCell}, "cannot train a memory"),
     ],

@@ -9,7 +9,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from cambio_env import CambioError, CardNetwork, evaluate, export_policy, load_policy, tournament
 from cambio_env.envs.sb3 import CambioVecEnv, CardPolicy, MarginCallback
@@ -137,6 +137,20 @@ def test_a_zip_that_needs_its_code_is_refused(policy, options, message):
     MaskablePPO(policy, CambioVecEnv(1), policy_kwargs=options).save("model.zip")
     with pytest.raises(CambioError, match=message):
         load_policy("model.zip")
+
+
+def test_what_is_set_on_a_model_is_obeyed_in_every_form():
+    model = MaskablePPO("MlpPolicy", CambioVecEnv(1))
+    model.deterministic, model.snap_mask = True, "remembered"
+    for form in (model, *saved_forms(model)):
+        assert (load_policy(form).spec.deterministic, load_policy(form).spec.snap_mask) == (True, "remembered")
+
+
+def test_a_model_that_trained_at_several_tables_says_so():
+    envs = DummyVecEnv([functools.partial(gymnasium.make, ID, rules=rules) for rules in ("stick", "standard")])
+    assert evaluate(MaskablePPO("MlpPolicy", envs, **FEW).learn(8), deals=2).notes == [
+        "policy MaskablePPO was trained at several tables, of which the first is taken as its own"
+    ]
 
 
 def test_a_suffix_overrides_the_zip():

@@ -158,6 +158,7 @@ def test_training_and_a_best_response_take_the_table_of_their_policies():
     assert (recipe.rules, recipe.num_players) == (Rules.preset("stick"), 4)
     assert train(start_from=file, out=run.folder, resume=True, quiet=True, **TINY).finished
     target = made_for("mine.onnx", rules="stick", episode="match", forget=[0.3, 0.0])
+    assert table(evaluate(train(start_from=target, quiet=True, **TINY).policy, deals=2))[2:] == ("match", [0.3, 0.0])
     assert table(exploit(target, deals=2, **TINY)) == (Rules.preset("stick"), 2, "match", [0.0, 0.3])
 
 
@@ -190,7 +191,12 @@ def test_a_module_that_does_not_say_snaps_only_what_it_remembers_and_so_does_its
 
 def test_a_module_may_say_that_it_does_not_sample_and_what_its_table_is():
     module = linear()
-    module.deterministic, module.snap_mask, module.rules, module.forget = True, "all", "stick", [0.3, 0]
+    module.deterministic, module.snap_mask, module.rules, module.forget = (
+        True,
+        "all",
+        {"preset": "stick"},
+        np.array([0.3, 0]),
+    )
     export_policy(module, "mine.onnx")
     observations, masks = decisions(rules="stick")
     best = np.where(masks, module(torch.from_numpy(observations)).detach(), -np.inf).argmax(axis=1)
@@ -200,6 +206,8 @@ def test_a_module_may_say_that_it_does_not_sample_and_what_its_table_is():
 
 
 class Masked(torch.nn.Module):
+    rules, deterministic = "stick", True
+
     def __init__(self):
         super().__init__()
         self.dropout, self.layer = torch.nn.Dropout(), linear()
@@ -238,10 +246,20 @@ class Hidden(Gru):
         return logits
 
 
+class Differences(Gru):
+    last = None
+
+    def forward(self, observations):
+        is_new = self.last is None or self.last.shape != observations.shape
+        change, self.last = observations - (observations if is_new else self.last), observations
+        return self.head(observations + change)
+
+
+@pytest.mark.parametrize("kind", [Hidden, Differences])
 @pytest.mark.parametrize("use", [evaluate, load_policy, lambda module: export_policy(module, "mine.onnx")])
-def test_a_module_that_hides_a_memory_is_refused(use, tmp_path):
+def test_a_module_that_hides_a_memory_is_refused(kind, use, tmp_path):
     with pytest.raises(CambioError, match="must take and return its state, and have a state_size"):
-        use(Hidden())
+        use(kind())
     assert not list(tmp_path.iterdir())
 
 
@@ -344,6 +362,7 @@ def test_any_objects_probabilities_are_used():
     observations, masks = decisions()
     assert load_policy(Even()).probabilities(observations, masks).tolist() == Even().probabilities(None, masks).tolist()
     assert review("greedy", reference=Even(), deals=2, worst=0, effort=0.01).costs["total"].disputed == 0
+    assert load_policy(ResetTwin()).size == STATE_SIZE  # the object's own attribute
     wrong = Even()
     wrong.probabilities = lambda observations, masks: masks
     with pytest.raises(CambioError, match="add up to 1 over the legal moves"):

@@ -13,9 +13,6 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import cambio_env
 from cambio_env import CambioError, Rules, evaluate, load_policy
 from cambio_env.envs.sb3 import CambioVecEnv, CardPolicy
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe
 from tests.envs.players import hashed_move, hashed_moves
 
 NEW_ROUND = cambio_env.observation_layout(obs_type="glimpse")["new_round"]
@@ -81,10 +78,11 @@ def test_an_opponent_that_reads_glimpses_can_join_games_that_had_none():
     assert trace("counter") == trace("champion-memory")
 
 
-def test_a_learner_on_the_summary_can_play_and_imitate_one_that_reads_glimpses():
+def test_a_learner_on_the_summary_can_play_and_imitate_one_that_reads_glimpses(tmp_path):
     fields = {"obs_type": "summary", "memory": "none", "snap_mask": "all", "num_envs": 8, "rollout_steps": 8}
-    for role in ({"opponents": ["champion-memory"], "league_size": 0}, {"start_from": "champion-memory"}):
-        learner = Learner(load_recipe(None, fields | role), ProcessGroup("cpu"))
-        learner.start()
-        assert learner.games.observe(learner.games.rows, obs_type="glimpse")[0][:, NEW_ROUND].all()
-        assert learner.improve(0)["entropy"] > 0
+    for role in (
+        {"opponents": ["champion-memory"], "league_size": 0, "league_share": 1.0},
+        {"start_from": "champion-memory"},
+    ):
+        run = cambio_env.train(out=tmp_path / next(iter(role)), steps=640, eval_deals=2, quiet=True, **fields | role)
+        assert cambio_env.load_policy(run.policy).obs_type == "summary"

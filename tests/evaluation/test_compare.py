@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from cambio_env import CambioError, compare, evaluate
 from cambio_env.evaluation.stats import Sums, difference_interval
 from cambio_env.files import write_atomic
-from cambio_env.selfplay.recipe import stored_recipe
+from cambio_env.selfplay.run.planning import stored_recipe
 from tests.command import cambio
 from tests.helpers import DATA
 
@@ -95,7 +95,7 @@ def test_runs_of_different_games_are_flagged():
 
 
 def test_a_released_run_groups_with_one_of_today():
-    """If this fails, a recipe has a new field: give its default to LATER_FIELDS."""
+    """If this fails, a recipe has a new field: give its default to the fields in evaluation/runs.py."""
     old, new = seeds([1, 2])
     write_atomic(new / "recipe.toml", stored_recipe(new / "recipe.toml").to_toml())
     assert [group.name for group in compare([old, new]).groups] == ["all runs"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from cambio_env.compiler.jit import compiled
-from cambio_env.compiler.processor import add, pause, prefetch, read, write
+from cambio_env.compiler.processor import prefetch
 from cambio_env.compiler.records import blank, records
 from cambio_env.compiler.simd import load, store, total
 from cambio_env.engine.cards import NUM_KINDS
@@ -53,17 +53,13 @@ def test_records():
 
 
 @numba.njit
-def count(counters):
-    write(counters, 1, 40)
-    prefetch(counters, 3)
-    pause()
-    return add(counters, 1, -2), read(counters, 1)
+def fetch(rows):
+    prefetch(rows, 3)
+    return rows.sum()
 
 
-def test_counters():
-    for run in (count, count.py_func):
-        counters = np.arange(3, dtype=np.int64)
-        assert (run(counters), counters.tolist()) == ((40, 38), [0, 38, 2])
+def test_a_prefetch_past_the_end_changes_nothing():
+    assert [run(np.arange(3)) for run in (fetch, fetch.py_func)] == [3, 3]
 
 
 @compiled

@@ -1,10 +1,6 @@
-"""A batch's step on several threads: the same results, whichever helpers turn up."""
+"""A batch's step on several threads: the same results."""
 
-import math
 import multiprocessing
-import threading
-import time
-from concurrent.futures import Future, wait
 
 import joblib
 import numpy as np
@@ -35,9 +31,7 @@ def keep_in_step(one, many, steps):
 
 
 @pytest.mark.parametrize(("games", "threads"), [(33, 2), (2, 5), (101, 3), (700, 4)])
-@pytest.mark.parametrize("close_seconds", [math.inf, 0], ids=["helpers linger", "helpers leave"])
-def test_threads_change_nothing(games, threads, close_seconds, monkeypatch):
-    monkeypatch.setattr(threaded, "_CLOSE_SECONDS", close_seconds)
+def test_threads_change_nothing(games, threads):
     keep_in_step(*twins(games, threads), 60)
 
 
@@ -49,54 +43,10 @@ def test_thousands_of_steps_back_to_back():
     assert contents(one) == contents(many)
 
 
-def test_the_leader_does_it_all_if_no_helper_comes(monkeypatch):
-    monkeypatch.setattr(threaded.ThreadPoolExecutor, "submit", lambda *_: Future())
-    keep_in_step(*twins(101, 3), 10)
-
-
-def test_one_helper_can_do_it_all():
-    one, many = twins(101, 3)
-    one.step([PASS] * 101)
-    board = many._threaded._board
-    board.actions[:] = PASS
-    threaded._post(board)
-    threaded._take_part(many._threaded._buffers, board, 2, 0)
-    assert (contents(many), board.unfinished.tolist()) == (contents(one), [0])
-
-
-def test_helpers_stop_when_the_steps_do():
-    batch = Batch(64, 2, 0, threads=3)
-    for _ in range(20):
-        batch.step([DRAW] * 64)
-    assert len(wait(batch._threaded._helpers.values(), timeout=30).done) == 2
-    assert batch._threaded._failures == []
-
-
-def test_a_helpers_failure_frees_the_leader_and_is_raised(monkeypatch):
-    batch, posted = Batch(64, 2, 0, threads=2), threading.Event()
-    board, deadline = batch._threaded._board, time.monotonic() + 30
-
-    def take_part(buffers, board, member, patience):
-        if member:
-            posted.wait(30)
-            raise IndexError("out of bounds")
-        threaded._post(board)
-        posted.set()
-        while board.unfinished[0] and time.monotonic() < deadline:
-            time.sleep(0.001)
-
-    monkeypatch.setattr(threaded, "_take_part", take_part)
-    with pytest.raises(IndexError, match="out of bounds"):
-        batch.step([PASS] * 64)
-    assert board.unfinished.tolist() == [0]
-
-
-def test_the_callers_thread_loads_the_kernel_before_any_helper_starts(monkeypatch):
-    batch, callers = Batch(64, 2, 0, threads=2), []
-    monkeypatch.setattr(threaded, "_take_part", lambda *_: callers.append(threading.current_thread()))
-    monkeypatch.setattr(threaded.ThreadedStep, "_call_helpers", lambda *_: callers.append("helpers"))
-    batch.step([PASS] * 64)
-    assert callers[:2] == [threading.current_thread(), "helpers"]
+def test_another_threads_failure_is_raised(monkeypatch):
+    monkeypatch.setattr(threaded, "step_and_observe", lambda first, *_: [None][first])
+    with pytest.raises(IndexError):
+        Batch(64, 2, 0, threads=2).step([PASS] * 64)
 
 
 @pytest.mark.parametrize(("wanted", "used"), [(1, 1), (3, 3), (4, 4), (256, 4)])

@@ -61,6 +61,8 @@ def test_a_journal_spares_every_pairing(case, tmp_path, monkeypatch):
 
 def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     shutil.copytree(DATA / "run_v1", "run")
+    assert cambio_env.train(out="run", resume=True, quiet=True).steps == 512  # its budget is spent
+    assert legal_probabilities("run", "stick") == pytest.approx(RESULTS["run"]["probabilities"], abs=1e-5)
     run = cambio_env.train(out="run", resume=True, steps=768, quiet=True)
     assert (run.steps, run.finished, run.leader) == (768, True, True)
     assert run.policy.samefile(tmp_path / "run/policy.onnx")
@@ -68,8 +70,6 @@ def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     assert [int(row["steps"]) for row in rows] == [256, 512, 768]
     # A run that began again would differ in its times.
     assert [float(row["seconds"]) for row in rows[:2]] == pytest.approx(RESULTS["run"]["seconds"], abs=1e-5)
-    # The last update draws other moves than the release's did.
-    assert legal_probabilities("run", "stick") == pytest.approx(RESULTS["run"]["probabilities"], abs=2e-3)
 
 
 @pytest.mark.filterwarnings("ignore:.*other rules")

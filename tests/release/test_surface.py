@@ -153,8 +153,9 @@ def test_named_rules(name):
 
 
 def test_the_default_recipe():
-    """The size of a gradient step and its rates may be tuned. A stored run keeps its own."""
-    tuned = {"minibatch": 1536, "learning_rate": 0.005, "muon_rate": 0.018, "final_entropy": 0.005}
+    """How it learns may be tuned. A stored run keeps its own."""
+    tuned = {"minibatch": 1536, "learning_rate": 0.008, "muon_rate": 0.018, "entropy": 0.07, "final_entropy": 0.0}
+    tuned |= {"gae_lambda": 0.92, "league_share": 0.0}
     expected, recipe = SURFACE["recipe"] | tuned, cambio_env.Recipe()
     assert values_of(recipe, expected) == expected
     assert (recipe.rules, list(recipe.opponents)) == (cambio_env.Rules(), [])

@@ -1,62 +1,30 @@
 """The user's own network, rewards, callback and starting policy, and a run that tells the truth."""
 
-import csv
 import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from cambio_env import CambioError, Recipe, evaluate, exploit, load_policy, named_observation, train
+from cambio_env import CambioError, Recipe, evaluate, exploit, export_policy, load_policy, named_observation, train
 from cambio_env.evaluation.duel import MONITOR_SEED
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume
-from cambio_env.selfplay.tutor import Imitation
+from cambio_env.selfplay.run import checkpoint
 from tests.command import cambio
 from tests.players import CALL, Idler
-
-UPDATE = 16 * 16
-TINY = {"num_envs": 16, "rollout_steps": 16, "minibatch": 128, "eval_deals": 2, "steps": 4 * UPDATE}
-GAMES = {"num_envs": 128, "minibatch": 512}
-SMALL = GAMES | {"width": 32, "card_width": 16}
-
-
-class Mlp(torch.nn.Module):
-    def __init__(self, observation_size, num_actions):
-        super().__init__()
-        layers = torch.nn.Linear(observation_size, 16), torch.nn.BatchNorm1d(16), torch.nn.Dropout(0.1), torch.nn.ReLU()
-        self.body, self.unused = torch.nn.Sequential(*layers), torch.nn.Linear(8, 8)
-        self.logits, self.value = torch.nn.Linear(16, num_actions), torch.nn.Linear(16, 1)
-
-    def forward(self, observations):
-        hidden = self.body(observations)
-        return self.logits(hidden), self.value(hidden)
+from tests.selfplay.helpers import GAMES, SMALL, TINY, UPDATE, Mlp, metrics, trained, transitions
 
 
 def hate_calling(observations, actions, rewards, next_observations, dones):
     return -1.0 * (actions == CALL)
 
 
-def metrics(folder):
-    with open(folder / "metrics.csv", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def learned(updates, **given):
-    learner = Learner(load_recipe(None, (GAMES if "network" in given else SMALL) | given), ProcessGroup("cpu"), given)
-    learner.start()
-    for update in range(updates):
-        learner.improve(update / updates)
-    return learner
-
-
 @pytest.fixture(scope="module")
 def own_run(tmp_path_factory):
-    options = TINY | {"network": Mlp, "shaping": hate_calling, "checkpoint_steps": 2 * UPDATE}
+    options = GAMES | {"network": Mlp, "shaping": hate_calling, "checkpoint_steps": 2 * UPDATE}
     return train(out=tmp_path_factory.mktemp("own"), quiet=True, **options), options
 
 
@@ -70,14 +38,14 @@ def test_a_callback_stops_a_run_of_ones_own_network_and_the_command_resumes_it(o
     stopped = train(out=tmp_path, quiet=True, callback=callback, **options)
     assert (stopped.finished, stopped.steps) == (False, 2 * UPDATE)
     assert seen == [(2 * UPDATE, *[float(metrics(tmp_path)[0]["margin"])] * 2)]
-    assert 'network = "tests.selfplay.test_own_code:Mlp"' in (tmp_path / "recipe.toml").read_text()
+    assert 'network = "tests.selfplay.helpers:Mlp"' in (tmp_path / "recipe.toml").read_text()
     assert cambio("train", "--resume", "--out", tmp_path).code == 0
     assert (tmp_path / "policy.onnx").read_bytes() == whole.policy.read_bytes()
     assert [int(row["steps"]) for row in metrics(tmp_path)] == [2 * UPDATE, 4 * UPDATE]
 
 
 def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
-    (tmp_path / "recipe.toml").write_text(Recipe(network="<Mlp>", **TINY).to_toml())
+    (tmp_path / "recipe.toml").write_text(Recipe(network="<Mlp>", **GAMES).to_toml())
     with pytest.raises(CambioError, match="can only name its network, <Mlp>: in Python, pass it to train as network="):
         train(out=tmp_path, resume=True)
     assert train(out=tmp_path, resume=True, network=Mlp, quiet=True).finished
@@ -92,9 +60,8 @@ def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
 
 
 def test_a_run_of_ones_own_network_is_a_start_for_the_same_network(own_run):
-    learner = learned(0, network=Mlp, start_from=own_run[0].folder)
-    assert learner.tutor.imitation == Imitation.NONE
-    assert evaluate(learner.policy(), deals=20).margin == evaluate(own_run[0].policy, deals=20).margin
+    run = train(network=Mlp, start_from=own_run[0].folder, quiet=True, **GAMES)
+    assert load_policy(run.policy).metadata.training["teaching_aids"] == {}
 
 
 @pytest.mark.parametrize(
@@ -102,21 +69,19 @@ def test_a_run_of_ones_own_network_is_a_start_for_the_same_network(own_run):
     [
         ({"network": Mlp(711, 77)}, "network must be a class or function .* not an instance of Mlp"),
         ({"network": torch.nn.Linear}, r"Linear must return \(logits, values\)"),
-        ({"network": lambda size, actions: Mlp(size, 5)}, r"logits of shape \(64, 77\), not \(64, 5\)"),
+        ({"network": lambda size, actions: Mlp(size, 5)}, r"logits of shape \(2, 77\), not \(2, 5\)"),
         ({"network": lambda *sizes: torch.nn.ReLU()}, "has weights to train"),
         ({"callback": "stop"}, "callback must be a function"),
     ],
 )
 def test_wrong_code_is_named_before_a_folder_is_made(options, message, tmp_path):
     with pytest.raises(CambioError, match=message):
-        train(out=tmp_path / "run", **TINY | options)
+        train(out=tmp_path / "run", **GAMES | options)
     assert not list(tmp_path.iterdir())
 
 
 def test_shaping_is_given_each_seats_own_transitions():
-    seen = []
-    learned(1, shaping=lambda *given: seen.append(given) or given[2])
-    observations, actions, rewards, following, dones = seen[0]
+    observations, actions, rewards, following, dones = transitions()[0]
     assert not rewards[~dones].any()
     assert rewards[dones].any()
     assert not following[dones].any()
@@ -125,37 +90,29 @@ def test_shaping_is_given_each_seats_own_transitions():
     assert (named_observation(observations[drew], 2)["holding"] == 0).all()
     assert (named_observation(following[drew], 2)["held"].sum(axis=1) == 1).all()
     with pytest.raises(CambioError, match="shaping must return a finite reward for each"):
-        learned(1, shaping=lambda *given: 0.0)
+        train(shaping=lambda *given: 0.0, quiet=True, **TINY)
 
 
 def test_shaping_changes_what_is_learnt():
     def love_calling(*given):
         return -hate_calling(*given)
 
-    results = [evaluate(learned(8, shaping=shaping).policy(), deals=50) for shaping in (hate_calling, love_calling)]
+    results = [
+        evaluate(trained(shaping=shaping, steps=50_000, **SMALL)[2], deals=50)
+        for shaping in (hate_calling, love_calling)
+    ]
     hating, loving = (result.score.styles[0].counts["calls"] for result in results)
     assert hating < 20
     assert loving > 90
 
 
 def test_a_policy_whose_weights_do_not_fit_is_imitated():
-    learner = learned(20, start_from="champion-v1", imitation_share=1.0)
-    assert learner.provenance()["teaching_aids"] == {"imitation": "champion-v1"}
-    assert evaluate(learner.policy(), "greedy", deals=300).margin_ci[0] > 4
-    idler = learned(5, start_from=Idler(), imitation_share=1.0).policy()
+    run = train(start_from="champion-v1", imitation_share=1.0, steps=80_000, quiet=True, **SMALL)
+    assert load_policy(run.policy).metadata.training["teaching_aids"] == {"imitation": "champion-v1"}
+    assert evaluate(run.policy, "greedy", deals=300).margin_ci[0] > 4
+    idler = trained(start_from=Idler(), imitation_share=1.0, steps=20_000, **SMALL)[2]
     idler.deterministic = True
     assert evaluate(idler, deals=20).score.styles[0].counts["calls"] == 0
-
-
-def test_a_fine_tune_does_not_undo_its_start():
-    recipe = load_recipe(None, {"start_from": "champion", "num_envs": 128})
-    learner = Learner(recipe, ProcessGroup("cpu"))
-    learner.start()
-    for _ in range(12):
-        learner.improve(0)
-    assert evaluate(learner.policy(), "champion", deals=1500).margin > -0.6
-    assert load_recipe(Recipe(num_envs=128).replace(start_from="champion"), {}) == recipe
-    assert load_recipe(None, {"start_from": "champion", "entropy": 0.5}).entropy == 0.5
 
 
 def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
@@ -180,13 +137,6 @@ def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
     assert "3 players, 2 deals, standard rules" in cambio("eval", tmp_path, "--deals", 2, "--rules", "standard").out
 
 
-def test_the_logged_kl_and_clip_fraction_follow_the_step_size():
-    still, bold = (learned(2, learning_rate=rate, muon_rate=rate).improve(0) for rate in (1e-9, 0.05))
-    assert (still["approx_kl"], still["clip_fraction"]) == (pytest.approx(0, abs=1e-6), 0)
-    assert bold["approx_kl"] > 0.01
-    assert bold["clip_fraction"] > 0.05
-
-
 @pytest.mark.parametrize(("sent", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
 def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
     def shaping(*given):
@@ -202,24 +152,84 @@ def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
         assert load_policy(tmp_path / "response.onnx").metadata.training["steps"] == UPDATE
 
 
-def test_a_run_resumes_only_with_the_shaping_that_it_had():
-    stored = Recipe(shaping="<hate_calling>")
-    assert recipe_to_resume(stored, None, {"shaping": hate_calling}) == stored
+def test_a_run_resumes_only_with_the_shaping_that_it_had(own_run):
     with pytest.raises(CambioError, match="cannot resume with another shaping"):
-        recipe_to_resume(stored, None, {"shaping": metrics})
+        train(out=own_run[0].folder, resume=True, shaping=metrics)
 
 
 def test_a_start_brings_its_observation_and_memory_before_the_recipe_is_judged():
-    recipe = load_recipe(None, {"start_from": "champion-memory", "naming_loss": 0.1})
+    run = train(start_from="champion-memory", naming_loss=0.1, quiet=True, **GAMES)
+    recipe = Recipe.from_file(run.folder / "recipe.toml")
     assert (recipe.obs_type, recipe.memory, recipe.snap_mask, recipe.width) == ("glimpse", "cards", "all", 160)
-    with pytest.raises(CambioError, match="naming_loss needs a memory"):
-        load_recipe(None, {"start_from": "champion", "naming_loss": 0.1})
 
 
-def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run):
     shutil.copytree(own_run[0].folder, "champion")
     with pytest.warns(UserWarning, match=r"write \./champion"):
-        assert load_recipe(None, {"start_from": "champion"}).width == 256
-    recipe = load_recipe(None, {"start_from": Path("champion"), "opponents": [Path("champion")]})
-    assert (recipe.start_from, recipe.opponents, recipe.width) == ("./champion", ["./champion"], 96)
+        built_in = train(start_from="champion", quiet=True, **TINY)
+    own = train(start_from=Path("champion"), opponents=[Path("champion")], quiet=True, **TINY)
+    recipes = [Recipe.from_file(run.folder / "recipe.toml") for run in (built_in, own)]
+    assert [(each.start_from, each.opponents) for each in recipes] == [
+        ("champion-v2", []),
+        ("./champion", ["./champion"]),
+    ]
+
+
+def test_runs_in_threads_give_what_each_gives_alone():
+    """As under Optuna's `n_jobs`. One thread exports while the other trains."""
+
+    def run(seed):
+        return train(network=Mlp, seed=seed, quiet=True, **GAMES).policy.read_bytes()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, range(3))) == list(map(run, range(3)))
+
+
+class Branching(Mlp):
+    def forward(self, observations):
+        return super().forward(observations if observations.sum() > 0 else -observations)
+
+
+def test_a_network_that_cannot_be_exported_is_told_why(tmp_path):
+    for use in (
+        lambda: train(out="run", network=Branching, **GAMES),
+        lambda: export_policy(Branching(711, 77), "a.onnx"),
+    ):
+        with pytest.raises(CambioError, match=r"^cannot export the module: its code branches on a tensor's value"):
+            use()
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_network_that_turns_nan_leaves_its_last_checkpoint():
+    def poison(observations, actions, rewards, next_observations, dones, calls=[]):  # noqa: B006
+        calls.append(None)
+        return np.full(len(rewards), 3e38) if len(calls) == 3 else rewards
+
+    with pytest.raises(
+        CambioError, match=r"diverged after 768 decisions .*no longer finite.*The last checkpoint is kept in run$"
+    ):
+        train(out="run", shaping=poison, checkpoint_steps=1, quiet=True, **TINY)
+    assert load_policy("run").metadata.training["steps"] == 2 * UPDATE
+    assert train(out="run", shaping=poison, resume=True, quiet=True).finished
+    poison.__defaults__[0].clear()
+    with pytest.warns(UserWarning, match=r"lower the learning rates\. The best earlier response is kept$"):
+        found = exploit("greedy", deals=2, shaping=poison, out="a.onnx", **TINY)
+    assert found.best_at == load_policy("a.onnx").metadata.training["steps"] <= 2 * UPDATE
+
+
+class Late(Mlp):
+    """Its weights stay finite, and its logits do not once it has trained a little."""
+
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        is_late = (self.body[1].num_batches_tracked > 3) & (not self.training)
+        return logits + torch.where(is_late, torch.nan, 0.0), values
+
+
+def test_a_network_that_cannot_be_exported_any_more_is_not_saved():
+    with pytest.raises(
+        CambioError, match=r"diverged after 768 decisions .*not finite.*last checkpoint is kept in run$"
+    ):
+        train(out="run", network=Late, checkpoint_steps=1, quiet=True, **GAMES | {"steps": 100 * UPDATE})
+    assert checkpoint.load(Path("run/checkpoint.npz")).steps == load_policy("run").metadata.training["steps"] == UPDATE

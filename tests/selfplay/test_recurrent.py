@@ -1,147 +1,73 @@
 """Training a network with a memory."""
 
-from unittest import mock
-
-import numpy as np
 import pytest
 import torch
 
-from cambio_env import CambioError, Recipe, evaluate, load_policy, named_observation, train
-from cambio_env.engine.moves import Verb
-from cambio_env.game.game import trajectory_of
-from cambio_env.selfplay.advantages import LAST, Outcomes
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe
-from cambio_env.selfplay.sequences import minibatches, sequences_of
-from cambio_env.selfplay.teaching import write_targets
-from tests.helpers import table
+from cambio_env import evaluate, load_policy, named_observation, train
+from tests.players import CALL
+from tests.selfplay.helpers import GAMES, SMALL, TINY, UPDATE, OwnCell, trained, transitions
 
-UPDATE = 16 * 16
-TINY = {"obs_type": "glimpse", "num_envs": 16, "rollout_steps": 16, "minibatch": 64}
+MEMORIES = [*(TINY | {"memory": kind} for kind in ("cards", "gru", "lstm")), GAMES | {"network": OwnCell}]
 
 
-class OwnCell(torch.nn.Module):
-    state_size = 8
+@pytest.mark.parametrize("memory", MEMORIES, ids=["cards", "gru", "lstm", "own"])
+def test_an_update_sees_the_same_memory_as_the_rollout_did_and_the_file_plays_as_the_network(memory):
+    """With weights that stand still, any break in a sequence or wrong first state shows as a change of policy."""
+    table = memory | {"obs_type": "glimpse", "num_players": 3, "episode": "match", "rules": {"max_rounds": 2}}
+    aids = {"call_delay": 2, "snap_loss": 0.5}
+    start, _, live = trained(learning_rate=0.1, muon_rate=0.1, **table | aids)
+    file = load_policy(start.policy)
+    assert (file.obs_type, file.state_size > 0, file.metadata.training["teaching_aids"]) == ("glimpse", True, aids)
+    assert evaluate(file, deals=4).margin == evaluate(live, deals=4).margin
+    still = {"learning_rate": 1e-12, "muon_rate": 1e-12, "checkpoint_steps": 1, "league_share": 0.5}
+    rows = trained(start_from=start.policy, opponents=["counter"], **table | still)[1]
+    assert [row["approx_kl"] for row in rows] == pytest.approx([0] * 4, abs=1e-9)
+
+
+class Counting(torch.nn.Module):
+    """Its state counts its seat's decisions. Each copy, as in the league, notes what it is given in play."""
+
+    state_size, seen = 1, None
 
     def __init__(self, observation_size, num_actions):
         super().__init__()
-        self.cell, self.head = torch.nn.GRUCell(observation_size, 8), torch.nn.Linear(8, num_actions + 1)
+        self.head = torch.nn.Linear(observation_size, num_actions + 1)
 
     def forward(self, observations, masks, states):
-        states = self.cell(observations, states)
-        outputs = self.head(states)
-        return outputs[:, 1:], outputs[:, 0], states
+        if torch.is_inference_mode_enabled():
+            is_snapshot = not self.head.weight.requires_grad
+            Counting.seen[is_snapshot] += zip(states[:, 0].tolist(), observations.clone(), masks.sum(1), strict=True)
+        outputs = self.head(observations)
+        return outputs[:, 1:], outputs[:, 0], states + 1
 
 
-MEMORIES = [
-    *({"memory": kind, "width": 16, "card_width": 8} for kind in ("cards", "gru", "lstm")),
-    {"network": OwnCell},
-]
-
-
-def learner_of(**fields):
-    learner = Learner(load_recipe(None, TINY | fields), ProcessGroup("cpu"), fields)
-    learner.start()
-    return learner
-
-
-def test_minibatches_hold_whole_sequences_in_order():
-    following, usable = np.array([2, 3, 4, LAST, 6, 7, LAST, LAST]), np.array([1, 1, 1, 1, 1, 1, 1, 0], bool)
-    sequences = sequences_of(Outcomes(np.zeros(8), following, usable))
-    assert sequences.tolist() == [[0, 2, 4, 6], [1, 3, LAST, LAST], [5, LAST, LAST, LAST]]
-    (whole,) = minibatches(sequences, 1, np.random.default_rng(0))
-    assert (whole.rows.tolist(), whole.sizes) == ([0, 1, 5, 2, 3, 4, 6], [3, 2, 1, 1])
-    parts = sorted(part.rows.tolist() for part in minibatches(sequences, 3, np.random.default_rng(0)))
-    assert parts == [[0, 2, 4, 6], [1, 3], [5]]
-
-
-@pytest.mark.parametrize("memory", MEMORIES)
-@pytest.mark.parametrize("table", [{"num_players": 3, "episode": "match"}, {"rules": "cabo", "opponents": ["counter"]}])
-def test_an_update_sees_the_same_memory_as_the_rollout_did(memory, table):
-    """With weights that stand still, any break in a sequence or wrong first state shows as a change of policy."""
-    learner = learner_of(**memory, **table, learning_rate=1e-12, muon_rate=1e-12)
-    with torch.no_grad():
-        for weight in learner.network.parameters():
-            weight += 0.2 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(weight.numel()))
-    for _ in range(4):
-        assert learner.improve(0)["approx_kl"] < 1e-9
-    assert learner._collector.states.any()
-
-
-@pytest.mark.parametrize("memory", MEMORIES)
-def test_a_run_resumes_exactly_and_its_file_plays_as_its_network(memory, tmp_path):
-    aids = {"call_delay": 2, "snap_loss": 0.5} | ({"naming_loss": 0.5} if memory.get("memory") == "cards" else {})
-    fields, live = TINY | memory | aids, []
-    options = {"steps": 4 * UPDATE, "eval_deals": 2, "callback": lambda _, policy: live.append(policy), "quiet": True}
-    run = train(out=tmp_path, **fields | options)
-    file = load_policy(run.policy)
-    assert (file.obs_type, file.stateful, file.metadata.training["teaching_aids"]) == ("glimpse", True, aids)
-    assert evaluate(file, deals=10).margin == evaluate(live[-1], deals=10).margin
-    learner = learner_of(**fields)
-    for _ in range(3):
-        twin = learner_of(**fields)
-        twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
-        assert twin.improve(0.2) == learner.improve(0.2)
-
-
-def test_a_memory_is_shown_forced_moves_and_cleared_with_its_episode():
-    learner = learner_of(memory="gru", obs_type="summary")
-    experience = learner._collector.collect(np.random.default_rng(0))
-    assert experience.decisions.masks.sum(1).min() == 1
-    assert len(experience.returns) == UPDATE
-    fresh = learner.games.under_way()["ages"] == 0
-    assert 0 < fresh.sum() < len(fresh)
-    assert learner._collector.states.any(axis=(1, 2)).tolist() == (~fresh).tolist()
+def test_the_learner_and_its_snapshots_each_see_whole_episodes(monkeypatch):
+    monkeypatch.setattr(Counting, "seen", [[], []])
+    rules = {"hand_size": 1, "opening_peek": 1, "snap": "off"}
+    train(network=Counting, obs_type="glimpse", rules=rules, league_share=1.0, league_every=1, quiet=True, **GAMES)
+    for seen in Counting.seen:
+        assert len(seen) > UPDATE
+        assert all((count == 0) == named_observation(each, 2, "glimpse")["new_round"] for count, each, _ in seen)
+        assert min(moves for *_, moves in seen) == 1
 
 
 def test_per_card_memory_learns_what_no_memory_cannot():
-    margins = {}
-    for memory in ("none", "cards"):
-        recipe = load_recipe("memory-baseline", {"memory": memory, "width": 32, "num_envs": 128, "minibatch": 256})
-        learner = Learner(recipe, ProcessGroup("cpu"))
-        for update in range(50):
-            learner.improve(update / 50)
-        margins[memory] = evaluate(learner.policy(), deals=300, rules="memory-easy").margin_ci
-    assert margins["cards"][0] > margins["none"][1] + 3
+    small = SMALL | {"minibatch": 256, "card_width": 32, "steps": 200_000}
+    none, cards = (trained("memory-baseline", memory=kind, **small)[2] for kind in ("none", "cards"))
+    assert evaluate(cards, deals=300).margin_ci[0] > evaluate(none, deals=300).margin_ci[1] + 3
 
 
 def test_the_call_delay_falls_to_nothing_by_half_time():
-    def turns_before_calls(progress):
-        learner = learner_of(rules={"snap": "off"}, call_delay=4, rollout_steps=64)
-        with mock.patch.object(learner._updater, "learn") as learn:
-            learner.improve(progress)
-        seen = learn.call_args.args[0].decisions
-        return named_observation(seen.observations[seen.masks[:, Verb.CALL]], 2, "glimpse")["turns"].min()
-
-    assert [round(10 * float(turns_before_calls(progress))) for progress in (0, 0.25, 0.5)] == [4, 2, 0]
-
-
-def test_the_side_losses_aim_at_the_cards_shown_and_the_right_snap():
-    for starter, move in (("4H", "snap 0.3"), ("2H", "pass")):
-        game = table("AS 2S 3S 4S | 5H 6H 7H 8H", starter)
-        game.ask(0)
-        kinds, snaps = np.zeros((1, 16), np.int8), np.zeros(1, np.int64)
-        write_targets(trajectory_of(game).states, np.zeros(1, np.int64), kinds, snaps)
-        assert (kinds[0].tolist(), game.action_name(snaps[0])) == ([-1, -1, 2, 3] + [-1] * 12, move)
+    still = {"learning_rate": 1e-9, "muon_rate": 1e-9, "rollout_steps": 96, "steps": 16 * UPDATE, "league_share": 0.0}
+    seen = transitions(rules={"snap": "off"}, call_delay=4, **still)
+    first_calls = [named_observation(each[actions == CALL], 2)["turns"].min() for each, actions, *_ in seen]
+    assert [round(10 * float(turns)) for turns in first_calls] == [4, 2, 0, 0]
 
 
 def test_the_side_losses_fall():
-    learner = learner_of(memory="cards", naming_loss=1.0, snap_loss=1.0, num_envs=64)
-    first, *_, last = [learner.improve(0) for _ in range(16)]
+    fields = {"naming_loss": 1.0, "snap_loss": 1.0, "num_envs": 64, "minibatch": 64, "rollout_steps": 16}
+    first, *_, last = trained(
+        obs_type="glimpse", memory="cards", steps=24_000, checkpoint_steps=1, eval_deals=2, **fields
+    )[1]
     assert last["naming_loss"] < first["naming_loss"] / 2
     assert last["snap_loss"] < first["snap_loss"] / 2
-
-
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [
-        ({"memory": "cards"}, "only obs_type glimpse or recall"),
-        ({"obs_type": "glimpse", "snap_mask": "remembered"}, "would do the remembering"),
-        ({"memory": "gru", "network": OwnCell}, "memory is for the default network"),
-        ({"naming_loss": 1.0}, "naming_loss needs a memory"),
-    ],
-)
-def test_fields_that_do_not_go_together(fields, message):
-    with pytest.raises(CambioError, match=message):
-        Recipe(**fields)

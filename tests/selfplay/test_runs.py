@@ -1,6 +1,5 @@
 """A run's folder, stopping and resuming, and several processes."""
 
-import csv
 import os
 import shutil
 import signal
@@ -17,12 +16,13 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cambio_env import CambioError, Recipe, load_policy, train
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.folder import RunFolder
-from cambio_env.selfplay.learner import Learner
-from cambio_env.selfplay.recipe import load_recipe, recipe_to_resume, stored_recipe
+from cambio_env.agents.loading import ALIASES
+from cambio_env.files import shipped
+from cambio_env.selfplay.run import checkpoint
+from cambio_env.selfplay.run.folder import RunFolder
 from tests.command import cambio
 from tests.helpers import DATA
+from tests.selfplay.helpers import TINY, metrics, weights
 
 UPDATE = 16 * 16
 RECIPE = f"""
@@ -54,11 +54,6 @@ def recipe(tmp_path_factory):
 @pytest.fixture(scope="module")
 def unbroken(recipe, tmp_path_factory):
     return train(recipe, out=tmp_path_factory.mktemp("unbroken"), quiet=True)
-
-
-def metrics(folder):
-    with open(folder / "metrics.csv", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def without_times(rows):
@@ -95,11 +90,11 @@ def test_the_folder_holds_all_of_the_run(recipe, unbroken):
     assert wanted | {"wrong_snaps", "capped_rounds"} <= set(logged)
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, stop, code):
     output, returned = stopped(recipe, tmp_path, stop, updates=8)
     assert returned == code, output
-    assert ("Stopped and saved" in output) == (stop == signal.SIGINT)
+    assert ("Stopped and saved" in output) == (stop != signal.SIGKILL)
     assert "Traceback" not in output
     assert len(metrics(tmp_path)) < 40
     (tmp_path / "checkpoints/step-000000009999.onnx").write_bytes(b"from training that was lost")
@@ -111,27 +106,78 @@ def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, st
     assert sorted(os.listdir(tmp_path / "checkpoints")) == sorted(os.listdir(unbroken.folder / "checkpoints"))
 
 
-def test_a_checkpoint_from_any_update_carries_on_exactly(recipe):
-    learner = Learner(Recipe.from_file(recipe), ProcessGroup("cpu"))
-    for _ in range(10):
-        twin = Learner(learner.recipe, ProcessGroup("cpu"))
-        twin.restore({name: array.copy() for name, array in learner.arrays().items()}, learner.updates, learner.steps)
-        assert twin.improve(0.5) == learner.improve(0.5)
-        assert all(np.array_equal(twin.arrays()[name], array) for name, array in learner.arrays().items())
-
-
 def test_a_run_killed_before_its_first_checkpoint_resumes_from_the_start(unbroken, tmp_path):
     shutil.copy(unbroken.folder / "recipe.toml", tmp_path)
     assert train(out=tmp_path, resume=True, quiet=True).policy.read_bytes() == unbroken.policy.read_bytes()
 
 
-def test_a_version_1_run_can_be_extended(tmp_path):
-    shutil.copytree(DATA / "run_v1", tmp_path / "run")
-    stored = RunFolder(tmp_path / "run").load()
-    run = train(out=tmp_path / "run", resume=True, steps=stored.steps + UPDATE, quiet=True)
+def test_a_version_1_run_can_be_extended_with_its_own_settings_whatever_the_defaults_have_become(tmp_path):
+    shutil.copytree(DATA / "run_v1", "run")
+    released = (DATA / "run_v1/recipe.toml").read_text()
+    (tmp_path / "run/recipe.toml").write_text(released.replace('"random"', '"champion"'))
+    (tmp_path / "mine.toml").write_text('width = 8\nopponents = ["champion"]')
+    before = weights(SimpleNamespace(folder=tmp_path / "run"))
+    run = train("mine.toml", out="run", resume=True, steps=3 * UPDATE, quiet=True)
     assert [int(row["steps"]) for row in metrics(run.folder)] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
-    moved = RunFolder(run.folder).load().arrays["network/head.weight"] - stored.arrays["network/head.weight"]
-    assert 0 < np.abs(moved).max() < 0.01
+    assert 0 < np.abs(weights(run)["head.weight"] - before["head.weight"]).max() < 0.01
+    used = Recipe.from_file("run/recipe.toml")
+    assert (used.learning_rate, used.entropy, used.opponents) == (0.004, 0.06, ["champion-v1"])
+
+
+@pytest.mark.parametrize("name", ["run_gru", "run_league"])
+def test_a_migrated_run_resumes_exactly_from_then_on(name):
+    whole, parts = (shutil.copytree(DATA / name, folder) for folder in ("whole", "parts"))
+    train(out=parts, resume=True, callback=lambda *_: False, quiet=True)
+    assert len({train(out=folder, resume=True, quiet=True).policy.read_bytes() for folder in (whole, parts)}) == 1
+
+
+def test_a_stored_run_whose_fields_had_no_effect_still_resumes(tmp_path):
+    shutil.copytree(DATA / "run_gru", "run")
+    stored = (DATA / "run_gru/recipe.toml").read_text()
+    for field, idle in [("free_turns = 0", "9"), ("opponents = []", '["counter"]'), ("league_share = 0.125", "0.0")]:
+        assert field in stored
+        stored = stored.replace(field, f"{field.split()[0]} = {idle}")
+    stored = stored.replace("snap_loss = 0.0", "snap_loss = 0.1").replace('snap = "any"', 'snap = "off"')
+    (tmp_path / "run/recipe.toml").write_text(stored.replace('"float32"', '"auto"'))
+    assert train(out="run", resume=True, quiet=True).finished
+    used = Recipe.from_file("run/recipe.toml")
+    assert (used.free_turns, used.opponents, used.league_size, used.precision) == (0, [], 0, "float32")
+
+
+def test_a_run_keeps_its_opponent_when_the_alias_moves(monkeypatch):
+    fields = TINY | {"opponents": ["champion"], "league_share": 1.0, "checkpoint_steps": 1, "quiet": True}
+    whole = train(**fields)
+    train(out="parts", callback=lambda *_: False, **fields)
+    monkeypatch.setitem(ALIASES, "champion", "champion-v1")
+    assert train(out="parts", resume=True, **fields).policy.read_bytes() == whole.policy.read_bytes()
+    assert Recipe.from_file("parts/recipe.toml").opponents == ["champion-v2"]
+
+
+class Signalling(torch.nn.Linear):
+    """It signals once it is measured, which is when a batch is larger than any in training or exporting."""
+
+    signals = ()
+
+    def __init__(self, observation_size, num_actions):
+        super().__init__(observation_size, num_actions + 1)
+
+    def forward(self, observations):
+        while Signalling.signals and not torch.compiler.is_exporting() and not self.training and len(observations) > 64:
+            os.kill(os.getpid(), Signalling.signals.pop())
+        outputs = super().forward(observations)
+        return outputs[:, 1:], outputs[:, 0]
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGTERM], [signal.SIGINT, signal.SIGINT]])
+def test_a_signal_while_the_last_checkpoint_is_measured_loses_nothing(signals, monkeypatch):
+    fields = {"network": Signalling, "num_envs": 16, "steps": 1024, "eval_deals": 200, "quiet": True}
+    whole = train(**fields)
+    monkeypatch.setattr(Signalling, "signals", signals.copy())
+    with pytest.raises(KeyboardInterrupt if signal.SIGINT in signals else SystemExit):
+        train(out="run", **fields)
+    assert load_policy("run").model == whole.policy.read_bytes()
+    resumed = train(out="run", resume=True, quiet=True)
+    assert without_times(metrics(resumed.folder)) == without_times(metrics(whole.folder))
 
 
 def test_a_run_is_never_overwritten(recipe, unbroken):
@@ -156,14 +202,16 @@ def test_runs_without_a_folder_each_get_a_new_one(tmp_path, monkeypatch):
 
 
 def test_resuming_keeps_the_budget_unless_an_option_changes_it(recipe):
-    stored = Recipe.from_file(recipe).replace(steps=None, minutes=60)
-    assert recipe_to_resume(stored, recipe, {}) == stored
-    assert recipe_to_resume(stored, recipe, {"minutes": 90}) == stored.replace(minutes=90)
+    train(recipe, out="run", minutes=60, callback=lambda *_: False, quiet=True)
+    for option, budget in [({}, (60, None)), ({"minutes": 90}, (90, None)), ({"steps": 10**6}, (90, 10**6))]:
+        train(recipe, out="run", resume=True, callback=lambda *_: False, quiet=True, **option)
+        used = Recipe.from_file("run/recipe.toml")
+        assert (used.minutes, used.steps) == budget
 
 
 def test_a_shipped_recipe_finds_its_start_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    start = load_recipe("champion-standard-4", {}).start_from
+    start = Recipe.from_file(shipped("configs") / "selfplay/champion-standard-4.toml").start_from
     assert load_policy(start).model == load_policy("champion-v1").model
 
 
@@ -202,47 +250,44 @@ def test_bad_options_leave_no_folder(tmp_path, arguments, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_two_processes_on_loopback_train_one_network(recipe, tmp_path):
+EACH = """
+import os, torch, cambio_env
+from tests.selfplay.helpers import GAMES, OwnCell
+
+def make(*sizes):
+    global network
+    return (network := OwnCell(*sizes))
+
+run = cambio_env.train(out="run", network=make, start_from="counter", obs_type="glimpse", quiet=True, **GAMES)
+torch.save([network.state_dict(), run.leader, run.steps], os.environ["RANK"] + ".pt")
+"""
+
+
+def test_two_processes_under_torchrun_train_one_network(tmp_path, monkeypatch):
     """With a memory and a teacher, which give the processes the most to disagree on."""
-    fields = ["--set=obs_type=glimpse", "--set=memory=cards", "--start-from=counter", "--set=forget=0"]
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    # The command itself, and then each process's weights.
-    (tmp_path / "each.py").write_text(
-        "import os, torch\n"
-        "from cambio_env.cli import main\n"
-        "from cambio_env.selfplay import learner\n"
-        "improve = learner.Learner.improve\n"
-        "def spy(self, progress):\n"
-        "    losses = improve(self, progress)\n"
-        "    torch.save([self.network.state_dict(), losses], os.environ['RANK'] + '.pt')\n"
-        "    return losses\n"
-        "learner.Learner.improve = spy\n"
-        "main()\n"
-    )
+    (tmp_path / "each.py").write_text(EACH)
+    monkeypatch.setenv("PYTHONPATH", str(DATA.parents[1]))
+    monkeypatch.delenv("GLOO_SOCKET_IFNAME", raising=False)
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [
-        *launch,
-        f"--master-port={port}",
-        "each.py",
-        "train",
-        str(recipe),
-        "--out",
-        "run",
-        "--steps",
-        "2560",
-        *fields,
-    ]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    ran = subprocess.run([*launch, f"--master-port={port}", "each.py"], capture_output=True, text=True, timeout=300)
     assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.count("Trained for 2,560 decisions") == 1
-    (weights, losses), (other_weights, other_losses) = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
-    assert all(torch.equal(weights[name], other_weights[name]) for name in weights)
-    assert losses != other_losses
-    assert len(metrics(tmp_path / "run")) == 5
-    assert load_policy(tmp_path / "run", "stick").metadata.training["processes"] == 2
+    (one, *facts), (other, *other_facts) = (torch.load(f"{rank}.pt") for rank in range(2))
+    assert all(torch.equal(one[name], other[name]) for name in one)
+    assert (facts, other_facts) == ([True, 1536], [False, 1536])
+    assert load_policy("run").metadata.training["processes"] == 2
+
+
+def test_a_master_whose_name_is_loopback_on_one_of_several_hosts_is_told_what_to_set(monkeypatch):
+    variables = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "1", "RANK": "0", "MASTER_ADDR": "first", "MASTER_PORT": "1"}
+    for name, value in (variables | {"GLOO_SOCKET_IFNAME": ""}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, type: [(socket.AF_INET, type, 0, "", ("127.0.0.1", 1))])
+    ran = cambio("train")
+    assert (ran.code, len(ran.err.splitlines())) == (2, 1)
+    assert "(first is loopback here): give --master-addr as an IP address, or set GLOO_SOCKET_IFNAME" in ran.err
 
 
 def test_a_run_whose_checkpoint_is_gone_is_refused_and_left_alone(unbroken, tmp_path):
@@ -256,20 +301,27 @@ def test_a_run_whose_checkpoint_is_gone_is_refused_and_left_alone(unbroken, tmp_
 
 
 def test_a_changed_byte_in_a_checkpoint_is_named_or_harmless(tmp_path):
-    shutil.copytree(DATA / "run_v1", tmp_path / "run")
-    folder, rng, refused = RunFolder(tmp_path / "run"), np.random.default_rng(0), 0
-    whole, learner = folder.checkpoint.read_bytes(), Learner(Recipe.from_file(folder.recipe), ProcessGroup("cpu"))
-    expected = folder.load()
+    path, rng, refused = tmp_path / "checkpoint.npz", np.random.default_rng(0), 0
+    whole, expected = (DATA / "run_v1/checkpoint.npz").read_bytes(), checkpoint.load(DATA / "run_v1/checkpoint.npz")
     for place in [*rng.integers(len(whole), size=60), *(len(whole) - 1 - rng.integers(3000, size=60))]:
-        folder.checkpoint.write_bytes(whole[:place] + bytes([whole[place] ^ 0x11]) + whole[place + 1 :])
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x11]) + whole[place + 1 :])
         try:
-            loaded = folder.load()
-            learner.restore(*loaded[:3])
+            loaded = checkpoint.load(path)
         except CambioError:
             refused += 1
         else:
-            assert all(np.array_equal(loaded.arrays[name], array) for name, array in expected.arrays.items())
+            assert all(np.array_equal(expected.arrays[name], array) for name, array in loaded.arrays.items())
     assert refused > 60
+
+
+@pytest.mark.parametrize("lost", ["network/head.bias", "optimizer/muon.0", "env.0/seeds", "env.0/members"])
+def test_a_checkpoint_that_lacks_an_array_is_refused(lost, unbroken):
+    shutil.copytree(unbroken.folder, "run")
+    with np.load("run/checkpoint.npz") as stored:
+        kept = {name: stored[name] for name in stored if name != lost}
+    np.savez("run/checkpoint.npz", **kept)
+    with pytest.raises(CambioError, match=f"the checkpoint.* not fit the run's .*{lost}"):
+        train(out="run", resume=True)
 
 
 @pytest.mark.parametrize(
@@ -302,28 +354,11 @@ def test_a_stray_rank_a_tilde_and_logs_that_cannot_be_written_do_not_stop_a_run(
     with pytest.warns(UserWarning, match="The run goes on") as caught:
         run = train(tmp_path / "home/start/recipe.toml", out="~/run", callback=block_the_logs, quiet=True, **fields)
     assert (run.finished, run.policy, len(caught)) == (True, tmp_path / "home/run/policy.onnx", 2)
-    assert len(RunFolder(run.folder).load().history) == 3
+    assert len(checkpoint.load(run.folder / "checkpoint.npz").history) == 3
     assert os.listdir(tmp_path) == ["home"]
 
 
 def test_a_rollout_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=4 * 2**30))
     with pytest.raises(CambioError, match=r"num_envs \(43,690\) and rollout_steps \(24\) need about 9\.\d GiB"):
-        Learner(Recipe(num_players=6, num_envs=43_690, rollout_steps=24), ProcessGroup("cpu"))
-
-
-def test_a_released_run_resumes_with_its_own_settings_whatever_the_defaults_have_become(tmp_path):
-    released = (DATA / "run_v1/recipe.toml").read_text()
-    stored = stored_recipe(DATA / "run_v1/recipe.toml")
-    assert (stored.sure_share, stored.learning_rate, Recipe().learning_rate) == (1, 0.004, 0.005)
-    (tmp_path / "mine.toml").write_text(released.replace("learning_rate = 0.004\n", ""))
-    assert recipe_to_resume(stored, tmp_path / "mine.toml", {}) == stored
-    (tmp_path / "old.toml").write_text('opponents = ["champion"]')
-    with pytest.warns(UserWarning, match="champion now means champion-v2"):
-        stored_recipe(tmp_path / "old.toml")
-
-
-def test_a_saved_recipe_takes_new_options(tmp_path):
-    (tmp_path / "saved.toml").write_text(Recipe().to_toml())
-    assert load_recipe(tmp_path / "saved.toml", {"memory": "gru"}).memory == "gru"
-    assert load_recipe(tmp_path / "saved.toml", {"houses": {"cabo": 1}}).reads_rules
+        train(out="run", num_players=6, num_envs=43_690, rollout_steps=24)

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from cambio_env import CambioError, load_policy, train
-from cambio_env.selfplay.distributed import ProcessGroup
+from cambio_env.selfplay.run.distributed import ProcessGroup
 
 TINY = {"width": 8, "card_width": 4, "num_envs": 16, "rollout_steps": 16, "eval_deals": 2, "checkpoint_seconds": 0}
 
@@ -28,7 +28,7 @@ def in_a_group_of_three(work):
         return list(pool.map(work, groups))
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_all_get_the_mean_of_a_gradient_larger_than_a_pipe_holds(dtype):
     def mean(group):
         gradient = torch.full((500_000,), [3, 6, 12][group.rank], dtype=dtype)
@@ -42,17 +42,15 @@ def test_all_get_the_highest_of_each_value():
     assert in_a_group_of_three(lambda group: group.highest(group.rank, -group.rank, group.rank == 1)) == [[2, 0, 1]] * 3
 
 
-def test_all_get_the_leaders_weights_whatever_their_shape():
-    def weights(group):
-        network = torch.nn.Module()
-        network.register_buffer("turned", (torch.arange(4).view(2, 2) + group.rank).T)
-        network.register_buffer("strided", torch.full((1, 3), group.rank)[:, 0])
-        network.register_buffer("lone", torch.tensor(group.leads))
-        network.register_buffer("empty", torch.zeros(0, 3))
-        group.share_weights(network)
-        return [each.tolist() for each in network.buffers()]
+def test_all_get_the_leaders_result_or_its_complaint():
+    assert in_a_group_of_three(lambda group: group.on_leader(lambda: group.rank)) == [0] * 3
 
-    assert in_a_group_of_three(weights) == [[[[0, 2], [1, 3]], [0], True, []]] * 3
+    def complaint(group):
+        with pytest.raises(CambioError) as caught:
+            group.on_leader(lambda: load_policy("absent.onnx"))
+        return str(caught.value)
+
+    assert in_a_group_of_three(complaint) == ["cannot read absent.onnx: No such file or directory"] * 3
 
 
 def test_a_worker_that_is_killed_is_named(tmp_path):

@@ -13,8 +13,10 @@ from joblib.externals.loky.backend import get_context
 
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.workers import ctrl_c_ignored, follow
-from cambio_env.selfplay.distributed import ProcessGroup
-from cambio_env.selfplay.links import Disconnected
+from cambio_env.selfplay.run.distributed import Disconnected, ProcessGroup
+from cambio_env.signals import Stop, handled
+
+Job = Callable[[ProcessGroup, Stop], Any]
 
 _READY = "ready"
 _REPORT_SECONDS = 5
@@ -29,7 +31,7 @@ class _Ends(NamedTuple):
 
 
 @contextlib.contextmanager
-def with_workers(group: ProcessGroup, count: int, job: Callable[[ProcessGroup], Any]) -> Iterator[None]:
+def with_workers(group: ProcessGroup, count: int, job: Job) -> Iterator[None]:
     """Grow the group to `count` processes. The new ones run `job`, and the caller must do the same work."""
     if count == 1:
         yield
@@ -50,7 +52,7 @@ def with_workers(group: ProcessGroup, count: int, job: Callable[[ProcessGroup], 
 
 
 @contextlib.contextmanager
-def _worker(size: int, rank: int, job: Callable[[ProcessGroup], Any]) -> Iterator[_Ends]:
+def _worker(size: int, rank: int, job: Job) -> Iterator[_Ends]:
     """Loky can send a user's own classes, and needs no guard on `__main__`."""
     context = get_context("loky")
     ours, its = map(_Ends._make, zip(context.Pipe(), context.Pipe(duplex=False), strict=True))
@@ -77,17 +79,18 @@ def _next_report(reports: Any) -> str:
         return _LOST
 
 
-def _work(size: int, rank: int, job: Callable[[ProcessGroup], Any], ends: _Ends, parent: int) -> None:
+def _work(size: int, rank: int, job: Job, ends: _Ends, parent: int) -> None:
     follow(parent)
     warnings.simplefilter("ignore")  # the leader gives the same ones
     group = ProcessGroup("cpu")
     group.join([ends.work], size, rank)
-    ends.reports.send(_READY)
-    try:
-        job(group)
-    except Exception as error:
-        ends.work.close()  # only then does the leader read reports, and a long one fills its pipe
-        with contextlib.suppress(OSError):  # the leader may be gone
-            ends.reports.send(f"a worker process failed: {type(error).__name__}: {error}")
-        os._exit(1)
-    threading.Event().wait()  # a closed pipe would read as a crash
+    with handled(deferring=True) as stop:  # a scheduler signals every process, and the leader needs them all to save
+        ends.reports.send(_READY)
+        try:
+            job(group, stop)
+        except Exception as error:
+            ends.work.close()  # only then does the leader read reports, and a long one fills its pipe
+            with contextlib.suppress(OSError):  # the leader may be gone
+                ends.reports.send(f"a worker process failed: {type(error).__name__}: {error}")
+            os._exit(1)
+        threading.Event().wait()  # a closed pipe would read as a crash

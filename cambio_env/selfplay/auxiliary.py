@@ -1,21 +1,25 @@
-"""What the critic is told about the hidden cards. It makes advantages less noisy; the policy never sees it."""
+"""What the trainer reads off the hidden cards, which the policy never sees: for the critic, and for side losses."""
 
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.features import POINTS
-from cambio_env.engine.memory import knows
+from cambio_env.engine.memory import knows, was_shown
+from cambio_env.engine.moves import Verb, first_action
+from cambio_env.engine.rewards import NO_ACTION
 from cambio_env.engine.seats import clockwise
-from cambio_env.engine.state import NO_CARD, Array, State, record
-from cambio_env.engine.zones import value_of
+from cambio_env.engine.state import NO_CARD, Array, Phase, State, record
+from cambio_env.engine.zones import kind_of, rank_of, top_card, value_of
 
 PRIVILEGED = record(
     *((name, "f4") for name in ("own_total", "own_unknown", "own_highest")),
     *((name, "f4") for name in ("others_total", "others_known", "others_highest", "lowest_total", "lead")),
 )
 PRIVILEGED_SIZE = len(PRIVILEGED.names or ())
+UNSEEN = -1  # in place of a kind
 
 
 @kernel
 def write_privileged(states: Array, rows: Array, out: Array) -> None:
+    """The hands' true totals, which make the advantages less noisy."""
     for index in range(len(rows)):
         state, privileged = states[rows[index]], out[index].view(PRIVILEGED)[0]
         out[index][:] = 0
@@ -40,3 +44,24 @@ def _true_hand(state: State, seat: int) -> tuple[float, float, float]:
             value = value_of(state, card)
             total, known, highest = total + value, known + value * knows(state, seat, card), max(highest, value)
     return total / POINTS, known / POINTS, highest / POINTS
+
+
+@kernel
+def write_targets(states: Array, rows: Array, kinds: Array, snaps: Array) -> None:
+    """By slot from the mover's own, the kinds that it has been shown. In a window, its first right snap, or `pass`."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        snaps[index] = Verb.PASS.value if state.phase == Phase.SNAP else NO_ACTION
+        for place in range(kinds.shape[1]):
+            steps, slot = divmod(place, state.rules.max_hand)
+            card = state.hands[clockwise(state, state.player, steps), slot]
+            kinds[index, place] = UNSEEN
+            if card != NO_CARD and was_shown(state, state.player, card):
+                kinds[index, place] = kind_of(state, card)
+                snap = first_action(state, Verb.SNAP) + place
+                if (
+                    snaps[index] == Verb.PASS
+                    and state.legal[snap]
+                    and rank_of(state, card) == rank_of(state, top_card(state))
+                ):
+                    snaps[index] = snap

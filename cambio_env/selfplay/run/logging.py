@@ -1,20 +1,25 @@
-"""Showing a run as it goes: the live display, TensorBoard, and warnings that play has collapsed."""
+"""Showing a run as it goes: the live display, TensorBoard, the learning curve, and warnings that play has collapsed."""
 
 import contextlib
+import io
+import os
+import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
+import numpy as np
+from matplotlib.figure import Figure
 from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.style import FIRST_TURN
-from cambio_env.selfplay.event_file import EventFile
 
 Metrics = dict[str, float | None]
 
@@ -35,6 +40,8 @@ SHOWN = {
 
 ADVICE = "Try more `entropy` or a heuristic in `opponents`; against waiting, a `decision_cost`."
 GRACE = 0.25  # of the budget: an untrained network calls at once, and that is no collapse
+_INK, _LINE = "#555555", "#1f6fb2"
+_SMALL_PANELS = ("entropy", "turns_per_round", "call_success", "decisions_per_second")
 
 
 def collapse(metrics: Metrics) -> str | None:
@@ -61,13 +68,10 @@ class Monitor:
         self._latest: Metrics = {}
         self._collapse: str | None = None
 
-    def __enter__(self) -> Self:
-        if self._console.is_terminal:
-            self._live.start()
-        return self
-
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._live.stop()
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        with self._live if self._console.is_terminal else contextlib.nullcontext():
+            yield
 
     def say(self, text: str) -> None:
         self._console.print(text)
@@ -113,3 +117,41 @@ class Monitor:
             for name, (label, form) in SHOWN.items()
         ]
         return [("done", f"{latest['progress']:.0%}"), *rows]
+
+
+class EventFile:
+    """TensorBoard's log. Torch's own writer has a thread, which a full disk kills with a traceback."""
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        self.path = folder / f"events.out.tfevents.{int(time.time())}.{os.getpid()}"
+        restart = Event(step=first_step + 1, session_log=SessionLog(status=SessionLog.START))
+        self._pending = [Event(file_version="brain.Event:2"), restart]  # which hides what a killed run logged last
+
+    def add(self, step: int, scalars: dict[str, float]) -> None:
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in scalars.items()]
+        self._pending.append(Event(wall_time=time.time(), step=step, summary=Summary(value=values)))
+        self.path.parent.mkdir(exist_ok=True)
+        with self.path.open("ab") as file:
+            for event in self._pending:
+                RecordWriter(file).write(event.SerializeToString())
+        self._pending.clear()
+
+
+def learning_curve(history: list[Metrics]) -> bytes:
+    """A PNG of the margin against `counter`, with its interval, over a few signs of how play is changing."""
+    series = {name: np.array([row.get(name) for row in history], float) for name in history[0]}
+    minutes = series["seconds"] / 60
+    figure = Figure(figsize=(9, 6), layout="constrained")
+    panels = figure.subplot_mosaic([["margin"] * len(_SMALL_PANELS), list(_SMALL_PANELS)], height_ratios=[2, 1])
+    for name, axes in panels.items():
+        axes.plot(minutes, series[name], color=_LINE, marker=".")
+        axes.set_title(SHOWN[name][0], loc="left", fontsize=10)
+        axes.set_xlabel("minutes of training", color=_INK)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_xlim(left=0)
+    panels["margin"].fill_between(minutes, series["margin_low"], series["margin_high"], color=_LINE, alpha=0.2, lw=0)
+    panels["margin"].axhline(0, color=_INK, linewidth=0.8)
+    panels["margin"].set_ylabel("points, with the 95% interval", color=_INK)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=100)
+    return picture.getvalue()

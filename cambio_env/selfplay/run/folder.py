@@ -1,36 +1,20 @@
-"""A run's folder. Every file is written whole, and the checkpoint alone is enough to go on from."""
+"""A run's folder. Every file is written whole."""
 
 import contextlib
 import csv
 import io
 import itertools
-import json
-import zipfile
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS
-from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.files import PathLike, as_path, write_atomic
-from cambio_env.selfplay.monitor import Metrics
-from cambio_env.selfplay.recipe import Recipe
-from cambio_env.settings import check_version
+from cambio_env.selfplay.run.logging import Metrics
 
-CHECKPOINT_VERSION = 1
 RUNS = Path("runs")
 _LOCK = ".lock"
-
-
-class Checkpoint(NamedTuple):
-    arrays: dict[str, Array]
-    updates: int
-    steps: int
-    seconds: float
-    history: list[Metrics]
 
 
 class RunFolder:
@@ -92,43 +76,22 @@ class RunFolder:
         if self.path.is_dir() and any(not _is_leftover(path.name) for path in self.path.iterdir()):
             raise CambioError(f"{self.path} is not empty: choose another folder, or resume the run in it")
 
-    def write_recipe(self, recipe: Recipe) -> None:
-        write_atomic(self.recipe, recipe.to_toml())
-
-    def save(self, checkpoint: Checkpoint) -> None:
-        facts = {"version": CHECKPOINT_VERSION, **checkpoint._asdict()}
-        arrays: dict[str, Any] = facts.pop("arrays")
-        content = io.BytesIO()
-        np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
-        write_atomic(self.checkpoint, content.getvalue())
-
     def write_metrics(self, history: list[Metrics]) -> None:
         table = io.StringIO()
-        writer = csv.DictWriter(table, list(history[-1]))
+        writer = csv.DictWriter(table, list(dict.fromkeys(name for row in history for name in row)))
         writer.writeheader()
         writer.writerows(history)
         write_atomic(self.metrics, table.getvalue())
 
-    def load(self) -> Checkpoint | None:
-        """The last checkpoint, or None if the run did not get as far as one."""
-        if not self.checkpoint.exists():
-            if self.policy.exists() or self.metrics.exists() or any(self.snapshots.glob("*.onnx")):
-                raise CambioError(
-                    f"cannot resume: {self.checkpoint} is missing. To go on from the run's policy, "
-                    "start a new run with --start-from"
-                )
-            return None
-        try:
-            with open(self.checkpoint, "rb") as file, np.load(file, allow_pickle=False) as stored:
-                if stored.zip.testzip() is not None:  # NumPy stops reading before the checksum if a shape is changed
-                    raise zipfile.BadZipFile
-                arrays = dict(stored)
-            facts = json.loads(arrays.pop("facts").tobytes())
-            check_version("checkpoint", facts.pop("version"), CHECKPOINT_VERSION)
-            return Checkpoint(arrays, **facts)
-        except Exception as error:  # a damaged archive can fail in zipfile, in NumPy or in any parser that they call
-            reason = error if isinstance(error, CambioError | OSError) else f"it is damaged ({type(error).__name__})"
-            raise CambioError(f"cannot resume from {self.checkpoint}: {reason}") from None
+    def has_checkpoint(self) -> bool:
+        """False if the run did not get as far as one."""
+        has_work = self.policy.exists() or self.metrics.exists() or any(self.snapshots.glob("*.onnx"))
+        if has_work and not self.checkpoint.exists():
+            raise CambioError(
+                f"cannot resume: {self.checkpoint} is missing. To go on from the run's policy, "
+                "start a new run with --start-from"
+            )
+        return self.checkpoint.exists()
 
 
 def _is_leftover(name: str) -> bool:

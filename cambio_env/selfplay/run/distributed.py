@@ -1,28 +1,45 @@
 """The processes that train one network together. Alone, every call here does nothing."""
 
+import contextlib
+import ipaddress
 import os
-from collections.abc import Callable
+import socket
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
 
+import psutil
 import torch
 import torch.distributed as dist
 
 from cambio_env.errors import CambioError, brief
-from cambio_env.selfplay.links import Launched, Pipes
 
 Shared = TypeVar("Shared")
 
+_INTERFACE = "GLOO_SOCKET_IFNAME"
+
+
+class Disconnected(Exception):
+    """The process at the other end of a pipe is gone."""
+
 
 class ProcessGroup:
+    """Its collectives go by torch.distributed under torchrun, and among workers by pipes to the leader.
+
+    Gloo would be slower there: its threads must wait for cores that are all busy.
+    """
+
     def __init__(self, device: str) -> None:
         self.size, self.rank = _place_in_group()
-        self.leads = self.rank == 0  # the leader alone reads and writes the run's folder
-        self.device = _check_device(device)
-        self._links: Launched | Pipes = Launched()
+        self.device, self._pipes = _check_device(device), list[Connection]()
         self._joined = self.size > 1 and not dist.is_initialized()
         if self._joined:
-            dist.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
+            _connect("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone reads and writes the run's folder."""
+        return self.rank == 0
 
     def check_can_grow(self) -> None:
         if self.size > 1 or dist.is_initialized():
@@ -32,8 +49,7 @@ class ProcessGroup:
 
     def join(self, pipes: list[Connection], size: int, rank: int) -> None:
         """Form a group with other processes of this machine. The leader has a pipe to each of them."""
-        self.size, self.rank, self.leads = size, rank, rank == 0
-        self._links = Pipes(pipes, self.leads)
+        self._pipes, self.size, self.rank = pipes, size, rank
 
     def __enter__(self) -> Self:
         return self
@@ -42,34 +58,72 @@ class ProcessGroup:
         if self._joined:
             dist.destroy_process_group()
 
+    def _reduce(self, value: Any, combine: Callable[[list[Any]], Shared]) -> Shared:
+        """All get what `combine` makes of their values, in order of rank."""
+        if self.size > 1 and not self._pipes:
+            values: list[Any] = [None] * self.size
+            dist.all_gather_object(values, value)
+            return combine(values)
+        with _connected():
+            if not self.leads:
+                self._pipes[0].send(value)
+                return self._pipes[0].recv()
+            combined = combine([value, *(pipe.recv() for pipe in self._pipes)])
+            for pipe in self._pipes:
+                pipe.send(combined)
+            return combined
+
     def on_leader(self, work: Callable[[], Shared]) -> Shared:
         """The leader does the work, and all get its result, or its complaint."""
-        if self.size == 1:
-            return work()
         try:
             result: Any = work() if self.leads else None
         except CambioError as error:
             result = error
-        if isinstance(result := self._links.broadcast(result), CambioError):
+        if isinstance(result := self._reduce(result, lambda results: results[0]), CambioError):
             raise result
         return result
 
-    def share_weights(self, network: torch.nn.Module) -> None:
-        if self.size > 1:
-            for tensor in network.state_dict().values():
-                self._links.copy_leader(tensor)
-
     def highest(self, *values: float) -> list[float]:
         """The highest of each value over the group: how all come to the same decision."""
-        tensor = torch.tensor(values, dtype=torch.float64)
-        if self.size > 1:
-            self._links.maximum(tensor)
-        return tensor.tolist()
+        return self._reduce(values, lambda rows: list(map(max, zip(*rows, strict=True))))
 
     def average(self, tensor: torch.Tensor) -> None:
         """In place."""
-        if self.size > 1:
-            self._links.add(tensor.div_(self.size))
+        if self._pipes:
+            tensor.copy_(torch.from_numpy(self._reduce(tensor.numpy(), sum) / self.size))
+        elif self.size > 1:
+            dist.all_reduce(tensor.div_(self.size))
+
+
+@contextlib.contextmanager
+def _connected() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError) as error:
+        raise Disconnected from error
+
+
+def _connect(backend: str) -> None:
+    """Gloo would offer the address of this host's name, which on Debian and Ubuntu is loopback."""
+    try:
+        os.environ[_INTERFACE] = os.environ.get(_INTERFACE) or _interface_towards(os.environ["MASTER_ADDR"])
+        dist.init_process_group(backend)
+    except (RuntimeError, OSError, LookupError) as error:
+        raise CambioError(
+            f"cannot join the other processes ({str(error).splitlines()[0]}): give --master-addr as an IP address, "
+            f"or set {_INTERFACE} to the network interface that reaches the other machines, such as eth0"
+        ) from None
+
+
+def _interface_towards(master: str) -> str:
+    family, kind, _, _, address = socket.getaddrinfo(master, 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(address)  # it only chooses a route, and sends nothing
+        own = probe.getsockname()[0]
+    spans_hosts = os.environ.get("LOCAL_WORLD_SIZE") not in (None, os.environ["WORLD_SIZE"])
+    if spans_hosts and ipaddress.ip_address(own).is_loopback and master not in (address[0], "localhost"):
+        raise LookupError(f"{master} is loopback here")
+    return {each.address: name for name, addresses in psutil.net_if_addrs().items() for each in addresses}[own]
 
 
 def _place_in_group() -> tuple[int, int]:

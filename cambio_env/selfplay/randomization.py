@@ -1,4 +1,4 @@
-"""The tables that a run trains at: its own, or many sizes and houses, some with rules drawn at random."""
+"""Domain randomization. A run trains at its own table, or at many sizes and houses, some with rules drawn at random."""
 
 import collections
 from typing import Any, NamedTuple, get_args
@@ -54,6 +54,8 @@ def tables_of(recipe: Recipe) -> list[Table]:
         if not fitting:
             raise CambioError(f"none of the houses has enough cards for {size} players")
         scale = sizes[size] / sum(sizes.values()) / sum(weight for _, weight in fitting)
+        if not recipe.reads_rules and any(rules.max_hand != recipe.rules.max_hand for rules, _ in fitting):
+            raise CambioError(f"{recipe.flat_network} has one size of input, so all houses need the max_hand of rules")
         for rules, weight in fitting:  # larger hands are kept apart, since a batch is as wide as its widest
             groups[size, rules.max_hand, rules.hand_size > _USUAL_HAND].append(
                 (recipe.setup(rules, size), weight * scale)
@@ -62,7 +64,7 @@ def tables_of(recipe: Recipe) -> list[Table]:
 
 
 def houses_of(recipe: Recipe) -> list[tuple[Rules, float]]:
-    houses = [(resolve_rules(name), weight) for name, weight in recipe.houses.items() if name != DRAWN]
+    houses = [(recipe.rules_of(name), weight) for name, weight in recipe.houses.items() if name != DRAWN]
     if DRAWN in recipe.houses:
         rng = np.random.default_rng(recipe.seed)
         houses += [(draw_rules(rng), recipe.houses[DRAWN] / NUM_DRAWN) for _ in range(NUM_DRAWN)]

@@ -1,0 +1,148 @@
+"""A network as a player."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cambio_env.agents.adapters import hash_of
+from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.agents.spec import Spec
+from cambio_env.batch import Games
+from cambio_env.encoding.layout import standing_mask
+from cambio_env.engine.rewards import POINTS_PER_REWARD
+from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
+from cambio_env.engine.state import NOBODY, Array
+from cambio_env.errors import CambioError, check_choice
+from cambio_env.networks.adapters import (
+    OwnNetwork,
+    attribute_of,
+    device_of,
+    evaluating,
+    name_of,
+    own_state_size,
+    private_copy,
+    unwrapped,
+)
+from cambio_env.networks.base import Inputs, Network
+
+MASKED = -1e9  # not minus infinity, which would make an entropy NaN
+# An export patches torch for the whole process, and a run seeds its global generator. So threads take turns.
+TORCH_LOCK = threading.RLock()
+
+_NAMED_BY_A_STRING = ("episode", "obs_type", "snap_mask")
+_ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic")
+_ASSUMED = 'does not say which snap_mask it was trained with, and is played with "remembered"'
+
+
+class TorchPolicy(NetworkPolicy):
+    """It plays with the module's weights as they are at each move. A copy or a pickle keeps those of its moment."""
+
+    def __init__(self, name: str, network: Network, spec: Spec) -> None:
+        super().__init__(name, spec)
+        self.network = network
+
+    def _sit_down(self) -> None:
+        super()._sit_down()
+        self.ports = Ports(self.network, self.spec, self.setup)
+        self._check_it_hides_no_memory()
+
+    def _check_it_hides_no_memory(self) -> None:
+        """All seats and games would share it. Chance is allowed, but for dropout that was traced into the module."""
+        *_, other, same = sample_decisions(self.setup)
+        states, answers = np.zeros((len(same[1]), self.state_size), np.float32), []
+        is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in self.network.children())
+        for decisions in (same, other, same):
+            with TORCH_LOCK, torch.random.fork_rng(devices=[], enabled=not is_scripted):
+                try:
+                    answers += self.run(["logits"], self.inputs(*decisions, states))
+                except Exception as error:
+                    table = f"{self.setup.num_players} players and obs_type={self.obs_type!r}"
+                    raise CambioError(f"policy {self.name} cannot play with {table}: {error}") from error
+        if not np.allclose(answers[0], answers[2], atol=1e-5, equal_nan=True):
+            raise CambioError(
+                f"policy {self.name} answers the same position in two ways. A memory must take and return its state, "
+                "and have a state_size, and a module must be traced in eval mode"
+            )
+
+    @torch.no_grad()
+    def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
+        device = device_of(self.network)
+        with TORCH_LOCK, evaluating(self.network):
+            found = self.ports(*(torch.from_numpy(array).to(device) for array in inputs.values()))
+        return [found[self.ports.outputs.index(name)].cpu().numpy() for name in outputs]
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.network.state_dict()
+
+    def fingerprint(self, *, by_name: bool = False) -> str:
+        if by_name:  # a way of playing that its file alone would not give is part of it
+            return " ".join([self.origin, *self.spec.notes, *["deterministic"] * self.deterministic])
+        return f"{hash_of(private_copy(self.network))} {self.spec!r} {self.exchanges}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | private_copy({name: vars(self)[name] for name in vars(self).keys() & {"network", "ports"}})
+
+
+def module_policy(module: nn.Module, **given: Any) -> TorchPolicy:
+    plain = unwrapped(module)
+    spec = spec_of({"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given)
+    return TorchPolicy(name_of(plain), OwnNetwork(plain, spec.state_size), spec)
+
+
+def attributes_of(model: Any) -> dict[str, Any]:
+    """A module may use these names for something else, such as a layer or a count of episodes."""
+    found = {name: value for name in _ATTRIBUTES if (value := attribute_of(model, name)) is not None}
+    found = {name: value for name, value in found.items() if not (callable(value) or isinstance(value, Tensor))}
+    return {name: value for name, value in found.items() if isinstance(value, str) or name not in _NAMED_BY_A_STRING}
+
+
+def spec_of(fields: dict[str, Any]) -> Spec:
+    """A network that never met a wrong snap would make many, and one that did loses little by making none."""
+    fields = fields | {"obs_type": check_choice("obs_type", fields.get("obs_type", SUMMARY), OBS_TYPES)}
+    if fields["obs_type"] == SUMMARY and "snap_mask" not in fields:
+        return Spec(**fields, snap_mask="remembered", notes=[_ASSUMED])
+    spec = Spec(**fields)
+    Setup.of(snap_mask=spec.snap_mask, obs_type=spec.obs_type)
+    return spec.replace(skips_windows=spec.snap_mask == "remembered" and spec.state_size > 0)
+
+
+class Ports(nn.Module):
+    """The inputs and outputs of a policy file, around a network."""
+
+    standing_scale: Tensor
+
+    def __init__(self, network: Network, spec: Spec, table: Setup) -> None:
+        super().__init__()
+        self.module, self._reads_rules = network, spec.reads_rules
+        self.outputs = ["logits", *["value"] * spec.gives_value, *["next_state"] * bool(spec.state_size)]
+        # Weights on the match's standing are untrained after single rounds, and would add noise in a match.
+        ignored = standing_mask(table) & ((spec.episode or table.episode) == "round")
+        self.register_buffer("standing_scale", torch.from_numpy(~ignored).float())
+
+    def forward(self, *ports: Tensor) -> tuple[Tensor, ...]:
+        states = ports[-1] if self.module.state_size else ports[0][:, :0]
+        if self._reads_rules:
+            inputs = Inputs(ports[:3], None, states, rules=ports[3])
+        else:
+            inputs = Inputs(ports[0] * self.standing_scale.to(states.device), ports[1], states)
+        logits, _, states, values, _ = self.module.unroll(inputs)
+        found = {
+            "logits": logits if self._reads_rules else torch.where(inputs.masks, logits.float(), MASKED),
+            "value": None if values is None else values * POINTS_PER_REWARD,
+            "next_state": states.float(),
+        }
+        return tuple(found[name] for name in self.outputs)  # type: ignore[misc]
+
+
+def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:
+    """Real observations and masks, from some steps of random play."""
+    games, rng, steps = Games(setup, 64, seed=0), np.random.default_rng(0), []
+    for _ in range(12):
+        observations, masks = games.observe(games.rows)
+        steps.append((observations, masks != 0))
+        games.step(games.rows, (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
+        games.restart(games.rows[games.seats == NOBODY])
+    return steps

@@ -1,0 +1,1 @@
+"""All around the algorithm: a budget, a folder, logs, and several processes."""

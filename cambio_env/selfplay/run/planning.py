@@ -1,0 +1,115 @@
+"""The recipe that a run uses: from a file, the user's changes, and the policies that it names; or a stored run's."""
+
+import os
+import re
+from typing import Any
+
+from cambio_env.agents.loading import FileSet, versioned
+from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.agents.spec import table_for
+from cambio_env.engine.rules import PRESETS, resolve_rules
+from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
+from cambio_env.errors import CambioError, unknown
+from cambio_env.evaluation.runs import POLICY_FIELDS, upgraded
+from cambio_env.files import PathLike, shipped
+from cambio_env.selfplay.own_code import same_code, supplied_policies
+from cambio_env.selfplay.recipe import DRAWN, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
+
+_TABLE = ("rules", "num_players", "episode", "forget")
+_OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
+_BUDGET = ("minutes", "steps")
+
+
+def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
+    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes. It needs no file or alias after."""
+    fields = _fields(recipe, changes)
+    found = Recipe.from_fields(_from_policies(fields, changes) | fields)
+    if found.obs_type == GLIMPSE:
+        found.setup().check_none_forget(
+            range(1 if found.league_share == 1 and not found.league_size else found.num_players)
+        )
+    named = {name: versioned(getattr(found, name)) for name in POLICY_FIELDS if getattr(found, name)}
+    return _with_house_rules(found.replace(**named))
+
+
+def _with_house_rules(recipe: Recipe) -> Recipe:
+    files = [house for house in recipe.houses if house not in {DRAWN, *PRESETS}]
+    return recipe.replace(house_rules={house: recipe.rules_of(house) for house in files} | recipe.house_rules)
+
+
+def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
+    """Those that are set. A budget replaces a budget, a network a network, and houses houses."""
+    if recipe is None:
+        recipe = Recipe()
+    elif not isinstance(recipe, Recipe):
+        files = {path.stem: path for path in sorted((shipped("configs") / "selfplay").glob("*.toml"))}
+        name = str(recipe)
+        if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
+            raise unknown("recipe", name, files)
+        recipe = Recipe.from_file(files.get(name, name))
+    replaces = {"network": OF_THE_DEFAULT_NETWORK, "houses": ("reads_rules", "house_rules"), "minutes": ("steps",)}
+    replaces |= {"table_sizes": ("reads_rules",)}
+    replaced = {name for change, names in replaces.items() if changes.get(change) for name in names}
+    return {name: value for name, value in recipe.set_fields().items() if name not in replaced} | changes
+
+
+def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The defaults that they bring: their table and, from a file of this trainer to start from, its network."""
+    named = Recipe.from_fields({name: fields[name] for name in fields.keys() & POLICY_FIELDS})
+    start, teacher, opponents = (supplied_policies(name, getattr(named, name), given) for name in POLICY_FIELDS)
+    seated = [next(iter(policies), None) for policies in (start, opponents)]
+    table = table_for(seated, others=[*teacher, *opponents], **{name: fields[name] for name in fields.keys() & _TABLE})
+    found = {name: getattr(table, name) for name in _TABLE}
+    found["forget"] = table.forget[0] if len(set(table.forget)) == 1 else list(table.forget)
+    return found | (_from_the_start(start[0], table, fields) if start else {})
+
+
+def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[str, Any]:
+    file = start.nearest(table) if isinstance(start, FileSet) else start
+    made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
+    found = {"memory": "none", "obs_type": SUMMARY}
+    if isinstance(made, dict):
+        found |= {name: made[name] for name in made.keys() & {*OF_THE_DEFAULT_NETWORK, "obs_type"}}
+    is_same_kind = all(fields.get(name, found[name]) == found[name] for name in ("memory", "obs_type"))
+    if found["memory"] == "cards" and fields.get("obs_type") == SUMMARY:  # it could not follow the cards there
+        found["memory"] = "none"
+    if not (is_same_kind and found.get("reads_rules")):  # the recipe's own tables then decide
+        found.pop("reads_rules", None)
+    if file.spec.rules and file.obs_type == fields.get("obs_type", found["obs_type"]):
+        found["snap_mask"] = file.spec.snap_mask
+    return found
+
+
+class _Stored(Recipe):
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Any:
+        """Earlier releases took fields that had no effect, which are put back to their defaults."""
+        fields = upgraded(fields)
+        tidied = {name: cls._tidy(name, value) for name, value in fields.items()}
+        tidied["rules"] = resolve_rules(fields.get("rules", "standard"))
+        roughly = Recipe.model_construct(**tidied)
+        idle = idle_fields(roughly).keys() - {name for name in fields if not fields[name]}
+        return Recipe(**{name: value for name, value in fields.items() if name not in idle})
+
+
+def stored_recipe(path: PathLike) -> Recipe:
+    """A run's own, which spells out every field that there was when it began."""
+    return _Stored.from_file(path)
+
+
+def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
+    """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
+    fields = _fields(recipe, changes)
+    wanted = Recipe.from_fields(dict(stored) | ({"house_rules": {}} if "houses" in fields else {}) | fields)
+    for name in fields.keys() - {*_BUDGET, *_OF_THE_MACHINE}:
+        if not _is_same(name, getattr(wanted, name), getattr(stored, name)):
+            raise CambioError(f"cannot resume with another {name}: only the budget of a run can be changed")
+    budget = {"steps": None} | {name: changes[name] for name in changes.keys() & _BUDGET}
+    machine = {name: getattr(wanted, name) for name in _OF_THE_MACHINE}
+    return _with_house_rules(stored.replace(**machine, **budget if changes.keys() & _BUDGET else {}))
+
+
+def _is_same(name: str, wanted: Any, stored: Any) -> bool:
+    if name in POLICY_FIELDS:  # an alias stands for any of its versions
+        return wanted == stored or str(wanted) == re.sub(r"(champion[a-z-]*)-v\d+", r"\1", str(stored))
+    return wanted == stored or (name in ("network", "shaping") and same_code(wanted, stored))

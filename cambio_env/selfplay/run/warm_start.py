@@ -1,0 +1,74 @@
+"""Starting a network from the weights in a policy file."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from cambio_env.agents.loading import FileSet
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.policy_file import FilePolicy
+from cambio_env.encoding.house import encode_rules
+from cambio_env.encoding.layout import LAYOUTS
+from cambio_env.engine.setup import Setup
+from cambio_env.networks.adapters import device_of, evaluating
+from cambio_env.networks.base import Inputs, Network
+from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.policy import sample_decisions
+from cambio_env.selfplay.own_code import same_code
+from cambio_env.selfplay.recipe import Recipe
+
+_PREFIX = "module."  # of a network's weights, in a policy file
+_OPTIONAL = {"shed.weight", "shed.bias"}  # a network that never met an exchange lacks them
+
+
+def warm_start(network: Network, start: Agent, recipe: Recipe) -> bool:
+    """Whether the file has all that the network's logits depend on, and no more. Only then does the network change."""
+    file = start.nearest(recipe.setup()) if isinstance(start, FileSet) else start
+    if not isinstance(file, FilePolicy) or not _is_same_kind(file, recipe):
+        return False
+    stored = {
+        tensor.name.removeprefix(_PREFIX): torch.tensor(onnx.numpy_helper.to_array(tensor))
+        for tensor in onnx.load_from_string(file.model).graph.initializer
+        if tensor.name.startswith(_PREFIX)
+    }
+    own = network.state_dict()
+    stored = {name: tensor for name, tensor in stored.items() if name in own or name not in _OPTIONAL}
+    fits = all(name in own and own[name].shape == tensor.shape for name, tensor in stored.items())
+    if not fits or not _behind_the_logits(network, recipe.setup()) <= stored.keys() | _OPTIONAL:
+        return False
+    network.load_state_dict(stored, strict=False)
+    if isinstance(network, CardNetwork) and file.spec.episode == "round":
+        network.ignore_standing()
+    if isinstance(network, CardNetwork) and file.gives_value:
+        _start_critic(network)
+    return True
+
+
+def _is_same_kind(file: FilePolicy, recipe: Recipe) -> bool:
+    """Whether this trainer wrote the file, from this network and for this layout. Shapes may agree by chance."""
+    made = file.metadata.training.get("recipe")
+    if not isinstance(made, dict) or LAYOUTS[file.obs_type] is not LAYOUTS[recipe.obs_type]:
+        return False
+    return made.get("network") == recipe.network or same_code(made.get("network"), recipe.network)
+
+
+def _behind_the_logits(network: Network, setup: Setup) -> set[str]:
+    weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    observations, masks = sample_decisions(setup)[-1]
+    arrays = np.zeros((len(masks), network.state_size), np.float32), encode_rules(setup.rules, setup.num_players)
+    inputs = [torch.from_numpy(array).to(device_of(network)) for array in (observations, masks, *arrays)]
+    with evaluating(network):
+        logits = network.unroll(Inputs(*inputs)).logits  # type: ignore[arg-type]
+    gradients = torch.autograd.grad(logits.sum(), list(weights.values()), allow_unused=True)
+    return {name for name, gradient in zip(weights, gradients, strict=True) if gradient is not None}
+
+
+@torch.no_grad()
+def _start_critic(network: Any) -> None:
+    """A file has no critic. As a copy of its value output, the first advantages are sound."""
+    hidden, _, last = network.forecaster
+    network.critic.weight.zero_()[:, : hidden.in_features] = hidden.weight
+    network.critic.bias.copy_(hidden.bias)
+    network.value.load_state_dict(last.state_dict())

@@ -209,6 +209,12 @@ def test_resuming_keeps_the_budget_unless_an_option_changes_it(recipe):
         assert (used.minutes, used.steps) == budget
 
 
+def test_two_budgets_are_refused_before_anything_is_written():
+    with pytest.raises(CambioError, match="minutes cannot go with steps"):
+        train(out="run", minutes=1, steps=1000)
+    assert not os.path.exists("run")
+
+
 def test_a_shipped_recipe_finds_its_start_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     start = Recipe.from_file(shipped("configs") / "selfplay/champion-standard-4.toml").start_from

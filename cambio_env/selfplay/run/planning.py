@@ -39,6 +39,8 @@ def _with_house_rules(recipe: Recipe) -> Recipe:
 
 def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
     """Those that are set. A budget replaces a budget, a network a network, and houses houses."""
+    if all(changes.get(name) for name in _BUDGET):
+        raise CambioError("minutes cannot go with steps: a run has one budget")
     if recipe is None:
         recipe = Recipe()
     elif not isinstance(recipe, Recipe):

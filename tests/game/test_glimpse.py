@@ -178,7 +178,7 @@ def test_the_sizes_tell_the_layout():
         for players in range(2, 7):
             for max_hand in range(1, 9):
                 sizes = LAYOUTS[obs_type].size(players, max_hand), len(moves_for(players, max_hand))
-                assert layout_for_sizes(*sizes) == (obs_type, players)
+                assert layout_for_sizes(*sizes) == (obs_type, players, max_hand)
     assert observation_layout(obs_type="glimpse") == observation_layout(obs_type="recall")
     assert observation_layout(obs_type="glimpse")["slots"] == slice(93, 701)
 

@@ -60,8 +60,7 @@ def _note(model: Any, shown: Any, is_first: bool) -> None:
     if is_first or reads == "changed":
         model.observation_space = model.policy.observation_space = copy.copy(model.observation_space)
         first, *others = map(options_of, dict.fromkeys(model.env.get_attr("setup")))
-        notes = ["was trained at several tables, of which the first is taken as its own"] * any(
-            map(first.__ne__, others)
-        )
+        is_mixed = any(other != first for other in others)
+        notes = ["was trained at several tables, of which the first is taken as its own"] if is_mixed else []
         setattr(model.observation_space, SB3_NOTE, first | {"reads": reads, "notes": notes})
         setattr(model.policy, SB3_STATISTICS, statistics)

@@ -69,10 +69,8 @@ def read_run(given: PathLike) -> Run:
 
 def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
     check_version("config", recipe.pop("version", CONFIG_VERSION), CONFIG_VERSION)
-    seed, rules = (
-        check_int("seed", recipe.pop("seed", None), 0, 2**32 - 1),
-        resolve_rules(recipe.get("rules", "standard")),
-    )
+    seed = check_int("seed", recipe.pop("seed", None), 0, 2**32 - 1)
+    rules = resolve_rules(recipe.get("rules", "standard"))
     options = {name: recipe[name] for name in ("num_players", "episode", "forget") if name in recipe}
     if recipe.get("obs_type") == GLIMPSE and isinstance(rate := options.get("forget"), float):  # which it never reached
         options["forget"] = [0.0, *[rate] * (options.get("num_players", 2) - 1)]

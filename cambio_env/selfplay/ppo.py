@@ -163,10 +163,8 @@ class PPO:
             # A move's gradient shrinks with the chance of any other, so few sure moves are kept, and count for more.
             share = 1 if lesson == Lesson.IMITATION else self.recipe.sure_share
             chances = np.clip(-np.expm1(rollout["log_probs"]) / DOUBT, share, 1)
-            sequences, rollout["weights"] = (
-                sequences[rng.random(len(sequences)) < chances[sequences[:, 0]]],
-                1 / chances,
-            )
+            sequences = sequences[rng.random(len(sequences)) < chances[sequences[:, 0]]]
+            rollout["weights"] = 1 / chances
         columns, scales = self._tensors(rollout), torch.tensor([*weights.values()], device=self._group.device)
         totals = torch.zeros_like(scales)
         for rows, sizes in minibatches(sequences, count, rng):
@@ -188,9 +186,8 @@ class PPO:
         if lesson == Lesson.IMITATION:  # from the rates of a new network down to the recipe's own
             boost = max(1, SMALL_STEPS["learning_rate"] / recipe.learning_rate)
             return warmth * (boost + (1 - boost) * progress), 0
-        return warmth * max(1 - progress, FINAL_RATE), recipe.entropy + (
-            recipe.final_entropy - recipe.entropy
-        ) * progress
+        entropy = recipe.entropy + (recipe.final_entropy - recipe.entropy) * progress
+        return warmth * max(1 - progress, FINAL_RATE), entropy
 
 
 def _array(tensor: Tensor) -> Array:
@@ -204,6 +201,5 @@ def _of_action(by_action: Tensor, actions: Tensor) -> Tensor:
 def _cross_entropy(logits: Tensor, targets: Tensor, none: int) -> Tensor:
     """The mean over the rows that have a target, or zero if none has."""
     rows = (targets != none).nonzero().squeeze(1)
-    return cross_entropy(logits.index_select(0, rows).float(), targets[rows].long(), reduction="sum") / max(
-        len(rows), 1
-    )
+    total = cross_entropy(logits.index_select(0, rows).float(), targets[rows].long(), reduction="sum")
+    return total / max(len(rows), 1)

@@ -147,19 +147,18 @@ class Learner:
         """By table and house. A start is imitated wherever it can play, and a `teacher` teaches at the run's own."""
         if lesson == Lesson.NONE:
             return [[None] * len(table.setups) for table in self._tables]
-        field, own = (
-            "teacher" if lesson == Lesson.TEACHER else "start_from",
-            (self.recipe.rules, self.recipe.num_players),
-        )
+        field = "teacher" if lesson == Lesson.TEACHER else "start_from"
+        own = self.recipe.rules, self.recipe.num_players
         (policy,) = supplied_policies(field, getattr(self.recipe, field), self._given)
 
         def teaches(setup: Setup) -> bool:
             return policy.spec.fits(setup) and (lesson == Lesson.IMITATION or (setup.rules, setup.num_players) == own)
 
         teachers = [[policy if teaches(setup) else None for setup in table.setups] for table in self._tables]
-        if lesson == Lesson.TEACHER or not any(map(any, teachers)):
+        teaches_nowhere = not any(map(any, teachers))
+        if lesson == Lesson.TEACHER or teaches_nowhere:
             policy.at(replace(self.recipe.setup(), snap_mask="all"), range(self.recipe.num_players))  # it may say why
-        if not any(map(any, teachers)):
+        if teaches_nowhere:
             raise CambioError(f"{field} teaches under the run's rules and num_players: add those to its tables")
         return teachers
 

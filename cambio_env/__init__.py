@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from cambio_env.envs.aec import raw_env as raw_env
     from cambio_env.evaluation.compare import compare as compare
     from cambio_env.evaluation.duel import evaluate as evaluate
-    from cambio_env.evaluation.game_review import review_game as review_game
-    from cambio_env.evaluation.report import write_report as write_report
+    from cambio_env.evaluation.report.write import write_report as write_report
     from cambio_env.evaluation.result import Result as Result
-    from cambio_env.evaluation.review import review as review
-    from cambio_env.evaluation.standings import Standings as Standings
-    from cambio_env.evaluation.tournament import tournament as tournament
+    from cambio_env.evaluation.review.game import review_game as review_game
+    from cambio_env.evaluation.review.policy import review as review
+    from cambio_env.evaluation.tournament.play import tournament as tournament
+    from cambio_env.evaluation.tournament.standings import Standings as Standings
     from cambio_env.game import Event as Event
     from cambio_env.game import Game as Game
     from cambio_env.game import Phase as Phase
@@ -61,12 +61,12 @@ _HOMES = {
     "envs.aec": ["env", "raw_env"],
     "evaluation.duel": ["evaluate"],
     "evaluation.result": ["Result"],
-    "evaluation.review": ["review"],
-    "evaluation.game_review": ["review_game"],
-    "evaluation.tournament": ["tournament"],
-    "evaluation.standings": ["Standings"],
+    "evaluation.review.policy": ["review"],
+    "evaluation.review.game": ["review_game"],
+    "evaluation.tournament.play": ["tournament"],
+    "evaluation.tournament.standings": ["Standings"],
     "evaluation.compare": ["compare"],
-    "evaluation.report": ["write_report"],
+    "evaluation.report.write": ["write_report"],
     "selfplay.recipe": ["Recipe"],
     "selfplay.run.train": ["train"],
     "selfplay.exploit": ["exploit"],

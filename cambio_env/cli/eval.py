@@ -60,6 +60,6 @@ def eval_command(
 
 
 def _with_checkpoints(result: Any) -> Any:
-    from cambio_env.evaluation.tournament import with_checkpoints  # slow to import, and only reports need it
+    from cambio_env.evaluation.tournament.play import with_checkpoints  # slow to import, and only reports need it
 
     return with_checkpoints(result)

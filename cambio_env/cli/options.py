@@ -67,7 +67,7 @@ def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[
         print(json.dumps(found.to_dict()) if as_json else found)
     finally:  # output that cannot be written must not cost the report
         if report is not None:
-            from cambio_env.evaluation.report import write_report
+            from cambio_env.evaluation.report.write import write_report
 
             write_report(found if page is None else page(found), report)
 

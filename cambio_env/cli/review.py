@@ -22,7 +22,7 @@ from cambio_env.errors import CambioError
 from cambio_env.files import MAX_JSON_BYTES, read_bytes
 
 if TYPE_CHECKING:
-    from cambio_env.evaluation.game_review import GameReview
+    from cambio_env.evaluation.review.game import GameReview
 
 
 def review_command(
@@ -46,7 +46,7 @@ def review_command(
     as_json: Json = False,
 ) -> None:
     """Find the points that a policy, or one game's player, loses in each kind of decision, and the worst moves."""
-    from cambio_env.evaluation.review import review
+    from cambio_env.evaluation.review.policy import review
 
     for_policy = {"against": against, "players": players, "rules": rules, "deals": deals, "forget": forget}
     is_record = subject.lower().endswith(".json")
@@ -67,7 +67,7 @@ def review_command(
 
 
 def _review_record(path: str, seat: int | None, options: dict[str, Any]) -> "GameReview":
-    from cambio_env.evaluation.game_review import review_game
+    from cambio_env.evaluation.review.game import review_game
     from cambio_env.game.record import parse_record
 
     record = read_bytes(path, MAX_JSON_BYTES)

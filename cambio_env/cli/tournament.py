@@ -30,7 +30,7 @@ from cambio_env.errors import CambioError
 from cambio_env.files import as_path, printable
 
 if TYPE_CHECKING:
-    from cambio_env.evaluation.standings import Standings
+    from cambio_env.evaluation.tournament.standings import Standings
 
 
 def tournament_command(
@@ -48,8 +48,8 @@ def tournament_command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Play every policy against every other, and rate them. Run it again to resume after an interruption."""
-    from cambio_env.evaluation.report import write_report
-    from cambio_env.evaluation.tournament import tournament
+    from cambio_env.evaluation.report.write import write_report
+    from cambio_env.evaluation.tournament.play import tournament
 
     if as_json and as_csv:
         raise CambioError("choose one of --json and --csv")
@@ -88,9 +88,9 @@ def _resumable(journal: Path) -> Iterator[None]:
 
 
 def _print_tables(standings: "Standings") -> None:
-    from cambio_env.evaluation.entrants import short_name
-    from cambio_env.evaluation.ratings import in_words
     from cambio_env.evaluation.result import notes_in_words
+    from cambio_env.evaluation.tournament.entrants import short_name
+    from cambio_env.evaluation.tournament.ratings import in_words
 
     first, ranked = standings.played[0], standings.ratings
     opponents = [Column(f"v {place}", justify="right") for place in range(1, len(ranked) + 1)]

@@ -11,9 +11,9 @@ from cambio_env.agents.seating import Seating, Watch, reseed
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
-from cambio_env.evaluation.losses import KEPT, Loss, Played
 from cambio_env.evaluation.result import GROUPS, Score
 from cambio_env.evaluation.stats import Sums
+from cambio_env.evaluation.worst_games import KEPT, Loss, Played
 
 DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order

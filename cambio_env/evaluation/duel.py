@@ -11,9 +11,9 @@ from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
-from cambio_env.evaluation.losses import save_losses
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
+from cambio_env.evaluation.worst_games import save_losses
 from cambio_env.files import PathLike, check_empty_folder
 
 DEALS = 10_000

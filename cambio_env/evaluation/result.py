@@ -9,9 +9,9 @@ import numpy as np
 
 from cambio_env.engine.rules import rules_name
 from cambio_env.engine.setup import Setup
-from cambio_env.evaluation.losses import KEPT, Loss
+from cambio_env.evaluation.behaviour import Style, symptoms, text_counts, text_notes
 from cambio_env.evaluation.stats import Interval, Sums
-from cambio_env.evaluation.style import Style, symptoms, text_counts, text_notes
+from cambio_env.evaluation.worst_games import KEPT, Loss
 from cambio_env.files import printable
 
 RESULT_VERSION = 1

@@ -8,8 +8,8 @@ import tracemalloc
 import pytest
 
 from cambio_env import CambioError, Game, Policy, PolicyError, Rules, evaluate, load_policy
+from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.block import seating_orders
-from cambio_env.evaluation.style import rates
 from tests.command import cambio
 from tests.helpers import DATA
 from tests.players import Broken, Caller, Cheat, Idler

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
 from cambio_env.engine.setup import Setup
-from cambio_env.evaluation.hunches import Hunches
-from cambio_env.evaluation.judge import KINDS, Disputes
-from cambio_env.evaluation.verdicts import Verdict, worst_of
+from cambio_env.evaluation.review.belief import Hunches
+from cambio_env.evaluation.review.findings import Verdict, worst_of
+from cambio_env.evaluation.review.regret import KINDS, Disputes
 from scripts.review_check import Flawed
 from tests.command import cambio
 from tests.helpers import DATA, lively_move, play, random_game, table

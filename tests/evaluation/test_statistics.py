@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from cambio_env import Rules, Standings, evaluate, tournament, write_report
-from cambio_env.evaluation.ratings import in_words
 from cambio_env.evaluation.stats import Sums
+from cambio_env.evaluation.tournament.ratings import in_words
 
 SHORT = Rules(max_turns=2)
 

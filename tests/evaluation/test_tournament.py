@@ -13,9 +13,9 @@ from dataclasses import replace
 
 import pytest
 
-import cambio_env.evaluation.tournament as module
+import cambio_env.evaluation.tournament.play as module
 from cambio_env import CambioError, PolicyError, Rules, Standings, evaluate, load_policy, tournament, write_report
-from cambio_env.evaluation import entrants, journal
+from cambio_env.evaluation.tournament import entrants, journal
 from cambio_env.files import shipped, write_atomic
 from tests.command import cambio
 from tests.helpers import DATA

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cambio_env.agents.policy import Agent, as_batch
-from cambio_env.evaluation.game_review import decisions
+from cambio_env.evaluation.review.game import decisions
 from cambio_env.game import Game, Phase
 from cambio_env.play.web.scene import Message, place
 from cambio_env.play.web.words import move_label, named_slot

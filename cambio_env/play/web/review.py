@@ -10,8 +10,8 @@ from cambio_env.agents.policy import Agent
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import SUMMARY
-from cambio_env.evaluation.game_review import decisions, review_game
-from cambio_env.evaluation.verdicts import Verdict
+from cambio_env.evaluation.review.findings import Verdict
+from cambio_env.evaluation.review.game import decisions, review_game
 from cambio_env.game import Game, Phase
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.view import PHASES

@@ -19,7 +19,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cambio_env.errors import CambioError
-from cambio_env.evaluation.style import FIRST_TURN
+from cambio_env.evaluation.behaviour import FIRST_TURN
 
 Metrics = dict[str, float | None]
 

@@ -13,8 +13,8 @@ import torch
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.policy import Policy
 from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.duel import MONITOR_SEED, evaluate
-from cambio_env.evaluation.style import rates
 from cambio_env.files import PathLike, write_atomic
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TORCH_LOCK

@@ -20,7 +20,7 @@ from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
 from cambio_env.errors import CambioError, WrongType, brief
-from cambio_env.evaluation.hunches import Hunches
+from cambio_env.evaluation.review.belief import Hunches
 
 MAX_EFFORT = 100
 AS_GOOD = 0.5  # a move that the reference plays this often, relative to its favourite, is one of its own

@@ -15,10 +15,8 @@ from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 from cambio_env.evaluation.block import Block
 from cambio_env.evaluation.duel import Duel, Progress, notes_of
-from cambio_env.evaluation.judge import KINDS, Disputes, Judge
-from cambio_env.evaluation.losses import Played
 from cambio_env.evaluation.result import Result, Score
-from cambio_env.evaluation.verdicts import (
+from cambio_env.evaluation.review.findings import (
     MAX_WORST,
     SHORTLIST,
     Cost,
@@ -32,6 +30,8 @@ from cambio_env.evaluation.verdicts import (
     worst_in_words,
     worst_of,
 )
+from cambio_env.evaluation.review.regret import KINDS, Disputes, Judge
+from cambio_env.evaluation.worst_games import Played
 from cambio_env.files import PathLike, check_empty_folder, printable
 
 _WORK_PER_DEAL, _PRACTICE = 3500, 4000

@@ -2,11 +2,11 @@
 
 from html import escape
 
-from cambio_env.evaluation.entrants import short_name
-from cambio_env.evaluation.page import heading, table
+from cambio_env.evaluation.report.page import heading, table
 from cambio_env.evaluation.result import Result
-from cambio_env.evaluation.standings import Standings
 from cambio_env.evaluation.stats import plus_minus
+from cambio_env.evaluation.tournament.entrants import short_name
+from cambio_env.evaluation.tournament.standings import Standings
 from cambio_env.files import last_part
 
 AHEAD, BEHIND = "0,114,178", "213,94,0"

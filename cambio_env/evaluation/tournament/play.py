@@ -20,10 +20,10 @@ from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, check_int
 from cambio_env.evaluation.block import Block, blocks
 from cambio_env.evaluation.duel import Progress, check_deals, default_deals, evaluate_under, notes_of
-from cambio_env.evaluation.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
-from cambio_env.evaluation.journal import Journal, pairing_key
 from cambio_env.evaluation.result import Result, Score
-from cambio_env.evaluation.standings import Standings
+from cambio_env.evaluation.tournament.entrants import Entrant, enter, is_folder, policies_in, snapshot_of
+from cambio_env.evaluation.tournament.journal import Journal, pairing_key
+from cambio_env.evaluation.tournament.standings import Standings
 from cambio_env.evaluation.workers import run_in_order
 from cambio_env.files import PathLike
 

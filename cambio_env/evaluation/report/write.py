@@ -8,18 +8,18 @@ from dataclasses import replace
 from cambio_env.engine.rules import PRESETS, resolve_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, brief
-from cambio_env.evaluation.charts import COLOURS, Line, interval_chart, line_chart
+from cambio_env.evaluation.behaviour import LAPS_KEPT, Style, rates
 from cambio_env.evaluation.compare import Comparison
-from cambio_env.evaluation.entrants import short_name, snapshot_of
-from cambio_env.evaluation.game_review import GameReview
-from cambio_env.evaluation.heat_map import heat_map
-from cambio_env.evaluation.page import folded, heading, notes, page, paragraph, text_table
-from cambio_env.evaluation.ratings import in_words
+from cambio_env.evaluation.report.charts import COLOURS, Line, interval_chart, line_chart
+from cambio_env.evaluation.report.heat_map import heat_map
+from cambio_env.evaluation.report.page import folded, heading, notes, page, paragraph, text_table
 from cambio_env.evaluation.result import Result, conditions, flat_fields
-from cambio_env.evaluation.review import Review
-from cambio_env.evaluation.standings import Standings
-from cambio_env.evaluation.style import LAPS_KEPT, Style, rates
-from cambio_env.evaluation.verdicts import Mistake, cost_rows
+from cambio_env.evaluation.review.findings import Mistake, cost_rows
+from cambio_env.evaluation.review.game import GameReview
+from cambio_env.evaluation.review.policy import Review
+from cambio_env.evaluation.tournament.entrants import short_name, snapshot_of
+from cambio_env.evaluation.tournament.ratings import in_words
+from cambio_env.evaluation.tournament.standings import Standings
 from cambio_env.files import PathLike, printable, write_atomic
 from cambio_env.game.rulebook import rulebook
 

@@ -12,9 +12,9 @@ from typing import Any
 from cambio_env.engine.rules import LATER_DEFAULTS
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError
+from cambio_env.evaluation.behaviour import Style
 from cambio_env.evaluation.result import Score, conditions
 from cambio_env.evaluation.stats import Sums
-from cambio_env.evaluation.style import Style
 from cambio_env.files import PathLike, append_text, as_path, check_new_file, decode, read_bytes, write_atomic
 from cambio_env.settings import check_version
 

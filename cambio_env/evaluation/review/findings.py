@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cambio_env.engine.state import Array
-from cambio_env.evaluation.judge import KINDS, Disputes, Judge
-from cambio_env.evaluation.losses import save_records
+from cambio_env.evaluation.review.regret import KINDS, Disputes, Judge
 from cambio_env.evaluation.stats import Interval, Sums, plus_minus
+from cambio_env.evaluation.worst_games import save_records
 from cambio_env.files import PathLike
 from cambio_env.game import Game
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from cambio_env.engine.rules import rules_name
-from cambio_env.evaluation.entrants import short_name
-from cambio_env.evaluation.ratings import Rating, rate
+from cambio_env.evaluation.behaviour import Style, symptoms, text_notes
 from cambio_env.evaluation.result import RESULT_VERSION, Result, conditions
-from cambio_env.evaluation.style import Style, symptoms, text_notes
+from cambio_env.evaluation.tournament.entrants import short_name
+from cambio_env.evaluation.tournament.ratings import Rating, rate
 from cambio_env.files import printable
 
 

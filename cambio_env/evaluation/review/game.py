@@ -13,9 +13,8 @@ from cambio_env.engine.setup import SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import Progress
-from cambio_env.evaluation.judge import KINDS, Judge
 from cambio_env.evaluation.result import RESULT_VERSION, describe_conditions, notes_in_words
-from cambio_env.evaluation.verdicts import (
+from cambio_env.evaluation.review.findings import (
     MAX_WORST,
     Cost,
     Ledger,
@@ -28,6 +27,7 @@ from cambio_env.evaluation.verdicts import (
     worst_in_words,
     worst_of,
 )
+from cambio_env.evaluation.review.regret import KINDS, Judge
 from cambio_env.files import PathLike, check_empty_folder, printable
 from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of

@@ -1,0 +1,1 @@
+"""Move reviews: the points that a player loses by not playing as a reference policy would."""

@@ -1,0 +1,1 @@
+"""Every policy against every other: who enters, the games, the journal and the ratings."""

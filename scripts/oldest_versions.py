@@ -12,6 +12,8 @@ def main(extras: list[str]) -> None:
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     optional = [requirement for extra in extras for requirement in project["optional-dependencies"][extra]]
     for requirement in project["dependencies"] + optional:
+        if ";" in requirement:  # a ceiling for one platform
+            continue
         floor = FLOOR.fullmatch(requirement)
         if floor is None:
             sys.exit(f"error: {requirement!r} in pyproject.toml is not of the form NAME>=VERSION")

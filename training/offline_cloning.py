@@ -68,6 +68,8 @@ def clone(dataset: str, out: str, epochs: int) -> None:
     """Behaviour cloning: make the recorded action likely, among the legal ones."""
     check_new_file(out)
     epochs, data = check_int("epochs", epochs, 1, 10**4), minari.load_dataset(dataset)
+    setup = data.recover_environment(opponents="random").unwrapped.setup  # the recorded opponent's file may have gone
+    table = {"rules": setup.rules, "num_players": setup.num_players, "snap_mask": setup.snap_mask}
     episodes = [(e.observations[:-1], e.infos["action_mask"][:-1] != 0, e.actions) for e in data.iterate_episodes()]
     observations, masks, actions = (torch.from_numpy(np.concatenate(part)) for part in zip(*episodes, strict=True))
     torch.manual_seed(0)
@@ -81,8 +83,6 @@ def clone(dataset: str, out: str, epochs: int) -> None:
             torch.nn.functional.cross_entropy(logits, actions[rows]).backward()
             optimizer.step()
             schedule.step()
-    setup = data.recover_environment().unwrapped.setup
-    table = {"rules": setup.rules, "num_players": setup.num_players, "snap_mask": setup.snap_mask}
     # Its likeliest move: a clone's unlikely ones are mostly its errors.
     cambio_env.export_policy(network, out, deterministic=True, training={"dataset": dataset, "epochs": epochs}, **table)
     print(f"Wrote {out}. Measure it with `cambio eval {out}`.")

@@ -1,3 +1,4 @@
+import shutil
 import sys
 from unittest import mock
 
@@ -7,6 +8,7 @@ import offline_cloning
 import pytest
 
 import cambio_env
+from tests.helpers import DATA
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +50,14 @@ def test_a_clone_plays_the_recorded_moves(script):
         agreed.append(clone.act_batch(batch.observations, batch.masks) == actions)
         batch.step(actions)
     assert np.mean(agreed) > 0.8
+
+
+def test_a_clone_needs_no_file_of_the_recorded_opponent(script, tmp_path):
+    shutil.copy(DATA / "policy_v1.onnx", "rival.onnx")
+    script("record greedy cambio/rival-v0 --episodes 2 --against rival.onnx")
+    (tmp_path / "rival.onnx").unlink()
+    script("clone cambio/rival-v0 clone.onnx --epochs 1")
+    assert cambio_env.load_policy("clone.onnx").metadata.training == {"dataset": "cambio/rival-v0", "epochs": 1}
 
 
 def test_a_dataset_that_cannot_be_finished_is_not_left_behind(script, monkeypatch):

@@ -1,10 +1,11 @@
 """Reading users' files as editors save them, and writing files whole or not at all."""
 
+import contextlib
 import io
 import json
 import os
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -14,6 +15,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 64 * 2**10
 MAX_JSON_BYTES = 4 * 2**20
+MAX_LINE_BYTES = 256 * 2**20
 MAX_NESTING = 8
 _CHUNK = 2**16
 _PASTED_MARKS = {"\u00a0": "a no-break space", "\u201c": "curly quotes", "```": "a Markdown fence"}
@@ -34,17 +36,28 @@ def as_path(path: PathLike) -> Path:
     return found.absolute() if str(found).startswith("~") else found  # or a second call would expand `./~`
 
 
+@contextlib.contextmanager
+def _naming_failure(verb: str, path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise CambioError(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
+
+
 def read_bytes(path: PathLike, limit: int) -> bytes:
     place, data = as_path(path), bytearray()
-    try:
-        with open(place, "rb") as file:
-            while len(data) <= limit and (chunk := file.read(_CHUNK)):  # a pipe or a device has no size to ask for
-                data += chunk
-    except (OSError, ValueError) as error:
-        raise CambioError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    with _naming_failure("read", path), open(place, "rb") as file:
+        while len(data) <= limit and (chunk := file.read(_CHUNK)):  # a pipe or a device has no size to ask for
+            data += chunk
     if len(data) > limit:
         raise CambioError(f"{path} is larger than the limit of {limit // 1024:,} KiB")
     return bytes(data)
+
+
+def read_lines(path: Path) -> Iterator[bytes]:
+    """For a file that grows, and so must open at any size. A line beyond the limit comes in parts."""
+    with _naming_failure("read", path), open(path, "rb") as file:
+        yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")
 
 
 def decode(data: bytes) -> str:
@@ -97,7 +110,7 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
     path = as_path(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with _naming_failure("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "wb") as file:
@@ -105,17 +118,12 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
-    except (OSError, ValueError) as error:
-        raise CambioError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def append_text(path: PathLike, text: str) -> None:
     """A crash may leave a part of `text`, which the file's reader must allow for."""
-    try:
-        with open(as_path(path), "ab") as file:
-            _write_through(file, text)
-    except OSError as error:
-        raise CambioError(f"cannot write {path}: {error.strerror}") from None
+    with _naming_failure("write", path), open(as_path(path), "ab") as file:
+        _write_through(file, text)
 
 
 def _write_through(file: BinaryIO, content: str | bytes) -> None:

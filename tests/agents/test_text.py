@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import shutil
 import threading
 import zlib
@@ -20,6 +21,7 @@ from cambio_env import (
     Rules,
     TextPolicy,
     evaluate,
+    files,
     load_policy,
     tournament,
     write_report,
@@ -41,20 +43,24 @@ def legal_in(prompt):
     return prompt.rpartition("Legal moves: ")[2].split(", ")
 
 
+def replaying(folder, name="mine"):
+    return {"name": name, "transcript": folder / "kept.jsonl", "reuse": True}
+
+
 class Model:
     """Plays as `Caller` does, or else by a checksum of the whole prompt. It fails at its call number `fails_at`."""
 
-    def __init__(self, fails_at=None, erratic=False):
-        self.prompts, self.fails_at, self.erratic = [], fails_at, erratic
+    def __init__(self, fails_at=None, erratic=False, error=TimeoutError):
+        self.prompts, self.fails_at, self.erratic, self.error = [], fails_at, erratic, error
 
     def __call__(self, prompt):
         self.prompts.append(prompt)
         if len(self.prompts) == self.fails_at:
-            raise TimeoutError("no answer")
+            raise self.error("no answer")
         legal = legal_in(prompt)
         if self.erratic:
             return legal[0 if "pass" in legal else zlib.crc32(prompt.encode()) % len(legal)]
-        return f"Let me think. I will {next(m for m in ['call', 'pass', 'discard', 'draw'] if m in legal)}."
+        return f"Let me think. Move: {next(m for m in ['call', 'pass', 'discard', 'draw'] if m in legal)}"
 
 
 @pytest.mark.parametrize(
@@ -64,27 +70,30 @@ class Model:
         (" Take.\n", TURN, "take"),
         ("I could take or call, but my hand is poor.\n\n**Move:** `draw`", TURN, "draw"),
         ("Move: call\nWait, no. Move: take", TURN, "take"),
-        ('{"reason": "to call is rash", "move": "draw"}', TURN, "draw"),
-        ("To take is poor and to call is rash, so I\u2019ll draw.", TURN, "draw"),
-        ("Better than a call is **take**, I think", TURN, "take"),
-        ("One may draw, take or call.\ncall", TURN, "call"),
-        ("Don't call: draw rather than take.", TURN, "draw"),
-        ("<think>Move: call? No.</think> A draw seems best", TURN, "draw"),
-        ("Legal moves: draw, take, call\nTake it, and then swap 2.", TURN, "take"),
-        ("The discard pile is no use. Swap with slot 1.", DRAWN, "swap 1"),
-        ("swap 0.1", DRAWN, "swap 1"),
-        ("Let me take a look at 1.1.", LOOK, "look 1.1"),
-        ("look 1", LOOK, "look 0.1"),
+        ("If I call now, I lose.\nMove: $draw$", TURN, "draw"),
+        ("### **Final move**:\n```\nSwap 1.\n```\n", DRAWN, "swap 1"),
+        (r"Move: $\boxed{\text{look 1.1}}$", LOOK, "look 1.1"),
+        ('{"move": "draw"}', TURN, "draw"),
+        ("[THINK]Move: call[/THINK]draw", TURN, "draw"),
+        ("To call, then?</think>Move: take", TURN, "take"),
         ("", TURN, None),
-        ("draw or take", TURN, None),
-        ("I will not call.", TURN, None),
-        ("I recall the drawback.", TURN, None),
-        ("<think>I will draw", TURN, None),
-        ("Legal moves: draw, take, call", TURN, None),
+        ("If I call now, I lose.", TURN, None),
+        ("I will draw.", TURN, None),
+        ("[THINK]\nMove: call\n[/THINK]", TURN, None),
+        ("[THINK]\nMove: call\n[/THINK]A draw seems best.", TURN, None),
+        ("<think>Hm.\nMove: call", TURN, None),
+        ("Move: swap 1 or swap 2", DRAWN, None),
+        ("Move: swap 1 (or 0)", DRAWN, None),
+        ("Move: call\nNo, that loses. Better to draw.", TURN, None),
+        ("Move: call?", TURN, None),
+        ("Move: ~~call~~", TURN, None),
+        ("Worst move: call", TURN, None),
+        ("The options:\n* draw\n* call", TURN, None),
+        ("Legal moves: call", TURN, None),
         ("To discard is poor. Move: swap 7", DRAWN, None),
-        ("swap 10", DRAWN, None),
-        ("look 1.12", LOOK, None),
-        ("Swap 1 of hearts", DRAWN, None),
+        ("Move: swap 10", DRAWN, None),
+        ("Move: look 1", LOOK, None),
+        ("Move: swap 1 of hearts", DRAWN, None),
     ],
 )
 def test_the_move_in_a_reply(reply, legal, move):
@@ -94,7 +103,8 @@ def test_the_move_in_a_reply(reply, legal, move):
 @given(st.text("move: draw,swap01.\n*", max_size=40), st.sampled_from(moves_for(6, 8).names))
 def test_a_last_labelled_move_is_found_after_any_text(text, move):
     assert find_move(f"{text}\nMove: {move}", moves_for(6, 8).names) == move
-    assert find_move(text, DRAWN) in [None, *DRAWN]
+    assert find_move(f"{text}\nMove: {move} or draw", moves_for(6, 8).names) is None
+    assert find_move(f"[THINK]{text}\nMove: {move}[/THINK]", moves_for(6, 8).names) is None
 
 
 @pytest.mark.parametrize("memory", [True, False])
@@ -208,7 +218,7 @@ def test_batched_and_concurrent_calls_change_no_result():
 
 def test_a_failed_call_keeps_the_finished_deals_and_the_transcript_the_rest(tmp_path):
     whole, broken, mended = Model(), Model(fails_at=30), Model()
-    expected, kept = evaluate(TextPolicy(whole), deals=8), {"transcript": tmp_path / "kept.jsonl", "reuse": True}
+    expected, kept = evaluate(TextPolicy(whole), deals=8), replaying(tmp_path, "TextPolicy")
     with pytest.raises(PolicyError, match="policy TextPolicy failed: TimeoutError: no answer") as caught:
         evaluate(TextPolicy(broken, **kept), deals=8)
     assert caught.value.result == evaluate(TextPolicy(Model()), deals=caught.value.result.deals)
@@ -253,24 +263,54 @@ def test_the_command_prints_the_finished_deals(monkeypatch):
     ]
 
 
-def test_the_stored_transcript_is_reused_only_on_request_and_for_its_policy(tmp_path):
-    game, path = play(Game(seed=0), "close"), shutil.copy(DATA / "transcript_v1.jsonl", tmp_path)
-    stored = json.loads((DATA / "transcript_v1.jsonl").read_text().splitlines()[1])
+@pytest.mark.parametrize(("stored", "replayed"), [("transcript_v1.jsonl", "call"), ("transcript_v2.jsonl", "take")])
+def test_a_stored_transcript_is_reused_only_on_request_and_for_its_policy(tmp_path, stored, replayed):
+    """The first holds "I will take it.", which states no move, so its second try is put to the model."""
+    game, path = play(Game(seed=0), "close"), shutil.copy(DATA / stored, tmp_path)
 
     def move(**options):
-        policy = TextPolicy(lambda prompt: "draw", transcript=path, **options)
-        policy.prompt = lambda *_: stored["prompt"]
-        return policy.choose(game)
+        policy = TextPolicy(lambda prompt: "call" if "again" in prompt else "draw", transcript=path, **options)
+        policy.prompt = lambda _, attempt: "Legal moves: draw, take, call" if attempt == 1 else "again"
+        return policy.choose(game), policy.take_counts().get("reused_replies")
 
-    assert [move(name="mine", reuse=True), move(name="other", reuse=True), move(name="mine")] == [
-        "take",
-        "draw",
-        "draw",
-    ]
+    found = [move(name="mine", reuse=True), move(name="other", reuse=True), move(name="mine")]
+    assert found == [(replayed, 1), ("draw", None), ("draw", None)]
+
+
+def sampling(seed):
+    rng = random.Random(seed)
+    return lambda prompt: "pass" if "pass" in legal_in(prompt) else rng.choice(legal_in(prompt))
+
+
+@pytest.mark.parametrize("recorded_with_reuse", [False, True])
+def test_a_model_that_samples_is_replayed_whatever_the_concurrency(tmp_path, recorded_with_reuse):
+    """Against itself under `tiny`, the same prompt comes up again and again, within a deal and across deals."""
+    kept, table = replaying(tmp_path), {"rules": "tiny", "deals": 20}
+    plain, first = (
+        TextPolicy(sampling(0), name="mine"),
+        TextPolicy(sampling(0), **kept | {"reuse": recorded_with_reuse}),
+    )
+    expected = evaluate(plain, plain, **table)
+    assert evaluate(first, first, **table) == expected
+    again = TextPolicy(Model(fails_at=1), concurrency=3, **kept)
+    for _ in range(2):
+        assert evaluate(again, again, **table).score.margins == expected.score.margins
+
+
+def test_a_model_keeps_its_replies_apart_from_another_under_the_same_attribute(tmp_path, monkeypatch):
+    for name, model in (("one", Model()), ("other", Model(erratic=True))):
+        monkeypatch.setattr(players, "model", TextPolicy(model, **replaying(tmp_path, name)), raising=False)
+        assert "reused_replies" not in evaluate("tests.players:model", deals=2).text_counts["policy"]
+
+
+def test_a_transcript_opens_at_any_size(tmp_path, monkeypatch):
+    expected = evaluate(TextPolicy(Model(), **replaying(tmp_path)), deals=4)
+    monkeypatch.setattr(files, "MAX_LINE_BYTES", (tmp_path / "kept.jsonl").stat().st_size // 4)
+    assert evaluate(TextPolicy(Model(fails_at=1), **replaying(tmp_path)), deals=4).margin == expected.margin
 
 
 def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):
-    game, options = play(Game(seed=0), "close"), {"transcript": tmp_path / "kept.jsonl", "reuse": True}
+    game, options = play(Game(seed=0), "close"), replaying(tmp_path)
     with pytest.raises(PolicyError):
         TextPolicy(lambda prompt: "Hm.", **options).choose(game)
     mended = TextPolicy(lambda prompt: "take", **options)
@@ -288,6 +328,7 @@ def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):
         (Model(), {"fallback": "champion-memory-v1"}, "cannot be a fallback"),
         (Model(), {"retries": -1}, "retries must be from 0"),
         (Model(), {"reuse": True}, "reuse needs a transcript"),
+        (Model(), {"reuse": True, "transcript": "/dev/null/kept"}, "and a name, which tells this model's replies from"),
         (Model(), {"transcript": DATA / "journal_v2.jsonl"}, "is not a transcript, so it was left alone"),
     ],
 )

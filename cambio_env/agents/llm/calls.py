@@ -1,7 +1,9 @@
 """Sending prompts to a user's function: one at a time or in batches, and several calls at once."""
 
+import contextlib
+import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from cambio_env.errors import CambioError, brief, is_list
@@ -11,33 +13,34 @@ def send(
     reply: Callable[[Any], Any], prompts: Sequence[str], batch: int | None, at_once: int
 ) -> Iterator[tuple[int, str]]:
     """Each prompt's index and its reply, as they come. If a call fails, those under way are still given first."""
+    firsts, failures = range(0, len(prompts), batch or 1), list[BaseException]()
 
     def call(first: int) -> list[tuple[int, str]]:
         given = prompts[first : first + (batch or 1)]
-        replies = [reply(given[0])] if batch is None else reply(list(given))
-        return list(enumerate(_checked(replies, len(given)), first))
+        try:
+            if not failures:
+                replies = [reply(given[0])] if batch is None else reply(list(given))
+                return list(enumerate(_checked(replies, len(given)), first))
+        except BaseException as error:
+            failures.append(error)
+        return []
 
-    firsts = range(0, len(prompts), batch or 1)
-    if at_once == 1:  # in the caller's thread, which some models insist on
-        for first in firsts:
-            yield from call(first)
+    for answers in _in_threads(call, firsts, at_once):
+        yield from answers
+    if failures:
+        raise failures[0]
+
+
+def _in_threads(call: Callable[[int], Any], items: range, threads: int) -> Iterator[Any]:
+    if threads == 1 or not items:  # in the caller's thread, which some models insist on
+        yield from map(call, items)
         return
-    pool, failure = ThreadPoolExecutor(at_once), None
-    try:
-        calls = [pool.submit(call, first) for first in firsts]
-        for done in as_completed(calls):
-            if done.cancelled():
-                continue
-            if done.exception() is None:
-                yield from done.result()
-                continue
-            failure = failure or done.exception()
-            for waiting in calls:
-                waiting.cancel()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    if failure is not None:
-        raise failure
+    with ThreadPool(min(threads, len(items))) as pool:  # unlike an executor's, a stuck thread does not hold up the exit
+        results, left = pool.imap_unordered(call, items), len(items)
+        while left:
+            with contextlib.suppress(multiprocessing.TimeoutError):
+                yield results.next(0.1)  # an endless wait misses a Ctrl-C that lands on another thread
+                left -= 1
 
 
 def _checked(replies: Any, count: int) -> Sequence[str]:

@@ -3,12 +3,12 @@
 import inspect
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from cambio_env.agents.llm.calls import send
 from cambio_env.agents.llm.replies import find_move
-from cambio_env.agents.llm.transcript import Transcript
+from cambio_env.agents.llm.transcript import Question, Transcript
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.policy import Agent, PolicyError, as_batch
@@ -24,17 +24,17 @@ from cambio_env.game.rulebook import rulebook
 MAX_AT_ONCE = 1024
 _OPENING = "You are playing the card game Cambio. These are its rules."
 _REQUEST = 'Choose one of the legal moves, and end your reply with a line that has "Move:" and that move.'
-_AGAIN = "Your reply did not name exactly one legal move. This is try {} of {}."
+_AGAIN = 'Your reply did not end with "Move:" and just one legal move. This is try {} of {}.'
 
 
 class TextPolicy(Agent):
-    """`reply(prompt)` returns text that names a move. See docs/language-models.md.
+    """`reply(prompt)` returns text that ends with `Move:` and a move. See docs/language-models.md.
 
     - `memory`: the prompt shows the cards that the seat knows. Without it, it lists all that has happened.
     - `retries`: how often to ask again after an unusable reply. Then the `fallback` policy moves, if one is named.
     - `skip_snaps`: ask in a snap window only if the seat knows of a matching card.
     - `batch`: `reply` takes a list of up to so many prompts, and returns a list. `concurrency`: calls at once.
-    - `transcript`: a file to add each prompt and reply to. With `reuse`, a prompt that it holds is not sent again.
+    - `transcript`: a file to add each prompt and reply to. With `reuse`, its replies under this `name` are replayed.
     """
 
     def __init__(
@@ -55,15 +55,16 @@ class TextPolicy(Agent):
             raise WrongType(f"reply must be a function from a prompt to a reply, and not async: not {brief(reply)}")
         if not isinstance(fallback, str | None):
             raise WrongType(f"fallback must be the name of a policy, such as 'random', not {brief(fallback)}")
-        if reuse and transcript is None:
-            raise CambioError("reuse needs a transcript")
+        if reuse and (transcript is None or not name):
+            raise CambioError("reuse needs a transcript and a name, which tells this model's replies from another's")
         super().__init__(name or type(self).__name__, Spec(obs_type=TEXT))
         self._reply, self._fallback = reply, fallback
         self._memory, self._skip_snaps, self._tries = memory, skip_snaps, check_int("retries", retries, 0, 100) + 1
         self._batch = None if batch is None else check_int("batch", batch, 1, MAX_AT_ONCE)
         self._concurrency = check_int("concurrency", concurrency, 1, MAX_AT_ONCE)
         self.deals_at_once = (self._batch or 1) * self._concurrency
-        self._transcript = None if transcript is None else Transcript(transcript, reuse)
+        self._transcript = None if transcript is None else Transcript(transcript, self.name, reuse)
+        self._asked = Counter[bytes]()  # since the last reseed
         self._stand_ins: dict[tuple[str, int], Agent] = {}  # the fallback, by rules and table size
         self._counts = Counter[str]()
         self._seed: int | None = None
@@ -103,29 +104,34 @@ class TextPolicy(Agent):
 
     def _ask(self, games: dict[int, Game], attempt: int) -> list[tuple[int, str, str | None]]:
         """Each game's index, its reply and the move in that, in order, however the replies arrive."""
-        prompts = {index: self.prompt(game, attempt) for index, game in games.items()}
-        answers = dict(self._recalled(games, prompts, attempt))
+        questions = {index: self._question(game, attempt) for index, game in games.items()}
+        answers = {i: found for i in games if (found := self._recall(questions[i], games[i], attempt))}
         unanswered = [index for index in games if index not in answers]
+        prompts = [questions[index].prompt for index in unanswered]
         try:
-            for place, reply in send(self._reply, [prompts[i] for i in unanswered], self._batch, self._concurrency):
+            for place, reply in send(self._reply, prompts, self._batch, self._concurrency):
                 index = unanswered[place]
                 answers[index] = reply, find_move(reply, games[index].legal_moves())
                 if self._transcript is not None:
-                    self._transcript.add(self.name, prompts[index], *answers[index])
+                    self._transcript.add(questions[index], *answers[index])
         except Exception as error:
             raise failure(self, "", error) from error
         return [(index, *answers[index]) for index in games]
 
-    def _recalled(
-        self, games: dict[int, Game], prompts: dict[int, str], attempt: int
-    ) -> Iterator[tuple[int, tuple[str, str | None]]]:
-        """All that the transcript holds, except a reply that would stop the run again."""
-        for index, game in games.items():
-            if self._transcript and (reply := self._transcript.recall(self.name, prompts[index])) is not None:
-                move = find_move(reply, game.legal_moves())
-                if move or self._fallback or attempt < self._tries:
-                    self._counts["reused_replies"] += 1
-                    yield index, (reply, move)
+    def _question(self, game: Game, attempt: int) -> Question:
+        question = Question(self.prompt(game, attempt), str(trajectory_of(game).state["seed"]))
+        self._asked[key := question.key()] += 1
+        return question._replace(repeat=self._asked[key] - 1)
+
+    def _recall(self, question: Question, game: Game, attempt: int) -> tuple[str, str | None] | None:
+        """The transcript's reply and its move, unless that would stop the run again."""
+        if self._transcript is None or (reply := self._transcript.recall(question)) is None:
+            return None
+        move = find_move(reply, game.legal_moves())
+        if not (move or self._fallback or attempt < self._tries):
+            return None
+        self._counts["reused_replies"] += 1
+        return reply, move
 
     def _stand_in(self, game: Game) -> Agent | None:
         if self._fallback is None:
@@ -140,9 +146,10 @@ class TextPolicy(Agent):
 
     def _fall_back(self, stand_in: Agent | None, game: Game, reply: str) -> str:
         if stand_in is None:
+            legal = ", ".join(game.legal_moves())
             raise PolicyError(
-                f"policy {self.name} named no single legal move in {self._tries} tries, and has no fallback. "
-                f"Its last reply was {brief(reply)}, and the legal moves were: {', '.join(game.legal_moves())}"
+                f"policy {self.name} ended no reply with 'Move:' and a legal move in {self._tries} tries, and has no "
+                f"fallback. Its last reply was {brief(reply)}, and the legal moves were: {legal}"
             )
         self._counts["fallback_moves"] += 1
         return game.action_name(decide(stand_in, *as_batch(game.observe(_mover(game), stand_in.obs_type))).actions[0])
@@ -164,6 +171,7 @@ class TextPolicy(Agent):
 
     def reseed(self, seed: int) -> None:
         self._seed = seed
+        self._asked.clear()
         for policy in self._stand_ins.values():
             reseed(policy, seed)
 

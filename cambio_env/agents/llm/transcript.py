@@ -4,49 +4,60 @@ import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from cambio_env.errors import CambioError
-from cambio_env.files import PathLike, append_text, as_path, read_bytes, write_atomic
+from cambio_env.files import PathLike, append_text, as_path, read_lines, write_atomic
 from cambio_env.settings import check_version
 
-TRANSCRIPT_VERSION = 1
-MAX_TRANSCRIPT_BYTES = 2**30
+TRANSCRIPT_VERSION = 2  # 2 adds `deal` and `repeat`
+
+
+class Question(NamedTuple):
+    """A model that samples answers equal prompts in different ways, so the prompt alone does not identify a reply."""
+
+    prompt: str
+    deal: str | None = None  # the seed of its round
+    repeat: int = 0  # how often the prompt had come up in that deal
+
+    def key(self) -> bytes:
+        return hashlib.sha256(json.dumps(self).encode()).digest()
 
 
 class Transcript:
-    """With `reuse`, it also gives back the replies that it holds."""
+    """With `reuse`, it also gives back the replies that it holds for this policy."""
 
-    def __init__(self, path: PathLike, reuse: bool) -> None:
-        self._path, self._reuse = as_path(path).absolute(), reuse
+    def __init__(self, path: PathLike, policy: str, reuse: bool) -> None:
+        self._path, self._policy, self._reuse = as_path(path).absolute(), policy, reuse
         self._replies: dict[bytes, str] = {}
         if os.path.lexists(self._path):
-            self._read(read_bytes(self._path, MAX_TRANSCRIPT_BYTES))
+            self._read(read_lines(self._path))
         else:
             write_atomic(self._path, json.dumps({"version": TRANSCRIPT_VERSION, "holds": "transcript"}) + "\n")
 
-    def _read(self, content: bytes) -> None:
-        head, *lines = content.splitlines() or [b""]
+    def _read(self, lines: Iterator[bytes]) -> None:
+        line = next(lines, b"")
         try:
-            fields = json.loads(head)
+            fields = json.loads(line)
             version = {"transcript": fields["version"]}[fields["holds"]]
         except (ValueError, KeyError, TypeError, RecursionError):
             raise CambioError(f"{self._path} is not a transcript, so it was left alone") from None
         check_version("transcript", version, TRANSCRIPT_VERSION)
-        for line in lines if self._reuse else []:
+        for line in lines:
             with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):  # cut short: it is asked again
-                entry = json.loads(line)
-                self._replies[_key(entry["policy"], entry["prompt"])] = str(entry["reply"])
-        if not content.endswith(b"\n"):
+                if self._reuse and (entry := json.loads(line))["policy"] == self._policy:
+                    question = Question(entry["prompt"], entry.get("deal"), entry.get("repeat", 0))
+                    self._replies[question.key()] = str(entry["reply"])
+        if not line.endswith(b"\n"):
             append_text(self._path, "\n")
 
-    def recall(self, policy: str, prompt: str) -> str | None:
-        return self._replies.get(_key(policy, prompt))
+    def recall(self, question: Question) -> str | None:
+        """A line of version 1 names no deal, and serves for any."""
+        return self._replies.get(question.key(), self._replies.get(Question(question.prompt).key()))
 
-    def add(self, policy: str, prompt: str, reply: str, move: str | None) -> None:
-        append_text(self._path, json.dumps({"policy": policy, "prompt": prompt, "reply": reply, "move": move}) + "\n")
+    def add(self, question: Question, reply: str, move: str | None) -> None:
+        entry = {"policy": self._policy, **question._asdict(), "reply": reply, "move": move}
+        append_text(self._path, json.dumps(entry) + "\n")
         if self._reuse:
-            self._replies[_key(policy, prompt)] = reply
-
-
-def _key(policy: str, prompt: str) -> bytes:
-    return hashlib.sha256(json.dumps([policy, prompt]).encode()).digest()
+            self._replies[question.key()] = reply

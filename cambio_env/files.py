@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ MAX_LINE_BYTES = 256 * 2**20
 MAX_NESTING = 8
 _CHUNK = 2**16
 _PASTED_MARKS = {"\u00a0": "a no-break space", "\u201c": "curly quotes", "```": "a Markdown fence"}
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def shipped(folder: str) -> Path:
@@ -133,8 +135,8 @@ def _write_through(file: BinaryIO, content: str | bytes) -> None:
 
 
 def printable(text: str) -> str:
-    """Text that UTF-8 can hold: the stray bytes of a file's name become escapes, as on standard error."""
-    return text.encode(errors="backslashreplace").decode()
+    """One line that cannot steer a terminal. Control characters and the stray bytes of a file's name become escapes."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def last_part(name: str, longest: int) -> str:

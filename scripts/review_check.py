@@ -1,7 +1,5 @@
 """Check the move review on policies whose faults are known, and write the table in docs/review.md."""
 
-import time
-
 import numpy as np
 
 import cambio_env
@@ -31,26 +29,24 @@ class Flawed(Policy):
 
 
 def row(label: str, policy: str | Policy, kind: str | None) -> list[str]:
-    started = time.process_time()
     costs = cambio_env.review(policy, reference=REFERENCE).costs
-    seconds, behind = time.process_time() - started, "0"
+    behind = "0"
     if policy != REFERENCE:
         result = cambio_env.evaluate(policy, REFERENCE, deals=TRUE_DEALS, seed=1).reversed()
         behind = plus_minus(result.margin, result.margin_ci)
     charged = f"`{kind}`: {plus_minus(*costs[kind][2:])}" if kind else ""
-    return [label, charged, plus_minus(*costs["total"][2:]), behind, f"{seconds:.0f} s"]
+    return [label, charged, plus_minus(*costs["total"][2:]), behind]
 
 
 def main() -> None:
     reference = cambio_env.load_policy(REFERENCE)
-    cambio_env.review("greedy", deals=2, effort=0.01)  # so that compiling is not timed
     rows = [
         row(f"`{REFERENCE}`", REFERENCE, None),
         row("The same, but it never snaps", Flawed(reference, Phase.SNAP), "snap"),
         row("The same, but it never uses a King", Flawed(reference, Phase.KING), "king"),
         row("`counter`", "counter", None),
     ]
-    content = table(["Policy", "Charged to the flaw", "Charged in all", "Truly behind by", "Time"], rows)
+    content = table(["Policy", "Charged to the flaw", "Charged in all", "Truly behind by"], rows)
     write_block("docs/review.md", "check", content)
     print(content)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 import subprocess
@@ -23,6 +24,21 @@ class Signaller:
     def act(self, observed):
         os.kill({target}, {number})
         threading.Event().wait(100)
+"""
+STUCK = """
+import itertools, signal, threading
+import cambio_env
+
+calls = itertools.count()
+
+def reply(prompt):
+    if next(calls) == 40:
+        signal.raise_signal(signal.SIGINT)  # in this thread, which need not be the main one
+        threading.Event().wait(1000)
+    legal = prompt.rpartition("Legal moves: ")[2].split(", ")
+    return "call" if "call" in legal else legal[0]
+
+model = cambio_env.TextPolicy(reply, concurrency={concurrency})
 """
 
 
@@ -89,6 +105,13 @@ def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, target, number, co
     found, _, err = finish(tmp_path, "tournament", "random", "mine:Signaller", "--deals", "2", "--workers", "2")
     assert found == code
     assert said is None or [line.partition(": if")[0] for line in err] == said
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_ctrl_c_prints_the_finished_deals_and_waits_for_no_stuck_call(tmp_path, concurrency):
+    (tmp_path / "mine.py").write_text(STUCK.format(concurrency=concurrency))
+    code, out, err = finish(tmp_path, "eval", "mine:model", "--json")
+    assert (code, err) == (130, [f"Stopped after {json.loads(out)['deals']} deals. These are their figures."])
 
 
 def plainly():

@@ -4,7 +4,7 @@ import sys
 import warnings
 from typing import Any
 
-from cambio_env.cli.streams import guard_streams
+from cambio_env.cli.streams import guard_streams, say
 from cambio_env.errors import CambioError
 from cambio_env.signals import handled
 
@@ -20,9 +20,9 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except CambioError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         sys.exit(2)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    say(f"warning: {message}")

@@ -4,14 +4,12 @@ from typing import Annotated
 
 import typer
 
-from cambio_env.cli.options import Json, Report, progress_bar, show_results
+from cambio_env.cli.options import Deals, Json, Report, progress_bar, show_results
 
 
 def compare_command(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="The folders of training runs.")],
-    deals: Annotated[
-        int | None, typer.Option(help="Measure each run's policy on so many deals (default: use its log).")
-    ] = None,
+    deals: Deals = None,
     report: Report = None,
     as_json: Json = False,
 ) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from cambio_env.cli.streams import say
 from cambio_env.errors import CambioError
 from cambio_env.files import as_path, check_new_file
 
@@ -44,7 +44,8 @@ Forget = Annotated[
     ),
 ]
 Deals = Annotated[
-    int | None, typer.Option(help="Deals, each played once from every seat (default: 10,000; 1,000 of matches).")
+    int | None,
+    typer.Option(help="Deals, each played from every seat (default: 10,000; 100 for text; a tenth for matches)."),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
@@ -61,10 +62,17 @@ def one_or_all(values: Sequence[Any] | None) -> Any:
     return values[0] if values and len(values) == 1 else values or None
 
 
-def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[[Any], Any] | None = None) -> None:
+def table(players: int | None, rules: str | None, match: bool | None, forget: list[float] | None) -> dict[str, Any]:
+    """As the functions take it."""
+    return {"num_players": players, "rules": rules, "episode": episode(match), "forget": one_or_all(forget)}
+
+
+def show_results(
+    found: Any, as_json: bool, report: Path | None, page: Callable[[Any], Any] | None = None, as_csv: bool = False
+) -> None:
     """Print what was found, and write the report of it, or of what `page` makes of it."""
     try:
-        print(json.dumps(found.to_dict()) if as_json else found)
+        print(json.dumps(found.to_dict()) if as_json else found.to_csv().rstrip("\n") if as_csv else found)
     finally:  # output that cannot be written must not cost the report
         if report is not None:
             from cambio_env.evaluation.report.write import write_report
@@ -73,12 +81,11 @@ def show_results(found: Any, as_json: bool, report: Path | None, page: Callable[
 
 
 def say_saved(paths: Sequence[Path], what: str) -> None:
-    """On standard error, which leaves `--json` clean."""
     if not paths:
-        print(f"There are no {what} to save.", file=sys.stderr)
+        say(f"There are no {what} to save.")
         return
     names = paths[0].name if len(paths) == 1 else f"{len(paths)} records, {paths[0].name} to {paths[-1].name}"
-    print(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.", file=sys.stderr)
+    say(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.")
 
 
 @contextlib.contextmanager

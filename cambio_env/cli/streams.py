@@ -6,6 +6,12 @@ import sys
 from typing import Any
 
 from cambio_env.errors import CambioError
+from cambio_env.files import printable
+
+
+def say(message: str) -> None:
+    """On standard error, which leaves `--json` clean. The names in a message cannot steer the terminal."""
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def guard_streams() -> None:

@@ -1,6 +1,7 @@
 """How a policy plays: counts that add up over any number of games."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ LAPS_KEPT = 20  # later turns count with the last of these
 FIRST_TURN = 1.2  # a mean `call_turn` below this means that calls come at the first chance
 
 _ENOUGH_ROUNDS = 30
+_FEW_TURNS = 0.05  # a turn reached in less than this share of rounds is too rare to report
 _CALLS_AT_ONCE = "it nearly always calls on its first turn. Train with more entropy, and with the per-card network."
 _NEVER_CALLS = "it hardly ever calls. Train it for longer, or make each decision cost a little."
 _SNAPS_WRONGLY = 'most of its snaps are wrong. Use snap_mask="remembered" or, with glimpses, the teaching aids.'
@@ -34,9 +36,11 @@ class Style:
     turns: list[int] = field(default_factory=lambda: [0] * LAPS_KEPT)
     hand_totals: list[int] = field(default_factory=lambda: [0] * LAPS_KEPT)  # summed over `turns`
 
-    def add(self, other: "Style") -> None:
-        self.count(other.counts)
-        self._add_turns(np.array(other.turns), np.array(other.hand_totals))
+    def plus(self, other: "Style") -> "Style":
+        total = replace(self)
+        total.count(other.counts)
+        total._add_turns(np.array(other.turns), np.array(other.hand_totals))
+        return total
 
     def count(self, counts: dict[str, int]) -> None:
         self.counts = {name: self.counts.get(name, 0) + counts.get(name, 0) for name in self.counts | counts}
@@ -72,6 +76,18 @@ def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:
         "exchanges": ratio("exchanges", "rounds"),
         "power_use": ratio("powers_used", "powers_offered"),
     }
+
+
+def behaviour_tables(styles: dict[str, Style], num_players: int) -> dict[str, Any]:
+    """Each policy's rates, and its mean hand by turn."""
+    hands = [
+        {"policy": name, "turn": lap + 1, "total": style.hand_totals[lap] / style.turns[lap]}
+        for name, style in styles.items()
+        for lap in range(LAPS_KEPT - 1)
+        if style.turns[lap] > _FEW_TURNS * max(style.turns)
+    ]
+    habits = [{"policy": name} | rates(style.counts, num_players) for name, style in styles.items()]
+    return {"behaviour": habits, "hands": hands}
 
 
 def text_counts(style: Style) -> dict[str, int]:

@@ -13,7 +13,7 @@ from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.result import GROUPS, Score
 from cambio_env.evaluation.stats import Sums
-from cambio_env.evaluation.worst_games import KEPT, Loss, Played
+from cambio_env.evaluation.worst_games import KEPT, Played
 
 DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
@@ -75,7 +75,7 @@ class Block:
     def play_keeping_losses(self) -> Score:
         score, leads = self.play(self.log), self._leads()
         rows = [row for row in np.argsort(leads, kind="stable")[:KEPT] if leads[row] < 0]
-        score.losses = list(map(Loss, (leads[rows] / (self.setup.num_players - 1)).tolist(), self.played(rows)))
+        score.losses = list(zip(leads[rows].tolist(), self.played(rows), strict=True))
         return score
 
     def log(self, rows: Array, actions: Array) -> None:

@@ -5,17 +5,19 @@ import os
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, check_int
-from cambio_env.evaluation.duel import Progress, check_deals, evaluate_under
-from cambio_env.evaluation.result import RESULT_VERSION, describe_conditions, notes_in_words
+from cambio_env.evaluation.conditions import describe_conditions
+from cambio_env.evaluation.duel import Progress, evaluate_under
+from cambio_env.evaluation.report.rows import Shown, Tables
+from cambio_env.evaluation.result import RESULT_VERSION, Result
 from cambio_env.evaluation.runs import UNSET, Run, read_run
-from cambio_env.evaluation.stats import Interval, Sums, difference_interval, plus_minus
+from cambio_env.evaluation.stats import Interval, Sums, difference_interval
 from cambio_env.files import PathLike, printable
 
 MAX_RUNS = 200
@@ -51,14 +53,14 @@ class Difference(NamedTuple):
     verdict: str
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
     """`differences` sets each group against each earlier one. `notes` says what limits them."""
 
-    groups: list[Group] = field(repr=False)
+    groups: list[Group]
     differences: list[Difference]
     notes: list[str]
-    method: str = field(repr=False)
+    method: str
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio compare --json` prints it."""
@@ -66,48 +68,46 @@ class Comparison:
         found = {"groups": groups, "differences": [difference._asdict() for difference in self.differences]}
         return {"version": RESULT_VERSION, "method": self.method, **found, "notes": self.notes}
 
-    def tables(self) -> list[list[tuple[str, ...]]]:
-        """Of the groups and, if there are several, of their differences. Each starts with its heads."""
-        groups = [(g.name, str(len(g.margins)), _figure(g.margin, g.margin_ci)) for g in self.groups]
-        pairs = [(d.group, d.baseline, _figure(d.difference, d.difference_ci), d.verdict) for d in self.differences]
-        tables = [("recipe", "seeds", "margin"), *groups], [("recipe", "baseline", "difference", "verdict"), *pairs]
-        return [list(table) for table in tables if len(table) > 1]
-
-    def __str__(self) -> str:
-        return "\n\n".join([*map(_aligned, self.tables()), self.method + notes_in_words(self.notes)])
-
-
-def _figure(value: float, interval: Interval | None) -> str:
-    return f"{value:+z.2f}" if interval is None else plus_minus(value, interval)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    def tables(self) -> Tables:
+        groups = [
+            {"group": each.name, "seeds": len(each.margins), "margin": each.margin, "margin_ci": each.margin_ci}
+            for each in self.groups
+        ]
+        seeds = [{"group": g.name, "seed": seed, "margin": m} for g in self.groups for seed, m in g.margins.items()]
+        curves = [
+            {"group": group.name, "decisions": point.decisions, "margin": point.margin, "margin_ci": point[2:]}
+            for group in self.groups
+            for point in group.curve
+        ]
+        differences = map(Difference._asdict, self.differences)
+        return {"groups": groups, "differences": differences, "seeds": seeds, "curves": curves}
 
 
 def compare(runs: Iterable[PathLike], deals: int | None = None, *, progress: Progress | None = None) -> Comparison:
     """Group the folders of training runs by recipe, and compare the groups' margins against `counter`.
 
-    A run's margin is the last that it logged or, with `deals`, its policy's on so many deals of its own.
+    Each run's last policy plays 10,000 `deals`, or 1,000 of matches.
     """
-    found = _read_runs(runs)
-    margins = [float(run.margins[-1]) for run in found] if deals is None else _measured(found, deals, progress)
-    by_recipe = defaultdict(list)
-    for run, margin in zip(found, margins, strict=True):
-        by_recipe[frozenset(run.fields.items())].append((run, margin))
+    found, by_recipe, tables = _read_runs(runs), defaultdict(list), []
+    for done, run in enumerate(found, 1):
+        # Each seed has other deals, so that the spread over seeds covers the luck of the cards too. Logs share theirs.
+        result = evaluate_under(run.setup, run.folder, "counter", deals, run.seed)
+        by_recipe[frozenset(run.fields.items())].append((run, result.margin))
+        tables.append(_table(result))
+        if progress is not None:
+            progress(done, len(found))
     names = dict.fromkeys(name for run in found for name in run.fields)
     differing = [name for name in names if len({run.fields.get(name) for run in found}) > 1]
     groups = [_group(members, differing) for members in by_recipe.values()]
     differences = [_difference(later, earlier) for earlier, later in itertools.combinations(groups, 2)]
-    source = "as each run last logged them" if deals is None else f"on {deals:,} deals for each run's last policy"
-    tables = dict.fromkeys(map(_table, found))
-    method = f"Margins are against counter, {source}: {'; '.join(tables)}. Each ± is a 95% interval over seeds."
+    played = "; ".join(dict.fromkeys(tables))
+    method = f"Margins are against counter, on fresh deals: {played}. Each ± is a 95% interval over seeds."
     return Comparison(groups, differences, list(map(printable, _notes(found, groups))), method)
 
 
-def _table(run: Run) -> str:
-    return f"per {run.setup.episode}, {run.setup.num_players} players, {describe_conditions(run.setup)}"
+def _table(result: Result) -> str:
+    setup, rules = result.setup, describe_conditions(result.setup)
+    return f"{result.deals:,} for each run, per {setup.episode}, {setup.num_players} players, {rules}"
 
 
 def _read_runs(runs: Iterable[PathLike]) -> list[Run]:
@@ -122,25 +122,14 @@ def _read_runs(runs: Iterable[PathLike]) -> list[Run]:
     return found
 
 
-def _measured(runs: Sequence[Run], deals: int, progress: Progress | None) -> list[float]:
-    """Each seed has other deals, so that the spread over seeds covers the luck of the cards too."""
-    deals, margins = check_deals(deals, 0)[0], []
-    for run in runs:
-        margins.append(evaluate_under(run.setup, run.folder, "counter", deals, run.seed).margin)
-        if progress is not None:
-            progress(len(margins), len(runs))
-    return margins
-
-
 def _group(members: Sequence[tuple[Run, float]], differing: Sequence[str]) -> Group:
     runs = [run for run, _ in members]
     name = ", ".join(f"{name}={runs[0].fields.get(name, UNSET)}" for name in differing) or "all runs"
     seeds = sorted({run.seed for run in runs})
     margins = {seed: statistics.fmean(margin for run, margin in members if run.seed == seed) for seed in seeds}
     sums, folders = _sums(margins), [printable(str(run.folder)) for run in runs]
-    return Group(
-        name, folders, margins, sums.mean, sums.mean_interval() if sums.size > 1 else None, _curve(runs, seeds)
-    )
+    interval = sums.mean_interval() if sums.size > 1 else None
+    return Group(name, folders, margins, sums.mean, interval, _curve(runs, seeds))
 
 
 def _sums(margins: dict[int, float]) -> Sums:

@@ -17,6 +17,7 @@ from cambio_env.evaluation.worst_games import save_losses
 from cambio_env.files import PathLike, check_empty_folder
 
 DEALS = 10_000
+TEXT_DEALS = 100  # each takes dozens of calls, which may be paid for
 ROUNDS_PER_MATCH = 10  # or so, which the default number of deals allows for
 MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from those that users evaluate on
 
@@ -40,7 +41,8 @@ def evaluate(
 
     Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
     The table is the policies' own, but for the `rules`, `num_players`, `episode` and `forget` that you name.
-    `forget` is one rate for all, or the policy's and then its opponents'. `deals` is 10,000, or 1,000 of matches.
+    `forget` is one rate for all, or the policy's and then its opponents'.
+    `deals` is 10,000, or 100 with a text policy, and a tenth of that for matches.
     `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
     """
     table = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget}
@@ -56,14 +58,22 @@ class Duel:
     """The arguments of `evaluate`, checked and loaded."""
 
     def __init__(
-        self, policy: PolicyLike, against: Any, deals: int | None, seed: int, table: dict[str, Any], *others: Agent
+        self,
+        policy: PolicyLike,
+        against: Any,
+        deals: int | None,
+        seed: int,
+        table: dict[str, Any],
+        others: Sequence[Agent] = (),
+        usual_deals: int = DEALS,
     ) -> None:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
         if isinstance(against, list | tuple):
             table = table | {"num_players": _table_size(against, table["num_players"])}
         players = load_all([policy, *(against if isinstance(against, list | tuple) else [against])])
         self.setup = replace(table_for(players, **table, others=others), reward="win")
-        self.deals, self.seed = check_deals(default_deals(DEALS, self.setup) if deals is None else deals, seed)
+        deals = default_deals(usual_deals, self.setup, players) if deals is None else deals
+        self.deals, self.seed = check_deals(deals, seed)
         if len(set(players[1:])) == 1:
             opponents = [players[1].at(self.setup, range(1, self.setup.num_players))]
         else:
@@ -74,12 +84,12 @@ class Duel:
         score = Score()
         try:
             for deals in blocks(self.deals, [player.deals_at_once for player in self.players]):
-                score.add(play_one(Block(self.setup, self.players, self.seed, deals)))
+                score = score.plus(play_one(Block(self.setup, self.players, self.seed, deals)))
                 if progress is not None:
                     progress(deals.stop, self.deals)
-        except PolicyError as error:
+        except (PolicyError, KeyboardInterrupt) as error:
             if score.margins.size > 1:
-                error.result = self._result(score)
+                error.result = self._result(score)  # type: ignore[union-attr]
                 error.add_note(f"The error's `result` is that of the {score.margins.size:,} deals that were finished.")
             raise
         return self._result(score)
@@ -102,12 +112,13 @@ def notes_of(players: Sequence[Agent]) -> list[str]:
     return list(dict.fromkeys(note for player in players for note in player.notes))
 
 
-def default_deals(of_rounds: int, setup: Setup) -> int:
+def default_deals(of_rounds: int, setup: Setup, players: Sequence[Agent] = ()) -> int:
+    of_rounds = TEXT_DEALS if any(player.deals_at_once for player in players) else of_rounds
     return of_rounds // ROUNDS_PER_MATCH if setup.episode == "match" else of_rounds
 
 
 def evaluate_under(
-    setup: Setup, policy: PolicyLike, against: PolicyLike, deals: int, seed: int = MONITOR_SEED
+    setup: Setup, policy: PolicyLike, against: PolicyLike, deals: int | None, seed: int = MONITOR_SEED
 ) -> Result:
     """Measure a learner under the options that it trains with."""
     options: dict[str, Any] = {"rules": setup.rules, "episode": setup.episode, "forget": setup.forget}

@@ -1,24 +1,25 @@
-"""Reading a training run's recipe and learning curve, without the trainer and its torch."""
+"""Reading a training run's recipe, learning curve and checkpoints' names, without the trainer and its torch."""
 
-import csv
-import io
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.loading import versioned
+from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS, versioned
 from cambio_env.engine.rules import resolve_rules
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, check_int
-from cambio_env.evaluation.result import flat_fields
-from cambio_env.files import PathLike, as_path, decode, read_bytes, read_toml
+from cambio_env.evaluation.conditions import flat_fields
+from cambio_env.evaluation.metrics import read_metrics
+from cambio_env.files import PathLike, as_path, read_toml
 from cambio_env.settings import CONFIG_VERSION, check_version
 
-MAX_METRICS_BYTES = 64 * 2**20
 UNSET = "none"
 POLICY_FIELDS = ("start_from", "teacher", "opponents")
+_SNAPSHOT = re.compile(rf"(?P<run>.*?)[/\\]?({RUN_SNAPSHOTS}[/\\])?step-(?P<steps>\d+)\.onnx")
+_NOT_OF_LEARNING = ("threads", "checkpoint_seconds", "checkpoint_steps", "eval_deals")
 # What a stored recipe meant by leaving out a field that did not yet exist, where that is not UNSET.
 _LATER_FIELDS: dict[str, Any] = {"obs_type": "summary", "memory": "none", "imitation_share": 0.3, "decision_cost": 0.0}
 _LATER_FIELDS |= {"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0, "reads_rules": False, "free_turns": 0}
@@ -29,7 +30,7 @@ _LATER_FIELDS |= {"value_weight": 0.5, "adds_lead": False}
 class Run(NamedTuple):
     folder: Path
     seed: int
-    fields: dict[str, str]  # the recipe's others, as text, with the rules spelt out
+    fields: dict[str, str]  # those that bear on what it learns, as text, with the rules spelt out
     setup: Setup  # under which its margins were measured
     steps: Array
     margins: Array
@@ -53,7 +54,7 @@ def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
 
 def read_run(given: PathLike) -> Run:
     folder = as_path(given)
-    for name in ("recipe.toml", "metrics.csv"):
+    for name in ("recipe.toml", "metrics.csv", RUN_POLICY):
         if not (folder / name).is_file():
             raise CambioError(
                 f"{given} has no {name}: give the folder of a run of `cambio train` that has a checkpoint"
@@ -63,7 +64,8 @@ def read_run(given: PathLike) -> Run:
         seed, fields, setup = _read_recipe(recipe)
     except CambioError as error:
         raise CambioError(f"{folder / 'recipe.toml'}: {error}") from None
-    steps, margins, progress = _read_metrics(folder / "metrics.csv")
+    rows = read_metrics(folder / "metrics.csv")
+    steps, margins, progress = (np.array([row[name] for row in rows]) for name in ("steps", "margin", "progress"))
     return Run(folder, seed, fields, setup, steps, margins, bool(progress[-1] >= 1))
 
 
@@ -75,17 +77,18 @@ def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
     if recipe.get("obs_type") == GLIMPSE and isinstance(rate := options.get("forget"), float):  # which it never reached
         options["forget"] = [0.0, *[rate] * (options.get("num_players", 2) - 1)]
     fields = flat_fields(upgraded(recipe) | {"rules": dict(rules)})
-    return seed, {name: text for name, text in fields.items() if text != UNSET}, Setup.of(rules, **options)
+    idle = [*_NOT_OF_LEARNING, *["minutes"] * (fields.get("steps", UNSET) != UNSET)]
+    fields = {name: text for name, text in fields.items() if text != UNSET and name not in idle}
+    return seed, fields, Setup.of(rules, **options)
 
 
-def _read_metrics(path: Path) -> Array:
-    content, columns = read_bytes(path, MAX_METRICS_BYTES), ("steps", "margin", "progress")
-    try:
-        table = np.array(
-            [[float(row[name]) for name in columns] for row in csv.DictReader(io.StringIO(decode(content)))]
-        )
-    except (KeyError, ValueError, TypeError, csv.Error):
-        table = np.zeros((0, len(columns)))
-    if not len(table) or not np.isfinite(table).all() or (np.diff(table[:, 0]) <= 0).any():
-        raise CambioError(f"{path} must have rows with numbers for {', '.join(columns)}, in order of steps")
-    return table.T
+def snapshot_of(name: str) -> tuple[str, int] | None:
+    """The run that a checkpoint's file belongs to, and the decisions that it had been trained for."""
+    found = _SNAPSHOT.fullmatch(name)
+    return (found["run"], int(found["steps"])) if found else None
+
+
+def short_name(name: str) -> str:
+    """For display: a checkpoint as its run and its training, any other policy as it is."""
+    snapshot = snapshot_of(name)
+    return f"{snapshot[0]} at {snapshot[1] / 1e6:.3g}M" if snapshot else name

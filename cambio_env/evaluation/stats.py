@@ -15,8 +15,16 @@ def critical_value(samples: float) -> float:
     return float(stdtrit(samples - 1, 0.975))
 
 
-def plus_minus(value: float, interval: Interval, digits: int = 2) -> str:
-    return f"{value:+z.{digits}f} ± {interval[1] - value:.{digits}f}"
+def plus_minus(value: float, interval: Interval | None, form: str = "+z.2f") -> str:
+    """An interval that reaches further one way than the other is given by its ends."""
+    if interval is None:
+        return f"{value:{form}}"
+    (low, high), unsigned = interval, form.lstrip("+")
+    if math.isinf(low) or math.isinf(high):
+        return f"{value:{form}} ({f'{low:{form}} or more' if math.isinf(high) else f'{high:{form}} or less'})"
+    if math.isclose(high - value, value - low, abs_tol=1e-9):
+        return f"{value:{form}} ± {high - value:{unsigned}}"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
 class Sums(NamedTuple):

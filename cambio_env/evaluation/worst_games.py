@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cambio_env.engine.setup import Setup
 from cambio_env.files import PathLike, as_path, printable, write_atomic
@@ -35,9 +35,7 @@ class Played(NamedTuple):
         return game.record(players=list(map(printable, self.players)), focus_seat=self.seat, focus_move=move)
 
 
-class Loss(NamedTuple):
-    margin: float
-    game: Played
+Loss: TypeAlias = tuple[float, Played]  # with the policy's lead, which is below zero
 
 
 def save_losses(losses: list[Loss], setup: Setup, folder: PathLike) -> list[Path]:

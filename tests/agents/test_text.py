@@ -23,6 +23,7 @@ from cambio_env import (
     evaluate,
     files,
     load_policy,
+    review,
     tournament,
     write_report,
 )
@@ -307,6 +308,37 @@ def test_a_transcript_opens_at_any_size(tmp_path, monkeypatch):
     expected = evaluate(TextPolicy(Model(), **replaying(tmp_path)), deals=4)
     monkeypatch.setattr(files, "MAX_LINE_BYTES", (tmp_path / "kept.jsonl").stat().st_size // 4)
     assert evaluate(TextPolicy(Model(fails_at=1), **replaying(tmp_path)), deals=4).margin == expected.margin
+
+
+@pytest.mark.parametrize(
+    ("call", "deals"),
+    [
+        (lambda model, **told: evaluate(model, **told), 100),
+        (lambda model, **told: evaluate("greedy", model, episode="match", **told), 10),
+        (lambda model, **told: tournament([model, "greedy"], **told), 100),
+        (lambda model, **told: review(model, reference="greedy", effort=0.001, **told), 100),
+    ],
+)
+def test_text_is_given_few_deals_by_default(call, deals):
+    def stop(done, total):
+        raise InterruptedError(total)
+
+    with pytest.raises(InterruptedError, match=f"^{deals}$"):
+        call(TextPolicy(Model()), progress=stop)
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_ctrl_c_keeps_the_finished_deals(tmp_path, concurrency):
+    whole, model = Model(), Model(fails_at=30, error=KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        evaluate(TextPolicy(model, concurrency=concurrency), deals=8)
+    assert caught.value.result == evaluate(TextPolicy(Model()), deals=caught.value.result.deals)
+    model.prompts.clear()
+    pair, kept = [TextPolicy(model, concurrency=concurrency), "greedy"], {"deals": 8, "journal": tmp_path / "kept"}
+    with pytest.raises(KeyboardInterrupt):
+        tournament(pair, **kept)
+    assert tournament(pair, **kept) == tournament([TextPolicy(whole), "greedy"], deals=8)
+    assert len(model.prompts) - len(whole.prompts) < 20  # and not the 30 of starting again
 
 
 def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):

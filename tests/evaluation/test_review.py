@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
 from cambio_env.engine.setup import Setup
-from cambio_env.evaluation.review.belief import Hunches
-from cambio_env.evaluation.review.findings import Verdict, worst_of
-from cambio_env.evaluation.review.regret import KINDS, Disputes
+from cambio_env.evaluation.review import regret
+from cambio_env.evaluation.review.belief import BeliefModel
+from cambio_env.evaluation.review.findings import KINDS, Verdict
 from scripts.review_check import Flawed
 from tests.command import cambio
 from tests.helpers import DATA, lively_move, play, random_game, table
@@ -32,11 +32,15 @@ def test_a_last_move_is_charged_what_it_costs():
     assert found.costs[0]["drawn"] == (1, 1, 10, (10, 10))
     assert found.costs[0]["total"] == (2, 1, 10, (10, 10))
     assert [each.verdict for each in found.worst] == found.moves[1:]
-    assert str(found).splitlines()[3:10] == [
-        "                         decisions  disputed      points lost",
-        "draw, take or call            1.00      0.00     +0.00 ± 0.00",
-        "the drawn or taken card       1.00      1.00    +10.00 ± 0.00",
-        "all                           2.00      1.00    +10.00 ± 0.00",
+    assert str(found).splitlines()[4:14] == [
+        "                         decisions  disputed    points lost",
+        "draw, take or call            1.00      0.00   +0.00 ± 0.00",
+        "the drawn or taken card       1.00      1.00  +10.00 ± 0.00",
+        "all                           2.00      1.00  +10.00 ± 0.00",
+        "",
+        "The worst moves",
+        "Each has the position as the mover knew it. "
+        "They were ranked first and valued afresh, so a later one may show more.",
         "",
         "1. Move 3, seat 0: discard, in place of swap 1, lost 10.0 ± 0.0",
         "    Your hand:",
@@ -67,9 +71,9 @@ def test_a_call_is_taken_as_a_sign_of_low_cards():
         game = play(
             table("AS 2S 4S 9S | 2H 3H 4H 5H", "6C 6D 6H 6S", first_player=1), f"draw, discard, draw, discard, {script}"
         )
-        return hunches.worths(game.observe(0)["observation"][None]).reshape(2, -1)[:, :4]
+        return beliefs.values(game.observe(0)["observation"][None]).reshape(2, -1)[:, :4]
 
-    hunches = Hunches(Setup.of(), load_policy("greedy"), 300, 0)
+    beliefs = BeliefModel(Setup.of(), load_policy("greedy"), 300, 0)
     called, silent = worths("call"), worths("draw, discard")
     assert called[1, 2:].max() < silent[1, 2:].min() - 0.5  # the two cards that seat 1 has seen
     assert np.ravel([called[:, :2], silent[:, :2]]) == pytest.approx([6] * 8, abs=1)  # nobody has seen the others
@@ -94,16 +98,28 @@ def test_every_move_of_any_game_gets_a_verdict(seed):
         assert costs["total"].points_lost == pytest.approx(sum(v.points_lost for v in found.moves if v.seat == seat))
 
 
-def test_the_worst_moves_are_not_valued_by_the_samples_that_chose_them():
-    class Noise:
-        rng = np.random.default_rng(0)
+@pytest.mark.parametrize("subject", ["policy", "record"])
+def test_the_worst_moves_are_not_valued_by_the_samples_that_chose_or_ordered_them(monkeypatch, subject):
+    """Every move is given pure noise for its samples, of which the highest of five would average 0.8."""
+    rng, record = np.random.default_rng(0), review("random", deals=2, worst=1, **QUICK).worst[0].record
+    monkeypatch.setattr(regret.Regret, "sample", lambda _, disputed, *__: rng.normal(size=(len(disputed), 2)))
+    call, given = (review, ("random", None, 2, 2)) if subject == "policy" else (review_game, (record,))
+    firsts = [found.worst[0].verdict.points_lost for _ in range(40) if (found := call(*given, **QUICK)).worst]
+    assert (len(firsts) > 30, np.mean(firsts)) == (True, pytest.approx(0, abs=0.3))
 
-        def points_lost(self, disputes, work):
-            return self.rng.normal(size=(len(disputes.played), 1))
 
-    disputes = Disputes(*np.zeros((3, 5000)))
-    values = [samples[0] for _, samples in worst_of(Noise(), disputes, Noise.rng.normal(size=5000), 99)]
-    assert (len(values), np.mean(values)) == (99, pytest.approx(0, abs=0.3))  # the choosing samples average 1.75
+def test_the_rates_of_forgetting_turn_with_the_seat_that_is_reviewed(monkeypatch):
+    """In a guessed game the mover is seat 0."""
+    rates, play_out = set(), regret.play_out
+
+    def spy(games, *rest):
+        rates.update(map(tuple, games.states["options"]["forget"][:, :3].tolist()))
+        return play_out(games, *rest)
+
+    monkeypatch.setattr(regret, "play_out", spy)
+    game = table("2S 3S | 2H 3H | 2D 3D", "QC JK", snap="off", first_player=1, forget=[0.0, 0.5, 1.0])
+    review_game(play(game, "draw, discard"), **QUICK)
+    assert rates == {(0.5, 1, 0)}
 
 
 def test_a_reference_that_draws_no_lots_reviews_itself_at_zero():
@@ -190,7 +206,7 @@ def test_the_command_reviews_a_policy_and_then_a_game_that_it_saved(tmp_path):
     other = cambio("review", path, *options, "--seat", 1 - verdict.seat).out
     assert other.startswith(
         "One round, 2 players, standard rules.\n\n"
-        f"Seat {1 - verdict.seat} (counter), compared with the moves of counter"
+        f"Points lost by seat {1 - verdict.seat} (counter)\nA decision is disputed if counter would"
     )
 
 
@@ -201,6 +217,8 @@ def test_the_reports_hold_the_costs_and_the_worst_moves(tmp_path):
     for found, costs in ((of_policy, of_policy.costs), (of_game, of_game.costs[record["focus_seat"]])):
         write_report(found, tmp_path / "report.html")
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        assert f"<td>{costs['total'].points_lost:+.2f} ±" in page
-        assert f"<summary>{found.worst[0].headline()}</summary><pre>{html.escape(found.worst[0].position)}" in page
+        assert f"<b>{costs['total'].points_lost:+.2f}</b> <small>±" in page
+        verdict, position, _ = found.worst[0]
+        assert f"<summary>1. Move {verdict.move + 1}, seat {verdict.seat}: {verdict.played}, in place of" in page
+        assert "<pre>" + position.replace("\n\n", "\n") in html.unescape(page)
         assert "<script" not in page

@@ -9,7 +9,6 @@ import pytest
 
 from cambio_env import Rules, Standings, evaluate, tournament, write_report
 from cambio_env.evaluation.stats import Sums
-from cambio_env.evaluation.tournament.ratings import in_words
 
 SHORT = Rules(max_turns=2)
 
@@ -61,11 +60,11 @@ def test_a_policy_that_wins_every_game_has_no_highest_rating(tmp_path):
     fewest = 40 * standings.played[0].win_rate_ci[0]
     low = pytest.approx(200 * math.log10((fewest + 0.5) / (40 - fewest + 0.5)))
     assert standings.ratings[0].rating_ci == (low, math.inf)
-    assert list(map(in_words, standings.ratings)) == ["+382 (+188 or more)", "-382 (-188 or less)"]
+    assert "\n1. a    +382 (+188 or more)\n2. b    -382 (-188 or less)\n" in str(standings)
     assert json.loads(json.dumps(standings.to_dict(), allow_nan=False))["ratings"][0]["rating_ci"] == [low, None]
-    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,")
+    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,0,")
     write_report(standings, tmp_path / "report.html")
-    assert ">+382 (+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<b>+382</b> <small>(+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

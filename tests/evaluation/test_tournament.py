@@ -8,15 +8,29 @@ import math
 import os
 import re
 import shutil
+import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
+import joblib
 import pytest
 
 import cambio_env.evaluation.tournament.play as module
-from cambio_env import CambioError, PolicyError, Rules, Standings, evaluate, load_policy, tournament, write_report
+from cambio_env import (
+    CambioError,
+    PolicyError,
+    Rules,
+    Standings,
+    TextPolicy,
+    evaluate,
+    load_policy,
+    tournament,
+    write_report,
+)
 from cambio_env.evaluation.tournament import entrants, journal
 from cambio_env.files import shipped, write_atomic
+from tests import players as own
 from tests.command import cambio
 from tests.helpers import DATA
 from tests.players import Caller, Idler
@@ -33,9 +47,10 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 def blocks_played(monkeypatch):
     played, block = [], module.Block
 
-    def spy(setup, players, *rest):
-        played.append(tuple(player.name for player in players))
-        return block(setup, players, *rest)
+    def spy(setup, players, seed, deals):
+        if deals != range(32):  # on which a user's code shows its moves
+            played.append(tuple(player.name for player in players))
+        return block(setup, players, seed, deals)
 
     monkeypatch.setattr(module, "Block", spy)
     return played
@@ -108,7 +123,7 @@ def test_a_policy_entered_twice_is_level_with_itself():
 
 def test_an_interrupted_tournament_resumes(blocks_played):
     def interrupt(done, total):
-        if done == total:
+        if done == 40:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -180,7 +195,7 @@ def test_a_failing_policy_is_named(name, workers):
 def test_the_command_prints_a_table_json_or_csv_and_leaves_no_file(tmp_path):
     command = ["tournament", "greedy", "counter", "--deals", 20, "--seed", 3, "--workers", 1]
     margin = json.loads((DATA / "result_v1.json").read_text())["margin"]
-    assert re.search(rf"1 +counter +\+\d+ ±\d+ +{re.escape(f'{margin:+.2f}')} ±", cambio(*command).out)
+    assert re.search(rf"1. counter +{re.escape(f'{margin:+.2f}')} ±", cambio(*command).out)
     assert [pairing["margin"] for pairing in json.loads(cambio(*command, "--json").out)["pairings"]] == [
         -margin,
         margin,
@@ -190,8 +205,9 @@ def test_the_command_prints_a_table_json_or_csv_and_leaves_no_file(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_command_keeps_finished_pairings_after_a_failure(blocks_played):
-    command = ["tournament", "greedy", "counter", "tests.players:Broken", "--deals", 2, "--workers", 1]
+def test_the_command_keeps_finished_pairings_after_a_failure(blocks_played, monkeypatch):
+    monkeypatch.setattr(own, "model", TextPolicy(lambda prompt: 1 / 0), raising=False)
+    command = ["tournament", "greedy", "counter", "tests.players:model", "--deals", 2, "--workers", 1]
     assert [cambio(*command).code for _ in range(2)] == [2, 2]
     assert blocks_played.count(("greedy", "counter")) == 1
 
@@ -215,7 +231,8 @@ def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path,
     assert cambio(*command, "--deals", 10, "--report", "report.html").code == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.findall("<h2>(.*?)</h2>", page) == [
-        *("Head to head", "Ratings", "Strength over checkpoints", "How each policy plays", "Hand total by turn")
+        *("Ratings", "Head to head", "Strength over checkpoints", "How each policy plays", "Hand total by turn"),
+        "The rules",
     ]
     assert f"<b>{evaluate('run/checkpoints/step-000002500000.onnx', 'greedy', deals=10).margin:+.2f}</b>" in page
     assert "run at 2.5M" in page
@@ -223,16 +240,16 @@ def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("count", "size", "last_head"), [(8, "full", "p7"), (13, "figures", "13"), (25, "colours", "25")]
+    ("count", "size", "last_head"), [(8, "", "v p7"), (13, "dense", "v p12"), (25, "colours", "v 25")]
 )
 def test_the_heat_map_says_less_in_each_cell_as_it_grows(tmp_path, count, size, last_head):
     result = evaluate("counter", "random", deals=4)
     pairs = itertools.combinations(range(count), 2)
     write_report(Standings([replace(result, policy=f"p{a}", against=f"p{b}") for a, b in pairs]), "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    heat = re.search(rf'<table class="heat {size}">.*?</table>', page)[0]
-    assert f">{last_head}</th></tr></thead>" in heat
-    assert heat.count(f"{result.margin:+.2f}") == heat.count(f"{-result.margin:+.2f}") == count * (count - 1) // 2
+    heat = re.search(rf'<table class="heat {size}">.*?</table>', page, re.DOTALL)[0]
+    assert f">{last_head}</th></tr>" in heat
+    assert heat.count(f"<b>{result.margin:+.2f}") == heat.count(f"<b>{-result.margin:+.2f}") == count * (count - 1) // 2
     assert page.count("<polyline") == 8
 
 
@@ -245,13 +262,15 @@ def test_a_report_states_the_house_rules_and_the_warnings(tmp_path):
     assert "The rules are stick, except that score_limit = 50, values.red_king = 10." in page
     assert "2 x red King   10 points" in page
     assert "Rates of forgetting: 0.1 for champion-v1, 0.1 for Caller." in page
-    assert "<li>Policy champion-v1 was trained under other rules: score_limit, values</li>" in page
-    assert "<li>About Caller: it nearly always calls on its first turn." in page
+    assert "<li>Note: policy champion-v1 was trained under other rules: score_limit, values</li>" in page
+    assert "<li>Note: about Caller: it nearly always calls on its first turn." in page
 
 
 def test_a_report_on_a_policy_against_itself(tmp_path):
     write_report(evaluate("greedy", "greedy", deals=2), "report.html")
-    assert "greedy (2)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<h1>greedy is not clearly ahead of or behind greedy.</h1>" in page
+    assert page.count("<polyline") == 2
 
 
 @pytest.mark.parametrize(
@@ -307,3 +326,106 @@ def test_a_policy_that_is_changed_after_loading_has_results_of_its_own():
     standings = tournament([one, other, "counter"], deals=10, workers=1)
     margins = [result.margin for (_, against), result in standings.results.items() if against == "counter"]
     assert margins == [evaluate(policy, deals=10).margin for policy in (one, other)]
+
+
+WEIGHTED = """
+import os, pathlib, subprocess, threading
+from tests.players import Caller, Idler
+
+class Mine:
+    def __init__(self):
+        self.calls, self.lock = pathlib.Path("weights").read_text() == "call", {lock}
+        with open("built", "a") as file:
+            print(os.getpid(), file=file)
+
+    def act(self, observed):
+        return (Caller() if self.calls else Idler()).act(observed)
+"""
+
+
+@pytest.fixture
+def own_class(monkeypatch):
+    """Writes a module whose class reads its weights from a file, and notes each process that builds it."""
+
+    def write(lock="None"):
+        Path("weighted.py").write_text(WEIGHTED.format(lock=lock))
+        Path("weights").write_text("call")
+        return "weighted:Mine"
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield write
+    sys.modules.pop("weighted", None)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_entrants_play_as_they_were_loaded_whatever_becomes_of_their_files(own_class, workers):
+    def train_on(done, total):
+        shutil.copy(shipped("policies") / "champion-v1/standard-2.onnx", "mine.onnx")
+        Path("weights").write_text("idle")
+
+    shutil.copy(DATA / "policy_v1.onnx", "mine.onnx")
+    standings = tournament(["greedy", "counter", "mine.onnx", own_class()], deals=4, workers=workers, progress=train_on)
+    expected = tournament(["greedy", "counter", DATA / "policy_v1.onnx", Caller()], deals=4, workers=1)
+    assert [result.score for result in standings.played] == [result.score for result in expected.played]
+    assert Path("built").read_text().split() == [str(os.getpid())]
+
+
+@pytest.mark.parametrize("lock", ["threading.Lock()", "subprocess.CalledProcessError(returncode=1, cmd='')"])
+def test_a_class_that_cannot_be_pickled_or_unpickled_is_built_once_in_each_process(own_class, lock):
+    standings = tournament([*HEURISTICS, own_class(lock), Idler()], deals=2, workers=2)
+    builders = Path("built").read_text().split()
+    assert len(builders) == len(set(builders)) > 1
+    assert standings.results["weighted:Mine", "greedy"].margin == evaluate(Caller(), "greedy", deals=2).margin
+
+
+def test_a_journal_is_not_used_for_a_class_whose_weights_have_changed(own_class, blocks_played):
+    name, margins = own_class(), []
+    for weights in ("call", "call", "idle", "call"):
+        Path("weights").write_text(weights)
+        margins.append(tournament([name, "counter"], deals=4, workers=1, journal="kept.json").played[0].margin)
+    calling, idling = (evaluate(policy, deals=4).margin for policy in (Caller(), Idler()))
+    assert (margins, len(blocks_played)) == ([calling, calling, idling, calling], 2)
+
+
+class Shifty:
+    """Its weights are not among its attributes."""
+
+    plays_as = Caller()
+
+    def act(self, observed):
+        return self.plays_as.act(observed)
+
+
+def test_a_journal_is_not_used_for_an_object_whose_weights_have_changed(monkeypatch):
+    for policy in (Caller(), Idler()):
+        monkeypatch.setattr(Shifty, "plays_as", policy)
+        standings = tournament([Shifty(), "counter"], deals=4, workers=1, journal="kept.json")
+        assert standings.played[0].margin == evaluate(policy, deals=4).margin
+
+
+def test_a_journal_costs_a_language_model_no_call(monkeypatch):
+    prompts = []
+    model = TextPolicy(lambda prompt: prompts.append(prompt) or "Hm.", fallback="greedy", retries=0)
+    monkeypatch.setattr(own, "model", model, raising=False)
+    for _ in range(2):
+        standings = tournament(["tests.players:model", "counter"], deals=2, journal="kept.json")
+    assert len(prompts) == standings.played[0].text_counts["policy"]["prompts"]
+
+
+class Apart(Idler):
+    """It refuses to play in the process that entered it, where threads would share it."""
+
+    def __init__(self):
+        self.home = os.getpid()
+
+    def act_batch(self, observations, masks):
+        assert os.getpid() != self.home
+        return super().act_batch(observations, masks)
+
+
+def test_inside_a_joblib_job_it_still_plays_in_processes():
+    def margins(policy, workers):
+        return [result.margin for result in tournament(["random", "greedy", policy()], deals=4, workers=workers).played]
+
+    (found,) = joblib.Parallel(2)([joblib.delayed(margins)(Apart, 2)])
+    assert found == margins(Idler, 1)

@@ -32,8 +32,11 @@ def reviewed(client, game, seat=0):
 def test_the_costliest_moves_are_those_of_the_packages_review_and_have_places():
     person = after_blunders("counter")
     review = person.client.get(review_path(person)).json()
-    verdicts = review_game(person.game, 0, reference="counter", worst=0).moves
-    expected = {each.move: round(each.points_lost, 1) for each in verdicts if each.better != each.played}
+    found = review_game(person.game, 0, reference="counter", effort=0.25)
+    expected = {each.move: round(each.points_lost, 1) for each in found.moves if each.better != each.played}
+    fresh = {verdict.move: round(verdict.points_lost, 1) for verdict, *_ in found.worst[:2]}
+    assert not fresh.items() <= expected.items()
+    expected |= fresh  # the marked moves do not show the values that marked them
     assert {move["step"]: move["lost"] for move in review["disputed"]} == expected
     marked = {move["rank"]: (move["played"], move["better"]) for move in review["disputed"] if move["is_clear"]}
     assert {rank: [(move["label"], move["place"]) for move in pair] for rank, pair in marked.items()} == {

@@ -20,7 +20,7 @@ _OF_HOLDERS = ("caller", "cards", "last_thrown", "last_left")
 _RIDGE = 5.0
 
 
-class Hunches:
+class BeliefModel:
     """A linear correction to each hidden card's `estimate`."""
 
     def __init__(self, setup: Setup, policy: Agent, rounds: int, seed: int) -> None:
@@ -32,12 +32,12 @@ class Hunches:
         products = np.sum(self._products, axis=0)
         self._weights = np.linalg.solve(products[:, :-1] + _RIDGE * np.eye(len(products)), products[:, -1])
 
-    def worths(self, observations: Array) -> Array:
+    def values(self, observations: Array) -> Array:
         """In points, by observation and slot. Only those of hidden cards mean anything."""
         hidden, features = self._features(observations)
-        worths = np.zeros(hidden.shape)
-        worths[hidden] = (features[:, 0] + features @ self._weights) * POINTS
-        return worths.reshape(len(observations), -1)
+        values = np.zeros(hidden.shape)
+        values[hidden] = (features[:, 0] + features @ self._weights) * POINTS
+        return values.reshape(len(observations), -1)
 
     def _learn(self, rows: Array, actions: Array) -> None:
         states, (hidden, features) = self._games.states, self._features(self._games.observe(rows)[0])

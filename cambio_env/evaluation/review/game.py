@@ -1,80 +1,25 @@
-"""One round, judged move by move."""
+"""One round, reviewed move by move."""
 
+import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.batch.games import observe_states
-from cambio_env.engine.setup import SUMMARY, Setup, check_seed
+from cambio_env.engine.setup import SUMMARY, check_seed
 from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import Progress
-from cambio_env.evaluation.result import RESULT_VERSION, describe_conditions, notes_in_words
-from cambio_env.evaluation.review.findings import (
-    MAX_WORST,
-    Cost,
-    Ledger,
-    Mistake,
-    Verdict,
-    costs_in_words,
-    costs_to_dict,
-    mistake,
-    save_worst,
-    worst_in_words,
-    worst_of,
-)
-from cambio_env.evaluation.review.regret import KINDS, Judge
-from cambio_env.files import PathLike, check_empty_folder, printable
+from cambio_env.evaluation.review.findings import KINDS, Cost, GameReview, Verdict
+from cambio_env.evaluation.review.reviewer import Ledger, Reviewer
+from cambio_env.files import PathLike
 from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.record import parse_record
 
-_WORK_PER_GAME, _PRACTICE = 40_000, 400  # for a quick look
-_CLOSER = 10
-
-
-@dataclass(frozen=True)
-class GameReview:
-    """`moves` has a verdict on each decision of the seats reviewed, in order. `costs` is by seat, and then by kind."""
-
-    reference: str
-    players: list[str] | None
-    moves: list[Verdict] = field(repr=False)
-    costs: dict[int, dict[str, Cost]]
-    worst: list[Mistake] = field(repr=False)
-    setup: Setup = field(repr=False)
-    notes: list[str] = field(repr=False, compare=False)
-    saved: list[Path] = field(repr=False, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """As `cambio review RECORD --json` prints it."""
-        return {
-            "version": RESULT_VERSION,
-            "reference": printable(self.reference),
-            "players": self.players,
-            "seats": [{"seat": seat, "costs": costs_to_dict(costs)} for seat, costs in self.costs.items()],
-            "rules": self.setup.rules.model_dump(),
-            "num_players": self.setup.num_players,
-            "forget": list(self.setup.forget),
-            "notes": list(map(printable, self.notes)),
-            "moves": [verdict._asdict() for verdict in self.moves],
-            "worst": [each.to_dict() for each in self.worst],
-        }
-
-    def table(self) -> str:
-        return f"One round, {self.setup.num_players} players, {describe_conditions(self.setup)}."
-
-    def heading(self, seat: int) -> str:
-        name = f" ({self.players[seat]})" if self.players else ""
-        return printable(f"Seat {seat}{name}, compared with the moves of {self.reference} (± is a 95% interval)")
-
-    def __str__(self) -> str:
-        tables = [f"{self.heading(seat)}:\n{costs_in_words(costs)}" for seat, costs in self.costs.items()]
-        return "\n\n".join([self.table() + notes_in_words(self.notes), *tables, *worst_in_words(self.worst)])
+_WORK_PER_GAME = 200_000
 
 
 def review_game(
@@ -88,54 +33,36 @@ def review_game(
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> GameReview:
-    """Judge the moves of one seat, or of all, in a game or a record. Each is judged on what its mover knew then.
+    """Review the moves of one seat, or of all, in a game or a record. Each is valued on what its mover knew then.
 
-    The other arguments are those of `review`. With `worst=0` it takes only a quick look. `progress` counts seats.
+    The other arguments are those of `review`. `progress` counts seats.
     """
     record = game.record() if isinstance(game, Game) else game
-    game, players = Game.replay(record), parse_record(record).players
-    seats = range(game.num_players) if seat is None else [check_int("seat", seat, 0, game.num_players - 1)]
-    seed, worst, setup = check_seed(seed), check_int("worst", worst, 0, MAX_WORST), trajectory_of(game).setup
-    care = _CLOSER if worst else 1
-    judge = Judge(load(reference), setup, seed, effort, care * _PRACTICE)
-    if save_games is not None:
-        check_empty_folder(save_games)
-    moves, costs, costliest = [], {}, []
+    played, players = Game.replay(record), parse_record(record).players
+    seats = range(played.num_players) if seat is None else [check_int("seat", seat, 0, played.num_players - 1)]
+    seed, setup = check_seed(seed), trajectory_of(played).setup
+    reviewer, moves, costs = Reviewer(load(reference), setup, seed, worst, effort, save_games), [], {}
     for done, seat in enumerate(seats, 1):
-        judge.turn_to(seat)
-        verdicts, costs[seat], own_worst = _review_seat(game, seat, judge, care * _WORK_PER_GAME // len(seats), worst)
+        verdicts, costs[seat] = _review_seat(played, players, seat, reviewer, _WORK_PER_GAME // len(seats))
         moves += verdicts
-        costliest += own_worst
         if progress is not None:
             progress(done, len(seats))
-    mistakes = [
-        mistake(verdict, game.record(players=players, focus_seat=verdict.seat, focus_move=verdict.move))
-        for verdict in sorted(costliest, key=lambda verdict: -verdict.points_lost)[:worst]
-    ]
-    saved = save_worst(mistakes, save_games)
-    return GameReview(
-        judge.reference.name, players, sorted(moves), costs, mistakes, setup, judge.reference.notes, saved
-    )
+    measure = reviewer.regret.reference
+    return GameReview(measure.name, measure.notes, *reviewer.mistakes(), players, sorted(moves), costs, setup, seed)
 
 
 def _review_seat(
-    game: Game, seat: int, judge: Judge, work: int, worst: int
-) -> tuple[list[Verdict], dict[str, Cost], list[Verdict]]:
-    """Its verdicts, their costs by kind, and the worst of them valued afresh."""
-    names, ledger = judge.setup.moves.names, Ledger()
+    game: Game, players: list[str] | None, seat: int, reviewer: Reviewer, work: int
+) -> tuple[list[Verdict], dict[str, Cost]]:
     actions, observations, masks = decisions(game, seat, SUMMARY)
-    played = np.array([*actions.values()], np.int64)
-    kinds, (disputed, disputes) = judge.kinds(observations), judge.disputes(observations, masks, played)
-    verdicts = [
-        Verdict(move, seat, [*KINDS][kind], names[action], names[action])
-        for move, kind, action in zip(actions, kinds, played, strict=True)
-    ]
-    lost = judge.points_lost(disputes, work)
-    for row, better, samples in zip(disputed, disputes.better, lost, strict=True):
-        verdicts[row] = verdicts[row]._replace(better=names[better]).valued(samples)
-    ledger.add(kinds, kinds[disputed], np.eye(len(KINDS))[:, kinds[disputed]] @ lost)
-    chosen = worst_of(judge, disputes, lost.mean(axis=1), worst)
-    return verdicts, ledger.costs(1), [verdicts[disputed[row]].valued(samples) for row, samples in chosen]
+    places, played = [[0, seat, move, seat] for move in actions], np.array([*actions.values()])
+    verdicts, disputed = reviewer.note(places, observations, masks, played) if actions else ([], [])
+    lost, ledger = reviewer.regret.sample(disputed, work), Ledger()
+    record = functools.partial(game.record, players=players, focus_seat=seat)
+    reviewer.consider(disputed, lost, lambda each: record(focus_move=each.verdict.move))
+    ledger.add(verdicts, {kind: np.array([each.verdict.kind == kind for each in disputed]) @ lost for kind in KINDS})
+    valued = {each.verdict: each.verdict.valued(samples) for each, samples in zip(disputed, lost, strict=True)}
+    return [valued.get(verdict, verdict) for verdict in verdicts], ledger.costs(1)
 
 
 def decisions(game: Game, seat: int, obs_type: str) -> tuple[dict[int, int], Array, Array]:

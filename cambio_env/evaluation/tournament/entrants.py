@@ -1,25 +1,44 @@
 """Who plays in a tournament."""
 
+import functools
 import os
-import re
+import pickle
+import sys
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from joblib.externals.loky.backend.reduction import dumps
+
+from cambio_env.agents.adapters import Adapter
 from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
 from cambio_env.agents.policy import Agent
 from cambio_env.errors import CambioError, check_int
 from cambio_env.files import PathLike, as_path
 
 MAX_ENTRANTS = 100
-_SNAPSHOT = re.compile(rf"(?P<run>.*?)[/\\]?({RUN_SNAPSHOTS}[/\\])?step-(?P<steps>\d+)\.onnx")
 
 
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(NamedTuple):
     name: str  # unique in its tournament
     policy: Agent
-    source: PolicyLike | None  # its name or path, which a worker is sent in place of the policy
+    source: PolicyLike | None  # its name or path
+
+    @property
+    def is_own_code(self) -> bool:
+        """Whether it is a user's object or `module:attribute`, which may read weights from anywhere."""
+        module = str(self.source).rpartition(":")[0].rpartition(":")[2]
+        return isinstance(self.policy, Adapter) or module in sys.modules
+
+    def loader(self) -> Callable[[], Agent]:
+        """For another process. It gives the policy as it was loaded here, unless that cannot be pickled."""
+        try:
+            pickle.loads(pickled := bytes(dumps(self.policy)))  # some objects fail only on the way back
+            return functools.partial(pickle.loads, pickled)
+        except Exception as error:
+            if self.source is None:
+                raise CambioError(f"{self.name} cannot be pickled for the worker processes: use one worker") from error
+            return functools.partial(load, self.source)
 
 
 def enter(sources: Iterable[PolicyLike]) -> list[Entrant]:
@@ -58,15 +77,3 @@ def policies_in(source: PolicyLike) -> list[PolicyLike]:
 
 def is_folder(source: PathLike) -> bool:
     return source != "" and os.path.isdir(as_path(source))  # an empty Path is the working folder
-
-
-def snapshot_of(name: str) -> tuple[str, int] | None:
-    """The run that a checkpoint's file belongs to, and the decisions that it had been trained for."""
-    found = _SNAPSHOT.fullmatch(name)
-    return (found["run"], int(found["steps"])) if found else None
-
-
-def short_name(name: str) -> str:
-    """For display: a checkpoint as its run and its training, any other policy as it is."""
-    snapshot = snapshot_of(name)
-    return f"{snapshot[0]} at {snapshot[1] / 1e6:.3g}M" if snapshot else name

@@ -7,19 +7,20 @@ import dataclasses
 import hashlib
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 from cambio_env.engine.rules import LATER_DEFAULTS
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.behaviour import Style
-from cambio_env.evaluation.result import Score, conditions
+from cambio_env.evaluation.conditions import conditions
+from cambio_env.evaluation.result import Score
 from cambio_env.evaluation.stats import Sums
-from cambio_env.files import PathLike, append_text, as_path, check_new_file, decode, read_bytes, write_atomic
+from cambio_env.files import PathLike, append_text, as_path, check_new_file, read_lines, write_atomic
 from cambio_env.settings import check_version
 
 JOURNAL_VERSION = 2
-MAX_JOURNAL_BYTES = 256 * 2**20
 
 
 def pairing_key(setup: Setup, seed: int, deals: int, *fingerprints: str) -> str:
@@ -59,16 +60,17 @@ def _line(key: str, score: Score) -> str:
     return json.dumps({key: dataclasses.asdict(score)}) + "\n"
 
 
-def _read(path: PathLike) -> dict[str, Score]:
+def _read(path: Path) -> dict[str, Score]:
     try:
-        text = decode(read_bytes(path, MAX_JOURNAL_BYTES)).lstrip()
-        head, end = json.JSONDecoder().raw_decode(text)
+        lines = read_lines(path)
+        head = json.loads(next(lines, b""))
         check_version("journal", head["version"], JOURNAL_VERSION)
-        lines = text[end:].split("\n")[:-1]  # a last line with no ending was cut short, and is played again
-        if head["version"] > 1 and (len(head) > 1 or not any(lines)):  # it is rewritten, so make sure that it is ours
+        whole = (line for line in lines if line.strip() and line.endswith(b"\n"))  # one cut short is played again
+        parts = [head["pairings"]] if head["version"] == 1 else map(json.loads, whole)
+        scores = {key: _score(**fields) for part in parts for key, fields in part.items()}
+        if head["version"] > 1 and (len(head) > 1 or not scores):  # it is rewritten, so make sure that it is ours
             raise CambioError("it has no line for a pairing")
-        parts = [head["pairings"]] if head["version"] == 1 else map(json.loads, filter(None, lines))
-        return {key: _score(**fields) for part in parts for key, fields in part.items()}
+        return scores
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
         raise CambioError(f"{path} is not a tournament's journal, so it was left alone: {error}") from None
 

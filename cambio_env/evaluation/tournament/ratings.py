@@ -23,15 +23,6 @@ class Rating(NamedTuple):
     rating_ci: Interval  # an end is infinite where the games set no limit
 
 
-def in_words(rating: Rating, plus_minus: str = "±") -> str:
-    _, value, (low, high) = rating
-    if math.isinf(low) or math.isinf(high):
-        return f"{value:+.0f} ({low:+.0f} or more)" if math.isinf(high) else f"{value:+.0f} ({high:+.0f} or less)"
-    if round(high - value) != round(value - low):
-        return f"{value:+.0f} ({low:+.0f} to {high:+.0f})"
-    return f"{value:+.0f} {plus_minus}{high - value:.0f}"
-
-
 def rate(names: Sequence[str], results: Sequence[Result]) -> list[Rating]:
     """Best first, with a mean of zero.
 

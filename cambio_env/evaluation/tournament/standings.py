@@ -10,15 +10,17 @@ from functools import cached_property
 from typing import Any
 
 from cambio_env.engine.rules import rules_name
-from cambio_env.evaluation.behaviour import Style, symptoms, text_notes
-from cambio_env.evaluation.result import RESULT_VERSION, Result, conditions
-from cambio_env.evaluation.tournament.entrants import short_name
+from cambio_env.evaluation.behaviour import Style, behaviour_tables, symptoms, text_notes
+from cambio_env.evaluation.conditions import conditions
+from cambio_env.evaluation.report.rows import Shown, Tables
+from cambio_env.evaluation.result import RESULT_VERSION, Result
+from cambio_env.evaluation.runs import short_name, snapshot_of
 from cambio_env.evaluation.tournament.ratings import Rating, rate
 from cambio_env.files import printable
 
 
-@dataclass(frozen=True)
-class Standings:
+@dataclass(frozen=True, repr=False)
+class Standings(Shown):
     """`played` holds the results as they were played. With two players, each serves for its reverse too."""
 
     played: list[Result]
@@ -44,7 +46,7 @@ class Standings:
         styles = {name: Style() for name in self.names}
         for result in self.played:
             for name, style in zip((result.policy, result.against), result.score.styles, strict=True):
-                styles[name].add(style)
+                styles[name] = styles[name].plus(style)
         return styles
 
     @cached_property
@@ -57,51 +59,51 @@ class Standings:
         fits = dict.fromkeys(note for result in self.played for note in result.fit_notes)
         return list(map(printable, [*fits, *(f"about {', '.join(whom)}: {note}" for note, whom in names.items())]))
 
-    def table(self) -> str:
-        """In words."""
-        first, setup = self.played[0], self.played[0].setup
-        text = f"{setup.num_players} players, {rules_name(setup.rules)}, {first.deals:,} deals of one {setup.episode}."
-        if not any(rate for result in self.played for rate in result.setup.forget):
-            return text
-        rates = {
-            name: rate for r in self.played for name, rate in zip((r.policy, r.against), r.setup.forget, strict=False)
-        }
-        if all(r.setup.forget == (rates[r.policy], *[rates[r.against]] * (setup.num_players - 1)) for r in self.played):
-            each = ", ".join(f"{rate} for {short_name(name)}" for name, rate in rates.items())
-        else:
-            each = (
-                f"{setup.forget[0]} for the row's policy, and {', '.join(map(str, setup.forget[1:]))} for the column's"
-            )
-        return printable(f"{text} Rates of forgetting: {each}.")
+    @cached_property
+    def forgetting(self) -> dict[str, set[float]]:
+        """The rates that each policy played with."""
+        rates = defaultdict(set)
+        for result in self.played:
+            rates[result.policy].add(result.setup.forget[0])
+            rates[result.against].update(result.setup.forget[1:])
+        return dict(rates)
 
     def to_dict(self) -> dict[str, Any]:
         first = self.played[0]
         return {
             "version": RESULT_VERSION,
             "ratings": [_rating_for_json(rating) for rating in self.ratings],
-            "pairings": [
-                result.figures() | {"policy": printable(policy), "against": printable(against)}
-                for (policy, against), result in self.results.items()
-            ],
+            "pairings": [result.figures() for result in self.results.values()],
             **conditions(first.setup, first.seed),
             "forget": list(first.setup.forget) if len({result.setup.forget for result in self.played}) == 1 else None,
             "notes": self.notes,
         }
 
     def to_csv(self) -> str:
-        """A row per pairing, with the rating of its `policy`."""
-        table, ratings = io.StringIO(), {rating.policy: rating for rating in self.ratings}
-        writer = csv.writer(table, lineterminator="\n")
-        measures = [name + end for name in ("margin", "win_rate", "rating") for end in ("", "_low", "_high")]
-        setting = ["rules", "num_players", "episode", "forget", "notes"]
-        writer.writerow(["policy", "against", "deals", *measures, "version", *setting])
-        rules = rules_name(self.played[0].setup.rules)
-        for (policy, against), result in self.results.items():
-            figures, setup = [result.margin, *result.margin_ci, result.win_rate, *result.win_rate_ci], result.setup
-            figures += [ratings[policy].rating, *ratings[policy].rating_ci, RESULT_VERSION]
-            more = [rules, setup.num_players, setup.episode, " ".join(map(str, setup.forget)), ". ".join(result.notes)]
-            writer.writerow([_as_text(policy), _as_text(against), result.deals, *figures, *more])
-        return printable(table.getvalue())
+        """The pairings' rows."""
+        text, rows = io.StringIO(), self.rows()
+        csv.writer(text, lineterminator="\n").writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
+        return text.getvalue()
+
+    def tables(self) -> Tables:
+        """A pairing has the rating of its `policy`."""
+        ratings, rules = {each.policy: each._asdict() for each in self.ratings}, rules_name(self.played[0].setup.rules)
+        pairings = (
+            result.measures() | ratings[result.policy] | {"version": RESULT_VERSION} | result.circumstances(rules)
+            for result in self.results.values()
+        )
+        checkpoints = [
+            row | {"run": found[0], "decisions": found[1]}
+            for name, row in ratings.items()
+            if (found := snapshot_of(name))
+        ]
+        styles = {name: self.styles[name] for name in ratings}
+        return {
+            "pairings": pairings,
+            "ratings": ratings.values(),
+            "checkpoints": checkpoints,
+            **behaviour_tables(styles, self.played[0].setup.num_players),
+        }
 
 
 def _rating_for_json(rating: Rating) -> dict[str, Any]:
@@ -110,6 +112,6 @@ def _rating_for_json(rating: Rating) -> dict[str, Any]:
     return rating._asdict() | {"policy": printable(rating.policy), "rating_ci": ends}
 
 
-def _as_text(name: str) -> str:
+def _as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula."""
-    return "'" + name if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

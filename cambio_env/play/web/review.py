@@ -19,24 +19,22 @@ from cambio_env.play.web.odds import offer
 from cambio_env.play.web.scene import Message
 
 MARKED = 5
+_QUICK = 0.25  # of the usual effort, since a person is waiting
 
 
 def review(record: str, seat: int, adviser: Agent, names: Sequence[str], effort: float) -> Message:
-    """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`."""
+    """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`.
+
+    The samples that mark a move are not those that value it, since the marked ones would be those with bad luck.
+    """
     game = Game.replay(record)
-    verdicts = review_game(game, seat, reference=adviser, worst=0, effort=effort).moves
-    disputed = [verdict for verdict in verdicts if verdict.better != verdict.played]
-    costly = sorted(filter(_is_clear, disputed), key=lambda verdict: -verdict.points_lost)
-    ranks = {verdict.move: rank for rank, verdict in enumerate(costly[:MARKED], 1)}
+    found = review_game(game, seat, reference=adviser, worst=MARKED, effort=_QUICK * effort)
+    disputed = {verdict.move: verdict for verdict in found.moves if verdict.better != verdict.played}
+    marked = {move.move: move for move, *_ in found.worst if disputed[move.move].points_lost_ci[0] > 0}
+    ranks = {move: rank for rank, move in enumerate(marked, 1)}
     phases = [PHASES[step.before["phase"]] for step in trajectory_of(game).transitions()]
-    return {
-        "curve": curve(game, seat, adviser),
-        "disputed": [_told(each, phases[each.move], names) | {"rank": ranks.get(each.move)} for each in disputed],
-    }
-
-
-def _is_clear(verdict: Verdict) -> bool:
-    return verdict.points_lost_ci[0] > 0
+    told = [_told(each, phases[move], names) | {"rank": ranks.get(move)} for move, each in (disputed | marked).items()]
+    return {"curve": curve(game, seat, adviser), "disputed": told}
 
 
 def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
@@ -47,7 +45,7 @@ def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
         "better": offer(verdict.better, phase, 0, names),
         "lost": round(verdict.points_lost, 1),
         "give_or_take": round((high - low) / 2, 1),
-        "is_clear": _is_clear(verdict),
+        "is_clear": low > 0,
     }
 
 

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
@@ -68,6 +69,7 @@ def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     assert run.policy.samefile(tmp_path / "run/policy.onnx")
     rows = list(csv.DictReader((run.folder / "metrics.csv").read_text().splitlines()))
     assert [int(row["steps"]) for row in rows] == [256, 512, 768]
+    pandas.testing.assert_frame_equal(pandas.DataFrame(run.rows()), pandas.read_csv(run.folder / "metrics.csv"))
     # A run that began again would differ in its times.
     assert [float(row["seconds"]) for row in rows[:2]] == pytest.approx(RESULTS["run"]["seconds"], abs=1e-5)
 

@@ -15,6 +15,7 @@ from cambio_env.agents.policy import Policy
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.duel import MONITOR_SEED, evaluate
+from cambio_env.evaluation.metrics import read_metrics
 from cambio_env.files import PathLike, write_atomic
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TORCH_LOCK
@@ -42,6 +43,10 @@ class Run:
     steps: int
     finished: bool  # False if the callback stopped it
     leader: bool  # under torchrun, True in the one process that wrote the files
+
+    def rows(self) -> list[Metrics]:
+        """Its metrics at each checkpoint, as `pandas.DataFrame` takes them."""
+        return read_metrics(RunFolder(self.folder).metrics)
 
 
 def train(

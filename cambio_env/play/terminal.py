@@ -11,6 +11,7 @@ from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
 from cambio_env.engine.setup import check_seed
 from cambio_env.envs.opponents import LEARNER, Opponents
 from cambio_env.errors import CambioError, IllegalMove
+from cambio_env.files import printable
 from cambio_env.game import Event, Game, Phase
 from cambio_env.game.describe import NOTATION, by_seat, exchange_help, question, result, stakes, who_won
 from cambio_env.game.game import outcome, trajectory_of
@@ -72,7 +73,7 @@ class Terminal:
 
     def welcome(self, seed: int) -> None:
         occupants = self._seating.occupants(0)
-        players = ", ".join(f"{self._names[seat]} is {policy.name}" for seat, policy in occupants.items())
+        players = ", ".join(f"{self._names[seat]} is {printable(policy.name)}" for seat, policy in occupants.items())
         print(f"Cambio, seed {seed}. {players}. The lowest score wins.\nType `help` for how to move.\n")
 
     def play_match(self, game: Game) -> None:

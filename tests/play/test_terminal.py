@@ -192,3 +192,11 @@ def test_bad_arguments_give_one_line(cambio, args, message):
     code, output = cambio(*args.split())
     assert (code, output.count("\n")) == (2, 1)
     assert message in output
+
+
+def test_an_opponents_name_cannot_steer_the_terminal(typing, capsys):
+    opponent = Idle()
+    opponent.name = "\x1b[2J"
+    typing()
+    play([opponent], None, None, seed=SEED)
+    assert "is \\x1b[2J" in capsys.readouterr().out

@@ -104,7 +104,7 @@ def test_a_run_keeps_the_rules_of_its_house_files(tmp_path):
     house.unlink()
     assert train(out="parts", resume=True, quiet=True).policy.read_bytes() == whole.policy.read_bytes()
     assert Recipe.from_file("parts/recipe.toml").house_rules == {"house.toml": Rules.preset("stick", hand_size=3)}
-    assert [len(group.runs) for group in compare([whole.folder, "parts", other.folder]).groups] == [2, 1]
+    assert [len(group.runs) for group in compare([whole.folder, "parts", other.folder], 2).groups] == [2, 1]
 
 
 def test_the_range_names_each_field_that_is_outside_it():

@@ -101,6 +101,7 @@ _ENTRY_POINTS: dict[str, Any] = {
     "vector_entry_point": "cambio_env.envs.vector:CambioVectorEnv",
 }
 gymnasium.register("Cambio-v0", **_ENTRY_POINTS)
+gymnasium.register("CambioCompact-v0", kwargs={"obs_type": "compact"}, **_ENTRY_POINTS)
 for _level in ("Easy", "Medium", "Hard"):
     _options = {"rules": f"memory-{_level.lower()}", "obs_type": "glimpse"}
     gymnasium.register(f"CambioMemory{_level}-v0", kwargs=_options, **_ENTRY_POINTS)

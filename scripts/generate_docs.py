@@ -26,9 +26,9 @@ def features(row: layout.Row) -> str:
     return table(["Columns", "Name", "Meaning"], rows)
 
 
-def sizes() -> str:
-    setups = [Setup.of("standard", players) for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)]
-    rows = [["Observation", *map(layout.observation_size, setups)], ["Actions", *(len(s.moves) for s in setups)]]
+def sizes(obs_type: str) -> str:
+    setups = [Setup.of("standard", players, obs_type=obs_type) for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)]
+    rows = [["Observation", *map(layout.observation_size, setups)], ["Actions", *(s.num_actions for s in setups)]]
     return table(["Players", *(str(setup.num_players) for setup in setups)], rows)
 
 
@@ -47,7 +47,7 @@ def dependent_fields() -> str:
         "`opponents`, `league_size` or `league_every`": {"opponents": ["counter"]},
         "The `win` reward": {"reward": "win"},
         "A memory, or your own network": {"memory": "gru"},
-        "An observation other than the summary": {"obs_type": "glimpse"},
+        "Glimpses, or `recall`": {"obs_type": "glimpse"},
         "`start_from`": {"start_from": "champion"},
     }
     defaults = {case: dependent_defaults(Recipe(**fields)).items() for case, fields in cases.items()}
@@ -76,7 +76,10 @@ def strength() -> str:
     named = {f"`champion`, {players} players": champions[players] for players in ("2", "4")}
     named |= {f"Self-play, {row['Training'].lower()}": row for row in read_rows(RESULTS, "quickstart")}
     lowest = min((row for row in read_rows(RESULTS, "sb3") if "counter" in row["Trained against"]), key=_margin)
-    named["The SB3 lines above, worst of three seeds"] = lowest
+    named["SB3 with the per-card network, worst of three seeds"] = lowest
+    for row in read_rows("docs/compact.md", "learners"):
+        name = f"Stock {row['Learner']} on the compact game, mean of three seeds"
+        named[name] = {"Margin": row["Mean margin"], "Deals": "10,000 each"}
     return table(["Policy", "Lead", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
 
 
@@ -101,9 +104,11 @@ def startup() -> str:
 
 def blocks() -> dict[tuple[str, str], str]:
     """By page and name."""
-    summary, glimpse = layout.LAYOUTS["summary"], layout.LAYOUTS["glimpse"]
+    summary, glimpse, compact = (layout.LAYOUTS[name] for name in ("summary", "glimpse", "compact"))
     return {
-        ("docs/observation.md", "sizes"): sizes(),
+        ("docs/compact.md", "sizes"): sizes("compact"),
+        **{("docs/compact.md", part): features(getattr(compact, part)) for part in ("table", "seat", "slot", "action")},
+        ("docs/observation.md", "sizes"): sizes("summary"),
         ("docs/observation.md", "table"): features(summary.table),
         ("docs/observation.md", "seat"): features(summary.seat),
         ("docs/observation.md", "slot"): features(summary.slot),

@@ -25,8 +25,8 @@ use_venv() {
 
 make_venv() {
     local python=${PYTHON:-python3}
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-        echo "error: cambio-env needs Python 3.11 or later: set PYTHON to one" >&2
+    "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || {
+        echo "error: cambio-env needs Python 3.11 to 3.14: set PYTHON to one" >&2
         exit 2
     }
     # The other environments are for measuring, and stay isolated. One venv cannot see another's packages.

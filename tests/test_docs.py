@@ -1,5 +1,6 @@
 """The docs' examples run, their links lead somewhere, and their generated tables are current."""
 
+import functools
 import re
 import shlex
 import shutil
@@ -7,6 +8,7 @@ import shutil
 import pytest
 import typer.main
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 
 from cambio_env import __version__
 from cambio_env.cli.commands import app
@@ -30,11 +32,15 @@ def pages_with(language):
     return pytest.mark.parametrize("page", [page for page in PAGES if code(page, language)], ids=lambda page: page.name)
 
 
+def one_update(model, learn, steps, **options):
+    return learn(model, 1, **options)
+
+
 @pages_with("python")
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    learn = MaskablePPO.learn  # one update shows that an example works: docs/results.md has what the whole run gives
-    monkeypatch.setattr(MaskablePPO, "learn", lambda model, steps, **options: learn(model, 1, **options))
+    for learner in (MaskablePPO, PPO):  # one update shows that an example works: the docs have what whole runs give
+        monkeypatch.setattr(learner, "learn", functools.partialmethod(one_update, learner.learn))
     names = {"__name__": "example"}
     for block in code(page, "python"):
         exec(compile(block, page.name, "exec"), names)

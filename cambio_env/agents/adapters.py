@@ -3,14 +3,14 @@
 import inspect
 import os
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from cambio_env.agents.masks import folded
 from cambio_env.agents.policy import Agent, Step, act_on_each, defines
 from cambio_env.agents.spec import MAX_STATE_SIZE, Spec
-from cambio_env.engine.setup import OBS_TYPES, SUMMARY
+from cambio_env.engine.setup import COMPACT, OBS_TYPES, SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, check_int, unknown
 
@@ -46,6 +46,8 @@ class Adapter(Agent):
 
     def _probabilities(self, observations: Array, masks: Array, *states: Array) -> Array:
         found = np.asarray(self.player.probabilities(*map(np.copy, (observations, masks, *states))), float)
+        if self.obs_type == COMPACT and found.shape == masks.shape:
+            found = folded(found, masks)
         if found.shape != masks.shape or (found < 0).any() or not np.allclose((found * masks).sum(axis=1), 1, 1e-3):
             raise CambioError(f"probabilities must have shape {masks.shape}, and add up to 1 over the legal moves")
         return found * masks
@@ -56,7 +58,7 @@ class Adapter(Agent):
             raise CambioError(f"act_with_state must return the actions, and new states of shape {states.shape}")
         return answer[0], answer[1]
 
-    def act(self, observed: Mapping[str, Array]) -> int:
+    def act(self, observed: Any) -> int:
         if self.needs_copies:
             seat = getattr(observed, "seat", None)
             if self._seat_states.keys() - {seat}:
@@ -104,4 +106,5 @@ def _spec_of(player: object, name: str) -> Spec:
     if not (state_size or defines(player, "act") or defines(player, "act_batch")):
         raise CambioError(f"policy {name} has act_with_state, so it needs a state_size")
     state_size = check_int(f"the state_size of policy {name}", state_size, 0, MAX_STATE_SIZE)
-    return Spec(obs_type=obs_type, state_size=state_size, notes=notes)
+    snap_mask: Any = "remembered" if obs_type == COMPACT else "all"
+    return Spec(obs_type=obs_type, snap_mask=snap_mask, state_size=state_size, notes=notes)

@@ -32,6 +32,19 @@ def first_illegal(actions: Array, masks: Array) -> int:
     return ALL_LEGAL
 
 
+def counted_round(actions: Array, masks: Array) -> Array:
+    """In the compact game, the distinct action that each stands for. One that is out of range stays so."""
+    return np.where((actions >= 0) & (actions < masks.shape[1]), actions % np.count_nonzero(masks, axis=1), actions)
+
+
+def folded(probabilities: Array, masks: Array) -> Array:
+    """In the compact game, with the chance of each larger number added to the distinct action that it stands for."""
+    sums, every_action = np.zeros_like(probabilities), np.arange(masks.shape[1])
+    places = np.arange(len(masks))[:, None], every_action % np.count_nonzero(masks, axis=1, keepdims=True)
+    np.add.at(sums, places, probabilities)
+    return sums
+
+
 def remembered_only(setup: Setup, observations: Array, masks: Array) -> Array:
     """The masks as `snap_mask="remembered"` would give them. Snaps are the last actions, one per slot."""
     allowed, matches = masks != 0, _matches_pile(setup, observations)

@@ -8,8 +8,9 @@ import numpy as np
 from cambio_env.agents.masks import all_can_move
 from cambio_env.agents.spec import Spec, check_fit
 from cambio_env.batch import Games
-from cambio_env.encoding.layout import LAYOUTS, observation_size
-from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup, check_seed
+from cambio_env.batch.one_game import OneGame
+from cambio_env.encoding.layout import LAYOUTS, mask_within, observation_size
+from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType
 
@@ -39,9 +40,12 @@ class Policy:
     def name(self, name: str) -> None:
         self._name = name
 
-    def act(self, observed: Mapping[str, Array]) -> int:
-        """The action for one `{"observation": ..., "action_mask": ...}`. A memory has a state for each seat."""
-        observations, masks = as_batch(observed)
+    def act(self, observed: Any) -> int:
+        """The action for one `{"observation": ..., "action_mask": ...}`, or for a compact observation alone.
+
+        A memory has a state for each seat.
+        """
+        observations, masks = as_batch(observed, self.obs_type)
         if not (self.state_size and defines(self, "act_with_state")):
             return int(self.act_batch(observations, masks)[0])
         states, seat = vars(self).setdefault("_seat_states", {}), getattr(observed, "seat", None)
@@ -112,8 +116,8 @@ class Agent(Policy):
         """One decision for each row. The input is not checked."""
         raise NotImplementedError
 
-    def play_on(self, games: Games, rows: Array, is_its_seat: Array) -> bool:
-        """A short cut for a policy that sits alone: make all its due moves at once. False if it has none."""
+    def play_on(self, games: Games | OneGame, rows: Array, lineups: Array, passes_for_others: bool) -> bool:
+        """A short cut for a policy that sits alone: all of `Seating.advance` at once. False if it has none."""
         return False
 
     def reseed(self, seed: int) -> None:
@@ -175,7 +179,7 @@ class Agent(Policy):
         return observations, masks, np.asarray(states, np.float32) if self.state_size else np.zeros(shape, np.float32)
 
     def _check_shapes(self, observations: Array, masks: Array) -> None:
-        widths = observation_size(self.setup), len(self.setup.moves)
+        widths = observation_size(self.setup), self.setup.num_actions
         if (observations.shape, masks.shape) != tuple((*masks.shape[:1], width) for width in widths):
             raise CambioError(
                 f"{self.name} was loaded for {self.setup.num_players} players, and takes observations of shape "
@@ -198,7 +202,9 @@ def act_on_each(player: Any, observations: Array, masks: Array) -> Array:
     return np.array([player.act({"observation": observation, "action_mask": mask}) for observation, mask in pairs])
 
 
-def as_batch(observed: Mapping[str, Array]) -> tuple[Array, Array]:
+def as_batch(observed: Any, obs_type: str = SUMMARY) -> tuple[Array, Array]:
+    if obs_type == COMPACT and np.ndim(observed) == 1:
+        return np.asarray(observed)[None], mask_within(np.asarray(observed))[None]
     if not isinstance(observed, Mapping) or not {"observation", "action_mask"} <= observed.keys():
         raise WrongType("act takes a dict with the keys observation and action_mask, as game.observe gives")
     return np.asarray(observed["observation"])[None], np.asarray(observed["action_mask"])[None]

@@ -9,14 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from cambio_env.agents.any_table import AnyTable
-from cambio_env.agents.masks import remembered_only, without_exchanges
+from cambio_env.agents.masks import counted_round, folded, remembered_only, without_exchanges
 from cambio_env.agents.policy import Agent, Step, sample
 from cambio_env.agents.spec import Spec
 from cambio_env.encoding.house import RULES_SIZE
 from cambio_env.encoding.layout import LAYOUTS, OBSERVATION_VERSION, observation_size
-from cambio_env.engine.moves import Verb
-from cambio_env.engine.setup import GLIMPSE, OBS_TYPES, Setup
-from cambio_env.engine.state import Array
+from cambio_env.engine.setup import COMPACT, GLIMPSE, OBS_TYPES, Setup
+from cambio_env.engine.state import Array, Phase
 from cambio_env.errors import CambioError, brief
 from cambio_env.files import parse_json
 from cambio_env.settings import check_version
@@ -64,16 +63,20 @@ class NetworkPolicy(Agent):
 
     def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
         allowed = self._allowed(observations, masks)
-        probabilities, rows = allowed.astype(np.float32), self._shown(allowed)
+        rows, counts_round = self._shown(observations, allowed), not self.spec.reads_mask
+        open_to_it = np.ones_like(allowed) if counts_round else allowed
+        probabilities = allowed.astype(np.float32)
         if len(rows) and self.state_size:
             states = states.copy()
-            inputs = self.inputs(observations[rows], allowed[rows], states[rows])
+            inputs = self.inputs(observations[rows], open_to_it[rows], states[rows])
             logits, states[rows] = self.run(["logits", "next_state"], inputs)
         elif len(rows):
-            (logits,) = self.run(["logits"], self.inputs(observations[rows], allowed[rows], states))
+            (logits,) = self.run(["logits"], self.inputs(observations[rows], open_to_it[rows], states))
         if len(rows):
-            probabilities[rows] = self._softmax(logits, allowed[rows])
+            probabilities[rows] = self._softmax(logits, open_to_it[rows])
         actions = probabilities.argmax(axis=1) if self.deterministic else sample(probabilities, self.rng)
+        if counts_round:  # as the compact env did with its actions
+            actions, probabilities = counted_round(actions, allowed), folded(probabilities, allowed)
         return Step(actions, probabilities, states)
 
     def values(self, observations: Array, masks: Array) -> Array:
@@ -85,17 +88,19 @@ class NetworkPolicy(Agent):
 
     def _allowed(self, observations: Array, masks: Array) -> Array:
         """The legal moves that it would ever play."""
+        if self.obs_type == COMPACT:
+            return masks != 0
         allowed = (
             remembered_only(self.setup, observations, masks) if self.spec.snap_mask == "remembered" else masks != 0
         )
         return without_exchanges(self.setup, allowed) if self.exchanges is False else allowed
 
-    def _shown(self, allowed: Array) -> Array:
+    def _shown(self, observations: Array, allowed: Array) -> Array:
         """The rows that the network is run on. A forced move needs no network, unless that must remember it."""
         has_choice = np.count_nonzero(allowed, axis=1) > 1
         if not self.state_size:
             return np.flatnonzero(has_choice)
-        return np.flatnonzero(has_choice | ~(allowed[:, Verb.PASS] & self.spec.skips_windows))
+        return np.flatnonzero(has_choice | ~((observations[:, Phase.SNAP] > 0) & self.spec.skips_windows))
 
     def _softmax(self, logits: Array, allowed: Array) -> Array:
         logits = np.where(allowed, logits if self._any_table is None else self._any_table.by_action(logits), -np.inf)
@@ -134,7 +139,7 @@ class FilePolicy(NetworkPolicy):
             return
         setup = Setup.of(self.metadata.rules, self.metadata.num_players, obs_type=spec.obs_type)
         found = {port.name: (port.type, port.shape[1:]) for port in [*inputs, *self._session.get_outputs()]}
-        shapes = {"observation": [observation_size(setup)], "logits": [len(setup.moves)]}
+        shapes = {"observation": [observation_size(setup)], "logits": [setup.num_actions]}
         shapes |= {"state": [spec.state_size], "next_state": [spec.state_size]} if spec.state_size else {}
         shapes |= {"value": []} if spec.gives_value else {}
         expected = {name: ("tensor(float)", shape) for name, shape in shapes.items()}

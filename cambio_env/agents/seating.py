@@ -8,13 +8,15 @@ from typing import TypeAlias
 import numpy as np
 
 from cambio_env.agents.llm.logged_games import rounds_of
-from cambio_env.agents.masks import ALL_LEGAL, first_illegal
+from cambio_env.agents.masks import ALL_LEGAL, counted_round, first_illegal
 from cambio_env.agents.policy import Agent, PolicyError, Step
 from cambio_env.agents.spec import TEXT
 from cambio_env.batch import Games
-from cambio_env.batch.games import as_actions
+from cambio_env.batch.games import as_actions, guessers
 from cambio_env.batch.one_game import OneGame
-from cambio_env.engine.state import Array
+from cambio_env.engine.moves import Verb
+from cambio_env.engine.setup import COMPACT
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.game import Game
 
 OUTSIDE = -1  # a seat whose moves come from the caller
@@ -34,6 +36,8 @@ def decide(
         actions = as_actions(actions, len(masks))
     except Exception as error:
         raise failure(policy, "", error) from error
+    if policy.spec.obs_type == COMPACT:
+        actions = counted_round(actions, legal)
     if (row := first_illegal(actions, legal)) != ALL_LEGAL:
         raise PolicyError(f"policy {policy.name} chose an illegal action: {actions[row]}")
     return Step(actions, probabilities, states)
@@ -78,6 +82,7 @@ class Seating:
     def _take_on(self, policies: Sequence[Agent]) -> None:
         self.policies = list(policies)
         self._copied = [index for index, policy in enumerate(policies) if policy.needs_copies]
+        self._compact = [index for index, policy in enumerate(policies) if policy.spec.obs_type == COMPACT]
         if (missing := max((policy.state_size for policy in policies), default=0) - self.states.shape[2]) > 0:
             self.states = np.pad(self.states, [(0, 0), (0, 0), (0, missing)])
 
@@ -122,31 +127,46 @@ class Seating:
         lineup = self._lineups[row].tolist()
         return {seat: self.policies[index] for seat, index in enumerate(lineup) if index != OUTSIDE}
 
-    def advance(self, games: Games | OneGame, rows: Array, watch: Watch | None = None) -> None:
-        """Play these games until each is over or waits for an OUTSIDE seat."""
+    def advance(
+        self, games: Games | OneGame, rows: Array, watch: Watch | None = None, passes_for_outside: bool = False
+    ) -> None:
+        """Play these games until each is over or waits for an OUTSIDE seat.
+
+        With `passes_for_outside`, such a seat is not asked to snap unless it knows of a match.
+        """
         is_alone = len(self.policies) == 1 and watch is None
-        if is_alone and isinstance(games, Games) and self.policies[0].play_on(games, rows, self._lineups == 0):
+        if is_alone and self.policies[0].play_on(games, rows, self._lineups, passes_for_outside):
             return
-        while len((moves := self.choose(games, rows))[0]):
+        while len((moves := self.choose(games, rows, passes_for_outside))[0]):
             rows, actions = moves
             if watch is not None:
                 watch(rows, actions)
             games.step(rows, actions)
 
-    def choose(self, games: Games | OneGame, rows: Array) -> tuple[Array, Array]:
-        """Those of these games that wait for a policy, and its action in each. It remembers having been asked."""
+    def choose(self, games: Games | OneGame, rows: Array, passes_for_outside: bool = False) -> tuple[Array, Array]:
+        """Those of these games that wait for a policy, and its move in each. It remembers having been asked."""
         seats = games.seats[rows]
         movers = self._lineups[rows, seats]
+        if passes_for_outside or self._compact:
+            unasked = (movers[:, None] == self._compact).any(axis=1) | (
+                passes_for_outside & (movers == OUTSIDE) & (seats != NOBODY)
+            )
+            movers[unasked & guessers(games.states, rows)] = len(self.policies)
         waiting = (movers != OUTSIDE).nonzero()[0]
         if len(waiting) < len(rows):
             rows, seats, movers = rows[waiting], seats[waiting], movers[waiting]
-        actions = np.empty(len(rows), np.int64)
-        for index in np.bincount(movers).nonzero()[0].tolist():
+        actions = np.full(len(rows), Verb.PASS.value)
+        for index in np.bincount(movers)[: len(self.policies)].nonzero()[0].tolist():
             policy, due = self.policies[index], (movers == index).nonzero()[0]
             if len(due) == len(rows):
-                return rows, self._decide(policy, games, rows, seats)
-            actions[due] = self._decide(policy, games, rows[due], seats[due])
+                return rows, self._move(policy, games, rows, seats)
+            actions[due] = self._move(policy, games, rows[due], seats[due])
         return rows, actions
+
+    def _move(self, policy: Agent, games: Games | OneGame, rows: Array, seats: Array) -> Array:
+        """Under the game's own action numbers."""
+        actions = self._decide(policy, games, rows, seats)
+        return games.offers(rows)[np.arange(len(rows)), actions] if policy.spec.obs_type == COMPACT else actions
 
     def _decide(self, policy: Agent, games: Games | OneGame, rows: Array, seats: Array) -> Array:
         obs_type, size = policy.spec.obs_type, policy.spec.state_size

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from cambio_env.agents.any_table import TrainingRange
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, RulesLike, differences, resolve_rules, rules_name
-from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
+from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup, reach_field
 from cambio_env.errors import CambioError, check_int, is_list
 from cambio_env.settings import Settings
 
@@ -46,6 +46,7 @@ class Spec(Settings):
     obs_type: str = SUMMARY
     snap_mask: Literal["all", "remembered"] = "all"
     deterministic: bool = False  # it plays its likeliest move, rather than draw one
+    reads_mask: bool = True  # if not, which only the compact game allows, its larger numbers count round
     state_size: int = Field(default=0, ge=0, le=MAX_STATE_SIZE)
     skips_windows: bool = False  # its memory was never shown a snap window in which it knew of no match
     gives_value: bool = False
@@ -55,8 +56,9 @@ class Spec(Settings):
 
     def fits(self, table: Setup) -> bool:
         """Whether the table's observations and actions have the sizes that it takes."""
-        sizes = (self.num_players or table.num_players), (self.rules or table.rules).max_hand
-        return self.reads_rules or sizes == (table.num_players, table.rules.max_hand)
+        field = reach_field(self.obs_type)
+        sizes = (self.num_players or table.num_players), getattr(self.rules or table.rules, field)
+        return self.reads_rules or sizes == (table.num_players, getattr(table.rules, field))
 
 
 def options_of(setup: Setup) -> dict[str, Any]:
@@ -144,8 +146,9 @@ def _range_notes(spec: Spec, table: Setup, name: str) -> list[str]:
 def _check_spaces(spec: Spec, table: Setup, name: str) -> None:
     if spec.num_players not in (None, table.num_players):
         raise CambioError(f"{name}: it is for {spec.num_players} players, not {table.num_players}")
-    if spec.rules and spec.rules.max_hand != table.rules.max_hand:
-        raise CambioError(f"{name}: it is for max_hand {spec.rules.max_hand}, not {table.rules.max_hand}")
+    if not spec.fits(table):
+        field = reach_field(spec.obs_type)
+        raise CambioError(f"{name}: it is for {field} {getattr(spec.rules, field)}, not {getattr(table.rules, field)}")
 
 
 def _rule_notes(spec: Spec, table: Setup, name: str) -> list[str]:

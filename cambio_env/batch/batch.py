@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.games import Games, encode
+from cambio_env.batch.games import Games, encode, in_range
+from cambio_env.batch.kernels import step_and_observe, step_compact
 from cambio_env.batch.threads import MAX_THREADS, step_on_threads, usable_threads
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import check_int
 
@@ -51,12 +52,12 @@ class Batch:
             forget=forget,
             illegal=illegal,
             obs_type=obs_type,
-        )
-        setup.check_none_forget(range(setup.num_players) if setup.obs_type == GLIMPSE else ())
+        ).for_every_seat()
         self._games = games = Games(setup, num_envs, seed)
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.snap_mask = setup.snap_mask
         self._observations, self._masks = games.observe(games.rows)
+        self._offers = games.offers(games.rows) if setup.obs_type == COMPACT else None
         self._dones = np.zeros(self.num_envs, bool)
         self._threads = usable_threads(min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs))
 
@@ -81,12 +82,23 @@ class Batch:
         games = self._games
         games.rewards[:] = self._dones[:] = games.illegal[:] = 0
         encode(games.states, games.rows, games.seats, games.setup.obs_type, self._observations, self._masks)
+        if self._offers is not None:
+            self._offers = games.offers(games.rows)
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
         games = self._games
         written = self._observations, self._masks, games.seats, games.rewards, self._dones, games.illegal
-        step_on_threads(self._threads, games.check_actions(games.rows, actions), games.states, *written)
+        if self._offers is not None:
+            checked = in_range(actions, games.rows, games.setup.num_actions)
+            step_on_threads(self._threads, step_compact, checked, games.states, *written, self._offers)
+        else:
+            checked = games.check_actions(games.rows, actions)
+            step_on_threads(self._threads, step_and_observe, checked, games.states, *written)
+
+    def action_name(self, game: int, action: int) -> str:
+        """The move that an action number stands for now, in one of the games."""
+        return self._games.action_name(game, action)
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""

@@ -1,6 +1,6 @@
 """Many games, any of which can be moved or observed: the base of `Batch`, the vector envs and evaluation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.kernels import (
     ALL_FINE,
+    compact_games,
     deal_games,
+    find_guessers,
     first_refused,
     glimpse_games,
     observe_games,
@@ -17,12 +19,14 @@ from cambio_env.batch.kernels import (
     spread_seed,
     step_games,
 )
-from cambio_env.encoding.layout import LAYOUTS
-from cambio_env.engine.setup import RECALL, SUMMARY, Setup, check_seed
+from cambio_env.encoding.layout import observation_size
+from cambio_env.engine.setup import COMPACT, RECALL, SUMMARY, Setup, check_seed
 from cambio_env.engine.state import STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
+WITHOUT_NEWS = {SUMMARY, COMPACT}  # the observations that any game can give
+_NO_LOG = np.empty((2, 0), np.int64)
 
 
 class Games:
@@ -34,7 +38,7 @@ class Games:
     def __init__(self, setup: Setup, count: int, seed: int | Sequence[int] | Array | None = None) -> None:
         count = check_int("num_envs", count, 1, MAX_GAMES)
         self.setup = setup
-        self.states = setup.blank_states(count, news=setup.obs_type != SUMMARY)
+        self.states = setup.blank_states(count, news=setup.obs_type not in WITHOUT_NEWS)
         self.rows = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)  # who decides next; NOBODY once the episode is over
         self.rewards = np.zeros((count, setup.num_players), np.float32)  # adds up until the caller clears it
@@ -71,7 +75,7 @@ class Games:
 
     def prepare_for(self, obs_types: Iterable[str]) -> None:
         """Be able to give these observations too, from each game's next deal on."""
-        if self.states.dtype != STATE_WITH_NEWS and set(obs_types) - {SUMMARY}:
+        if self.states.dtype != STATE_WITH_NEWS and set(obs_types) - WITHOUT_NEWS:
             self.states = with_news(self.states)
 
     def restart(self, rows: Array) -> None:
@@ -83,6 +87,19 @@ class Games:
         """New arrays of observations and masks: of the given seats, or else of the seats to move."""
         seats = self.seats[rows] if seats is None else seats
         return observe_states(self.setup, self.states, rows, seats, obs_type or self.setup.obs_type)
+
+    def offers(self, rows: Array) -> Array:
+        return offers_in(self.setup, self.states, rows)
+
+    def action_name(self, game: int, action: int) -> str:
+        rows = self.rows[[check_int("game", game, 0, len(self.rows) - 1)]]
+        number = self.setup.moves.number(action, self.setup.num_actions)
+        return self.setup.moves.names[self.offers(rows)[0, number] if self.setup.obs_type == COMPACT else number]
+
+    def play_compiled(self, kernel: Callable[..., int], *arguments: Any) -> bool:
+        """Let a kernel play on. It is given the games' arrays, and no room for a log of its moves."""
+        kernel(self.states, self.seats, self.rewards, self.illegal, _NO_LOG, *arguments)
+        return True
 
     def step(self, rows: Array, actions: Any) -> None:
         step_games(self.states, rows, self.check_actions(rows, actions), self.seats, self.rewards, self.illegal)
@@ -115,15 +132,43 @@ class Games:
 
 
 def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
-    observations = np.empty((len(rows), LAYOUTS[obs_type].size(setup.num_players, setup.rules.max_hand)), np.float32)
-    masks = np.empty((len(rows), len(setup.moves)), np.int8)
+    observations, masks = _room(setup.with_obs_type(obs_type), len(rows))
     encode(states, rows, seats, obs_type, observations, masks)
     return observations, masks
+
+
+def _room(setup: Setup, count: int) -> tuple[Array, Array]:
+    return np.empty((count, observation_size(setup)), np.float32), np.empty((count, setup.num_actions), np.int8)
+
+
+def offers_in(setup: Setup, states: Array, rows: Array) -> Array:
+    """By game, the game's own number for each of the mover's actions in the compact game."""
+    observations, masks = _room(setup.with_obs_type(COMPACT), len(rows))
+    offers = np.empty(masks.shape, np.int64)
+    compact_games(states, rows, states["player"][rows], observations, masks, offers)
+    return offers
+
+
+def in_range(actions: Any, rows: Array, num_actions: int) -> Array:
+    checked = as_actions(actions, len(rows))
+    if (outside := checked.view(np.uint64) >= num_actions).any():  # which a negative number is too, as unsigned
+        at = outside.argmax()
+        raise IllegalMove(f"action {checked[at]} in game {rows[at]}: out of range (actions are 0 to {num_actions - 1})")
+    return checked
+
+
+def guessers(states: Array, rows: Array) -> Array:
+    """Whether each mover is asked to snap and knows of no match: a window that the compact game passes unasked."""
+    found = np.empty(len(rows), bool)
+    find_guessers(states, rows, found)
+    return found
 
 
 def encode(states: Array, rows: Array, seats: Array, obs_type: str, observations: Array, masks: Array) -> None:
     if obs_type == SUMMARY:
         observe_games(states, rows, seats, observations, masks)
+    elif obs_type == COMPACT:
+        compact_games(states, rows, seats, observations, masks, np.empty(masks.shape, np.int64))
     else:
         assert states.itemsize == STATE_WITH_NEWS.itemsize, "call prepare_for before the deal"
         glimpse_games(states, rows, seats, obs_type == RECALL, observations, masks)

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from cambio_env.compiler.jit import by_record, compiled, kernel
+from cambio_env.compiler.jit import by_record, compiled, inlined, kernel
 from cambio_env.compiler.processor import prefetch
+from cambio_env.encoding.compact import compact
 from cambio_env.encoding.glimpse import glimpse
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
 from cambio_env.engine.rewards import step
+from cambio_env.engine.snapping import can_only_guess
 from cambio_env.engine.state import NOBODY, STATE, STATE_WITH_NEWS, Array, OnIllegal, State
 
 ALL_FINE = -1
@@ -94,6 +96,19 @@ def glimpse_games(states: Array, rows: Array, seats: Array, recall: bool, observ
         glimpse(states[rows[index]], seats[index], recall, observations[index], masks[index])
 
 
+@kernel
+def compact_games(states: Array, rows: Array, seats: Array, observations: Array, masks: Array, offers: Array) -> None:
+    for index in range(len(rows)):
+        _fetch_next(states, rows, index)
+        compact(states[rows[index]], seats[index], observations[index], masks[index], offers[index])
+
+
+@kernel
+def find_guessers(states: Array, rows: Array, found: Array) -> None:
+    for index in range(len(rows)):
+        found[index] = can_only_guess(states[rows[index]])
+
+
 def _summary_of_mover(state: State, observation: Array, mask: Array) -> None:
     observe(state, state.player, observation, mask)
 
@@ -121,14 +136,41 @@ def step_and_observe(
 ) -> None:
     """All of `Batch.step` for a range of games, in one pass while each is in the processor's cache."""
     for row in range(first, beyond):
-        if len(states) > _GAMES_IN_CACHE:
-            prefetch(states, row + 1)
-        state = states[row]
-        rewards[row][:] = 0
-        illegal[row] = not state.legal[actions[row]]
-        dones[row] = step_game(state, actions[row], rewards[row]) == NOBODY
-        if dones[row]:
-            prepare_next_episode(state)
-            _deal(state)
-        seats[row] = state.player
-        _observe_mover(state, observations[row], masks[row])
+        _step_and_restart(states, row, actions[row], seats, rewards, dones, illegal)
+        _observe_mover(states[row], observations[row], masks[row])
+
+
+@kernel
+def step_compact(
+    first: int,
+    beyond: int,
+    actions: Array,
+    states: Array,
+    observations: Array,
+    masks: Array,
+    seats: Array,
+    rewards: Array,
+    dones: Array,
+    illegal: Array,
+    offers: Array,
+) -> None:
+    """The same for the compact game, whose `offers` are kept from one step to the next."""
+    for row in range(first, beyond):
+        _step_and_restart(states, row, offers[row, actions[row]], seats, rewards, dones, illegal)
+        compact(states[row], seats[row], observations[row], masks[row], offers[row])
+
+
+@inlined
+def _step_and_restart(
+    states: Array, row: int, action: int, seats: Array, rewards: Array, dones: Array, illegal: Array
+) -> None:
+    if len(states) > _GAMES_IN_CACHE:
+        prefetch(states, row + 1)
+    state = states[row]
+    rewards[row][:] = 0
+    illegal[row] = not state.legal[action]
+    dones[row] = step_game(state, action, rewards[row]) == NOBODY
+    if dones[row]:
+        prepare_next_episode(state)
+        _deal(state)
+    seats[row] = state.player

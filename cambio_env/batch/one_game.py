@@ -1,8 +1,11 @@
 """A single game, with the face of `Games`."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from cambio_env.batch.games import observe_states
+from cambio_env.batch.games import observe_states, offers_in
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.game.episode import Episode
 from cambio_env.game.game import Game, trajectory_of
@@ -26,9 +29,18 @@ class OneGame:
         seat = self._played.current_player
         return np.array([NOBODY if seat is None else seat], np.int64)
 
+    @property
+    def states(self) -> Array:
+        return trajectory_of(self.game).states
+
     def observe(self, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
-        now = self._played.trajectory if isinstance(self._played, Episode) else trajectory_of(self._played)
-        return observe_states(now.setup, now.states, rows, seats, obs_type)
+        return observe_states(trajectory_of(self.game).setup, self.states, rows, seats, obs_type)
+
+    def offers(self, rows: Array) -> Array:
+        return offers_in(trajectory_of(self.game).setup, self.states, rows)
+
+    def play_compiled(self, kernel: Callable[..., int], *arguments: Any) -> bool:
+        return isinstance(self._played, Episode) and self._played.play_compiled(kernel, *arguments)
 
     def step(self, rows: Array, actions: Array) -> None:
         self._played.play(actions.item())

@@ -3,9 +3,9 @@
 import functools
 import itertools
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from cambio_env.batch.kernels import step_and_observe
 from cambio_env.engine.state import Array
 
 MAX_THREADS = 256
@@ -20,12 +20,12 @@ def usable_threads(wanted: int) -> int:
     return min(wanted, int(joblib.cpu_count()))
 
 
-def step_on_threads(threads: int, actions: Array, *buffers: Array) -> None:
-    """`buffers` are the arguments of `step_and_observe`, from `states` on. The caller takes the first share."""
+def step_on_threads(threads: int, kernel: Callable[..., None], actions: Array, *buffers: Array) -> None:
+    """`buffers` are the kernel's arguments from `states` on. The caller takes the first share."""
     own, *others = itertools.pairwise(len(actions) * share // threads for share in range(threads + 1))
-    jobs = [_pool(os.getpid()).submit(step_and_observe, *games, actions, *buffers) for games in others]
+    jobs = [_pool(os.getpid()).submit(kernel, *games, actions, *buffers) for games in others]
     try:
-        step_and_observe(*own, actions, *buffers)
+        kernel(*own, actions, *buffers)
     finally:
         if jobs:
             wait(jobs)  # even after an error, since they write to the caller's arrays

@@ -23,6 +23,11 @@ def blank(rows: Array, first: int, count: int) -> Array:
     return rows[first : first + count]
 
 
+def on_stack(dtype: np.dtype[Any]) -> Any:
+    """A record to work in, with anything in it. It lasts until the function that asked for it returns."""
+    return np.zeros(1, dtype)[0]
+
+
 @type_callable(records)
 def _type_records(context: Any) -> Any:
     def typer(vector: Any, start: Any, count: Any, dtype: Any) -> Any:
@@ -32,6 +37,7 @@ def _type_records(context: Any) -> Any:
     return typer
 
 
+type_callable(on_stack)(lambda _: lambda dtype: dtype.dtype)
 type_callable(blank)(lambda _: lambda rows, first, count: rows if rows.layout == "C" else None)
 
 
@@ -45,6 +51,14 @@ def _blank(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     view = _view(context, builder, signature, arguments)
     cgutils.memset(builder, view.data, builder.mul(view.nitems, view.itemsize), 0)
     return view._getvalue()
+
+
+@lower_builtin(on_stack, types.DType)
+def _on_stack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    with builder.goto_entry_block():
+        room = builder.alloca(context.get_data_type(signature.return_type))
+    room.align = 8
+    return room
 
 
 def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 """The features of each observation. They are frozen for `v0`."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class Feature(NamedTuple):
     size: int = 1
     low: float = 0
     high: float = 1
+
+
+Features: TypeAlias = tuple[Feature, ...]
 
 
 def _points(name: str, meaning: str, cards: int = 1) -> Feature:
@@ -98,7 +101,7 @@ SLOT_FEATURES = (
 )
 
 
-def _same(features: tuple[Feature, ...], *names: str) -> tuple[Feature, ...]:
+def _same(features: Features, *names: str) -> Features:
     return tuple(feature for feature in features if feature.name in names)
 
 
@@ -127,4 +130,81 @@ GLIMPSE_SLOT_FEATURES = (
     Feature("from_slot", "which slot it lay in then, likewise", MAX_HAND),
     Feature("seen_by", "the other seats that have been shown it since the last decision", MAX_PLAYERS),
     *_same(SLOT_FEATURES, "picked"),
+)
+
+
+# The compact game. A stock learner does best if what bears on the decision at hand is large, and the rest small.
+PHASE_FLAG, FLAG = 2, 0.5
+FAR_POINTS, FAR_CARDS, NEAR_POINTS = 40, 16, 5
+
+
+def _flag(name: str, meaning: str) -> Feature:
+    return Feature(name, f"{FLAG} if {meaning}")
+
+
+def _value(name: str, meaning: str, cards: int = 1) -> Feature:
+    return Feature(
+        name, f"{meaning}, over {FAR_POINTS}", 1, *(cards * end / FAR_POINTS for end in (MIN_VALUE, MAX_VALUE))
+    )
+
+
+def _gap(name: str, meaning: str, unit: int, cards: int = 1) -> Feature:
+    most = cards * (MAX_VALUE - MIN_VALUE) / unit
+    return Feature(name, f"{meaning}, over {unit}", 1, -most, most)
+
+
+def _number(name: str, meaning: str, unit: int, most: int = MAX_HAND) -> Feature:
+    return Feature(name, f"{meaning}, over {unit}" if unit > 1 else meaning, high=most / unit)
+
+
+COMPACT_TABLE_FEATURES = (
+    Feature("phase", f"{PHASE_FLAG} at the phase, as in the summary", len(Phase), high=PHASE_FLAG),
+    _value("held_value", "the held card's value, if known"),
+    _value("top_value", "the value of the pile's top card"),
+    _value("unseen_mean", "the mean value of the unseen cards"),
+    _flag("called", "there is a caller"),
+    _number("turns", "turns begun, per player", 2 * LAPS, MAX_TURNS + 1),
+    *_same(TABLE_FEATURES, "round"),
+    _gap("lead", "the other hands' mean estimate less the observer's", POINTS, MAX_HAND),
+    _number("unknown", "the observer's own cards that it does not know", 2),
+    _gap("call_lead", "while `call` is on offer: the lowest of their estimates less its own", NEAR_POINTS, MAX_HAND),
+    _number("call_unknown", "while `call` is on offer: its own cards that it does not know", 2),
+    _gap("take_gap", "while `take` is on offer: the estimate of its first card less the pile's top", POINTS),
+    _gap("drawn_gap", "while `discard` is on offer: the drawn card's value less the unseen mean", NEAR_POINTS),
+    Feature("drawn_power", "likewise: its power, one-hot of peek, spy, blind swap, and look and swap", 4),
+    Feature("drawn_last", "likewise: there is a caller"),
+)
+
+COMPACT_SEAT_FEATURES = (
+    _number("cards", "cards in the hand, listed or not", FAR_CARDS),
+    _number("unknown", "those that the observer does not know", FAR_CARDS),
+    _number("unseen_by_holder", "those that their holder has not been shown", FAR_CARDS),
+    _value("hand_estimate", "the sum of their estimates", MAX_HAND),
+    _flag("turn", "it is this seat's turn or, between turns, this seat is next"),
+    _flag("caller", "this seat is the caller"),
+    _flag("last_turn", "this seat is still owed its turn after the call"),
+    Feature("picked", "a pending move has named a slot of this hand"),
+    _value("last_left", "the value of the card that it left on the pile when it last drew"),
+    _value("last_thrown", "the value of the card that it last discarded or swapped out"),
+    *_same(SEAT_FEATURES, "total"),
+)
+
+COMPACT_SLOT_FEATURES = (
+    _flag("occupied", "the hand has this many cards"),
+    _flag("known", "the observer knows the card"),
+    _value("estimate", "its value if known, else the mean of the unseen cards that the public clues leave"),
+    _number("twins", "if known: the other known cards of its rank in any hand", CARDS, 2 * MAX_COPIES),
+    _number("seen_by", "how many other seats have been shown it", CARDS, MAX_PLAYERS),
+    _flag("picked", "a pending power or exchange has named it"),
+)
+
+COMPACT_ACTION_FEATURES = (
+    _flag("offered", "the mask allows it. If not, the whole row is zero"),
+    _number("twins", "if it throws a known card: the other known cards of that rank in any hand", 1, 2 * MAX_COPIES),
+    Feature("swaps_unknown", "it is a `swap` of a card that the observer does not know"),
+    _gap("swap_gap", "for a `swap`: that card's estimate less the held card's value", NEAR_POINTS),
+    Feature("looks_at_unknown", "it is a `look` at a card that the observer does not know"),
+    _gap(
+        "switch_gap", "for a `switch`: the card's estimate less the unseen mean, or the reverse for another's", POINTS
+    ),
 )

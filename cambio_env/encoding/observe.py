@@ -7,12 +7,12 @@ import numpy as np
 from cambio_env.compiler.jit import inlined, kernel
 from cambio_env.compiler.records import blank
 from cambio_env.compiler.simd import Vector
-from cambio_env.encoding.counting import count_cards, keepable, mean_value
+from cambio_env.encoding.counting import count_cards, estimate_of
 from cambio_env.encoding.features import CARDS, DECK, LAPS, MAX_TOTAL, ROUNDS, TOTAL
 from cambio_env.encoding.layout import split
 from cambio_env.encoding.units import flag, in_cards, in_points, is_value, write_seats
 from cambio_env.engine.cards import BLACK_KING, RED_KING, rank_of_kind
-from cambio_env.engine.clues import ceiling_of, unsnapped_kinds
+from cambio_env.engine.clues import ceiling_of
 from cambio_env.engine.memory import knows, was_shown
 from cambio_env.engine.seats import clockwise, counted_from, includes, steps_between
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, Phase, State
@@ -93,7 +93,12 @@ def write_seat(state: State, holder: int, summary: Any) -> None:
     summary.cards = in_cards(state.hand_sizes[holder])
     summary.caller = flag(holder == state.caller)
     summary.last_turn = flag(includes(state.last_turns, holder))
-    summary.total = min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
+    summary.total = match_total(state, holder)
+
+
+@inlined
+def match_total(state: State, holder: int) -> float:
+    return min(max(state.totals[holder] * (1 / TOTAL), -MAX_TOTAL), MAX_TOTAL)
 
 
 @inlined
@@ -110,7 +115,8 @@ def _write_hand(state: State, seat: int, holder: int, table: Any, unseen: Vector
                 known += 1
                 _write_face(state, kind_of(state, card), holder == seat, table, row)
             else:
-                _write_guess(state, seat, holder, card, table, unseen, row)
+                row.value = table.unseen_mean
+                row.estimate = estimate_of(state, seat, holder, card, unseen, table.unseen_mean)
             value += row.value
             estimate += row.estimate
     cards = state.hand_sizes[holder]
@@ -141,15 +147,6 @@ def _write_face(state: State, kind: int, is_own: bool, table: Any, row: Any) -> 
     row.others_twins = of_rank(table.others_known, rank) * np.float32(CARDS) - flag(not is_own)
     row.unseen_twins = of_rank(table.unseen, rank)
     row.value = row.estimate = write_kind(state, kind, row.kind)
-
-
-@inlined
-def _write_guess(state: State, seat: int, holder: int, card: int, table: Any, unseen: Vector, row: Any) -> None:
-    mean = estimate = table.unseen_mean
-    if holder != seat and was_shown(state, holder, card):
-        possible = keepable(state, ceiling_of(state, holder, card), unsnapped_kinds(state, holder, card))
-        estimate = mean_value(state, unseen * possible, mean)
-    row.value, row.estimate = mean, estimate
 
 
 @inlined

@@ -68,16 +68,16 @@ class Moves:
         """The actions that name only the first `reach` slots: in order, the moves of a game with that `max_hand`."""
         return np.flatnonzero([at is None or at[1] < reach for _, at in self.parts])
 
-    def number(self, move: object) -> int:
-        """The action number of a move given by name or by number."""
+    def number(self, move: object, count: int | None = None) -> int:
+        """The action number of a move given by name or by number. `count` is for a game with fewer actions."""
         if type(move) is np.int64:  # what spaces and policies give; the general check below is slow
             move = int(move)
         elif type(move) is not int:
             if isinstance(move, str):
                 return self._parse(move)
             move = _whole_number(move)
-        if not 0 <= move < len(self.names):
-            raise IllegalMove(f"action {brief(move)} is out of range: actions run from 0 to {len(self) - 1}")
+        if not 0 <= move < (count := count or len(self.names)):
+            raise IllegalMove(f"action {brief(move)} is out of range: actions run from 0 to {count - 1}")
         return move
 
     def _parse(self, name: str) -> int:

@@ -16,7 +16,7 @@ from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, Stat
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
-OBS_TYPES = SUMMARY, GLIMPSE, RECALL = "summary", "glimpse", "recall"
+OBS_TYPES = SUMMARY, GLIMPSE, RECALL, COMPACT = "summary", "glimpse", "recall", "compact"
 
 
 class _Rates(tuple[float, ...]):
@@ -89,7 +89,28 @@ class Setup:
 
     def with_obs_type(self, obs_type: str) -> "Setup":
         """The same games, for a player who reads this observation."""
-        return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
+        if obs_type == self.obs_type:
+            return self
+        return self._twins.get(obs_type) or self._twins.setdefault(obs_type, replace(self, obs_type=obs_type))
+
+    @functools.cached_property
+    def _twins(self) -> dict[str, "Setup"]:
+        """`with_obs_type` is called at every move, and a copy costs more than one."""
+        return {}
+
+    @functools.cached_property
+    def reach(self) -> int:
+        """How many cards of each hand the observation lists."""
+        return int(getattr(self.rules, reach_field(self.obs_type)))
+
+    @functools.cached_property
+    def num_actions(self) -> int:
+        return count_actions(self.obs_type, self.num_players, self.reach)
+
+    def for_every_seat(self) -> "Setup":
+        """Where all the seats read this observation. The compact game asks a seat only about matches that it knows."""
+        self.check_none_forget(range(self.num_players) if self.obs_type == GLIMPSE else ())
+        return replace(self, snap_mask="remembered") if self.obs_type == COMPACT else self
 
     def check_none_forget(self, seats: Iterable[int], who: str = "an agent that reads glimpses") -> None:
         """For seats whose player is shown each card once."""
@@ -113,6 +134,16 @@ class Setup:
     def __getstate__(self) -> dict[str, Any]:
         """Without the blank games, which are made again."""
         return {name: value for name, value in vars(self).items() if not isinstance(value, np.ndarray)}
+
+
+def reach_field(obs_type: str) -> str:
+    """The rule that, with the number of players, sets the sizes of the spaces."""
+    return "hand_size" if obs_type == COMPACT else "max_hand"
+
+
+def count_actions(obs_type: str, num_players: int, reach: int) -> int:
+    """The compact game offers at most one plain move and a move for each listed card."""
+    return 1 + num_players * reach if obs_type == COMPACT else len(moves_for(num_players, reach))
 
 
 def check_seed(seed: object) -> int:

@@ -56,13 +56,35 @@ def _is_eligible(state: State, seat: int) -> bool:
 
 
 @compiled
+def is_known_match(state: State, card: int) -> bool:
+    """Whether the mover remembers that this card matches the pile's top."""
+    return rank_of(state, card) == rank_of(state, top_card(state)) and knows(state, state.player, card)
+
+
+@compiled
+def can_only_guess(state: State) -> bool:
+    """Whether the mover is asked to snap, and remembers no match that it may name."""
+    if state.phase != Phase.SNAP:
+        return False
+    for steps in range(state.rules.num_players):
+        first, seat = (
+            first_action(state, Verb.SNAP) + steps * state.rules.max_hand,
+            clockwise(state, state.player, steps),
+        )
+        for slot in range(state.rules.max_hand):
+            if state.legal[first + slot] and is_known_match(state, state.hands[seat, slot]):
+                return False
+    return True
+
+
+@compiled
 def _offer_remembered(state: State, reach: int) -> bool:
-    found, rank = False, rank_of(state, top_card(state))
+    found = False
     for steps in range(reach):
         seat = clockwise(state, state.player, steps)
         for slot in range(0 if is_locked(state, seat) else state.rules.max_hand):
             card = state.hands[seat, slot]
-            if card != NO_CARD and rank_of(state, card) == rank and knows(state, state.player, card):
+            if card != NO_CARD and is_known_match(state, card):
                 state.legal[first_action(state, Verb.SNAP) + steps * state.rules.max_hand + slot] = True
                 found = True
     return found

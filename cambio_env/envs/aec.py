@@ -10,10 +10,11 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import COMPACT
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.options import check_limit, read_options
-from cambio_env.envs.spaces import Actions, masked_observation_space, state_box
+from cambio_env.envs.spaces import Actions, agent_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
@@ -40,8 +41,8 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         self.render_mode = self._renderer.mode
         self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
         self.possible_agents = list(self._seats)
-        self.observation_spaces = {agent: masked_observation_space(self.setup) for agent in self._seats}
-        self.action_spaces = {agent: Actions(len(self.setup.moves)) for agent in self._seats}
+        self.observation_spaces = {agent: agent_space(self.setup) for agent in self._seats}
+        self.action_spaces = {agent: Actions(self.setup.num_actions) for agent in self._seats}
         self._episode: Episode | None = None
         self._watch = IllegalWatch(self.setup.illegal)
 
@@ -83,7 +84,7 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
         if episode.done or self.terminations.get(agent, True) or self.truncations[agent]:  # a wrapper may set these
             self._retire(action)
             return
-        self._illegal[agent] = episode.play(action)
+        self._illegal[agent] = episode.act(action)
         if episode.done:
             self._watch.count(1, self._illegal[agent])
         elif self.max_cycles is not None:
@@ -103,12 +104,17 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
 
     def _hand_on(self, episode: Episode) -> None:
         # Only the offender is told: that a seat was asked to snap at all can be private.
-        self.infos = {agent: {"illegal": illegal} for agent, illegal in self._illegal.items()}
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"illegal": illegal} for agent, illegal in self._illegal.items()
+        }
         seat = episode.current_player
         if seat is None:
             self.terminations = dict.fromkeys(self.agents, True)
         else:
             self.agent_selection = self.possible_agents[seat]
+        if self.setup.obs_type == COMPACT:
+            for agent, place in self._seats.items():
+                self.infos[agent]["action_mask"] = episode.observe(place)["action_mask"]
         if self.render_mode == "human":
             self.render()
 
@@ -122,8 +128,9 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
                 self.truncations[agent] = True
         self._was_dead_step(None)
 
-    def observe(self, agent: str) -> dict[str, Array]:
-        return self._begun().observe(self._seat_of(agent))
+    def observe(self, agent: str) -> Any:
+        observed = self._begun().observe(self._seat_of(agent))
+        return observed["observation"] if self.setup.obs_type == COMPACT else observed
 
     def state(self) -> Array:
         """Everything, hidden cards too, for centralised critics."""

@@ -22,7 +22,7 @@ class IllegalWatch:
         if not self.is_watching and self._forfeits > self._episodes / 2:
             warnings.warn(
                 f"{self._forfeits} of the first {self._episodes} episodes ended on an illegal action, so the learner "
-                "seems to ignore the action mask, and will not learn. Use a masked algorithm, such as MaskablePPO "
-                "from sb3-contrib in place of PPO or DQN. See docs/troubleshooting.md",
+                'seems to ignore the action mask, and will not learn. Use obs_type="compact" (CambioCompact-v0), where '
+                "every action is playable, or a masked algorithm such as MaskablePPO. See docs/troubleshooting.md",
                 stacklevel=2,
             )

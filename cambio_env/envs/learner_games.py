@@ -7,8 +7,8 @@ import numpy as np
 
 from cambio_env.agents.llm.logged_games import LoggedGames
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.games import as_actions
-from cambio_env.engine.setup import Setup
+from cambio_env.batch.games import as_actions, in_range
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
@@ -97,7 +97,10 @@ class LearnerGames:
         playing = ~self.ended()
         live, ended = games.rows[playing], games.rows[~playing]
         games.rewards[:] = 0
-        games.step(live, as_actions(actions, len(playing))[live])
+        chosen = as_actions(actions, len(playing))[live]
+        if games.setup.obs_type == COMPACT:
+            chosen = games.offers(live)[np.arange(len(live)), in_range(chosen, live, games.setup.num_actions)]
+        games.step(live, chosen)
         illegal = games.illegal & playing
         if self._max_steps is not None:
             self._steps += 1
@@ -124,7 +127,7 @@ class LearnerGames:
         self._not_ready = "an opponent failed"  # and, if one does, the move that is due is not the learner's
         self._steps[dealt] = 0
         self.opponents.sit_down(dealt)
-        self.opponents.seating.advance(self.games, dealt if moving is None else moving)
+        self.opponents.play(self.games, dealt if moving is None else moving)
         self._not_ready = None
 
     def observe(self, rows: Array) -> tuple[Array, Array]:

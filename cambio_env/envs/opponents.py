@@ -9,8 +9,10 @@ import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, load_all, seat_all
 from cambio_env.agents.seating import OUTSIDE, Seating, apart, reseed
+from cambio_env.batch import Games
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.engine.setup import Setup
+from cambio_env.batch.one_game import OneGame
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief
 
@@ -68,6 +70,10 @@ class Opponents:
             self._entries if self._shares is None else self._rng.choice(self._entries, others.shape, p=self._shares)
         )
         self.seating.seat(rows, lineups)
+
+    def play(self, games: Games | OneGame, rows: Array) -> None:
+        """Up to the learner's next decision. In the compact game, a window in which it knows of no match is none."""
+        self.seating.advance(games, rows, passes_for_outside=self._setup.obs_type == COMPACT)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)

@@ -24,8 +24,10 @@ def read_options(options: Mapping[str, Any], *own: str, every_seat: bool = False
         if name not in GAME_OPTIONS + RENDER_OPTIONS:
             raise unknown("option", name, GAME_OPTIONS + own + RENDER_OPTIONS)
     setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
-    if setup.obs_type == GLIMPSE:
-        setup.check_none_forget(range(setup.num_players if every_seat else 1))
+    if every_seat:
+        setup = setup.for_every_seat()
+    elif setup.obs_type == GLIMPSE:
+        setup.check_none_forget([0])
     return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})
 
 

@@ -42,13 +42,13 @@ def _wrap(base: Any) -> None:
         model, shown = callback.model, callback.locals.get("new_obs")
         steps = (model.num_timesteps - model._num_timesteps_at_start) // model.n_envs
         if shown is not None and steps % _CHECK_EVERY == 1 and model.env.has_attr("cambio_observations"):
-            _note(model, shown, is_first=steps == 1)
+            _note(model, shown, callback.locals.get("action_masks") is not None, is_first=steps == 1)
         return on_step(callback)
 
     base.on_step = noting
 
 
-def _note(model: Any, shown: Any, is_first: bool) -> None:
+def _note(model: Any, shown: Any, reads_mask: bool, is_first: bool) -> None:
     """The exact test of what a model reads: the observations that reach it are compared with the env's own."""
     (ours,) = model.env.get_attr("cambio_observations", 0)
     normalizer, reads, statistics = model.get_vec_normalize_env(), "raw", None
@@ -62,5 +62,5 @@ def _note(model: Any, shown: Any, is_first: bool) -> None:
         first, *others = map(options_of, dict.fromkeys(model.env.get_attr("setup")))
         is_mixed = any(other != first for other in others)
         notes = ["was trained at several tables, of which the first is taken as its own"] if is_mixed else []
-        setattr(model.observation_space, SB3_NOTE, first | {"reads": reads, "notes": notes})
+        setattr(model.observation_space, SB3_NOTE, first | {"reads": reads, "reads_mask": reads_mask, "notes": notes})
         setattr(model.policy, SB3_STATISTICS, statistics)

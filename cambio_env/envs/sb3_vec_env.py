@@ -29,7 +29,7 @@ class CambioVecEnv(Storable, VecEnv):
         self.render_mode = self._renderer.mode
         self._learner = LearnerGames(self.setup, num_envs, opponents)
         self.num_envs = len(self._learner.games.rows)
-        super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(len(self.setup.moves)))
+        super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(self.setup.num_actions))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
         self.seed(seed)
@@ -92,6 +92,11 @@ class CambioVecEnv(Storable, VecEnv):
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
         return self._learner.masks()
+
+    def action_name(self, game: int, action: int) -> str:
+        """The move that an action number stands for now, in one of the games."""
+        self._learner.check_ready()
+        return self._learner.games.action_name(game, action)
 
     def get_images(self) -> Sequence[Any]:
         self._learner.check_ready()

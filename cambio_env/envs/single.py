@@ -6,7 +6,7 @@ import gymnasium
 from gymnasium import spaces
 
 from cambio_env.batch.one_game import ONLY, OneGame
-from cambio_env.engine.setup import check_seed
+from cambio_env.engine.setup import COMPACT, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
@@ -28,7 +28,7 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         self.setup, self._renderer = read_options(options, "opponents")
         self.render_mode = self._renderer.mode
         self.observation_space = observation_box(self.setup)
-        self.action_space = spaces.Discrete(len(self.setup.moves))
+        self.action_space = spaces.Discrete(self.setup.num_actions)
         self._opponents = Opponents(self.setup, opponents)
         self._episode: Episode | None = None
         self._watch = IllegalWatch(self.setup.illegal)
@@ -68,7 +68,7 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         episode = self._begun()
         if self._stalled:
             raise CambioError("an opponent failed in this episode: call reset()")
-        illegal = episode.play(action)
+        illegal = episode.act(action)
         self._move_opponents(episode)
         if episode.done:
             self._watch.count(1, illegal)
@@ -77,8 +77,8 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
 
     def _move_opponents(self, episode: Episode) -> None:
         self._stalled = True
-        if episode.current_player not in (LEARNER, None):
-            self._opponents.seating.advance(OneGame(episode), ONLY)
+        if not episode.done and (episode.current_player != LEARNER or self.setup.obs_type == COMPACT):
+            self._opponents.play(OneGame(episode), ONLY)
         self._stalled = False
 
     def _report(self, episode: Episode, illegal: bool) -> tuple[Array, dict[str, Any]]:

@@ -9,7 +9,7 @@ from cambio_env.agents.spec import SB3_NOTE, options_of
 from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state
 from cambio_env.encoding.layout import observation_bounds
 from cambio_env.engine.moves import Verb
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import Array
 from cambio_env.envs.sb3_note import Note
 
@@ -20,8 +20,11 @@ def observation_box(setup: Setup) -> spaces.Box:
     return box
 
 
-def masked_observation_space(setup: Setup) -> spaces.Dict:
-    return spaces.Dict(observation=observation_box(setup), action_mask=spaces.Box(0, 1, (len(setup.moves),), np.int8))
+def agent_space(setup: Setup) -> spaces.Space:
+    """In PettingZoo. The compact game needs no mask, so that goes in the info."""
+    if setup.obs_type == COMPACT:
+        return observation_box(setup)
+    return spaces.Dict(observation=observation_box(setup), action_mask=spaces.Box(0, 1, (setup.num_actions,), np.int8))
 
 
 def state_box(setup: Setup) -> spaces.Box:
@@ -30,7 +33,9 @@ def state_box(setup: Setup) -> spaces.Box:
 
 def final_mask(setup: Setup) -> Array:
     """Only `pass`. A vector env asks for one more action after the end, and an empty mask breaks a masked softmax."""
-    return (np.arange(len(setup.moves)) == Verb.PASS).astype(np.int8)
+    mask = np.zeros(setup.num_actions, np.int8)
+    mask[0 if setup.obs_type == COMPACT else Verb.PASS.value] = 1
+    return mask
 
 
 class Actions(spaces.Discrete):

@@ -42,7 +42,7 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         self._by_game: dict[str, tuple[Any, ...]] = {}  # the user's own attributes
         self.num_envs = len(self._learner.games.rows)
         self.single_observation_space = observation_box(self.setup)
-        self.single_action_space = spaces.Discrete(len(self.setup.moves))
+        self.single_action_space = spaces.Discrete(self.setup.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -89,7 +89,7 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         dones, final_obs = outcome.dones, np.full(self.num_envs, None, object)
         for row, observation in zip(np.flatnonzero(dones), outcome.final_observations, strict=True):
             final_obs[row] = observation
-        masks = np.zeros((self.num_envs, len(self.setup.moves)), np.int8)
+        masks = np.zeros((self.num_envs, self.setup.num_actions), np.int8)
         masks[dones] = outcome.final_masks
         final_info = _present(dones, action_mask=masks, illegal=outcome.illegal & dones)
         return _present(dones, final_obs=final_obs, final_info=final_info)
@@ -97,6 +97,11 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
         return self._learner.masks()
+
+    def action_name(self, game: int, action: int) -> str:
+        """The move that an action number stands for now, in one of the games."""
+        self._learner.check_ready()
+        return self._learner.games.action_name(game, action)
 
     def render(self) -> Any:
         """A frame for each game."""

@@ -8,6 +8,7 @@ import numpy as np
 from cambio_env.agents.llm.logged_games import LoggedGames
 from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import Seating, Watch, reseed
+from cambio_env.batch.games import WITHOUT_NEWS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
@@ -49,8 +50,8 @@ class Block:
         orders = seating_orders(seats)[: None if len(players) > 2 else 1]
         roles = orders[np.repeat(deals, seats)[:, None] % len(orders), places]
         self._lineups, self._rates = np.minimum(roles, len(players) - 1), np.array(setup.forget)[roles]
-        # The games are dealt for whichever player reads glimpses, since those can give a summary too.
-        obs_type = next((player.obs_type for player in players if player.obs_type != SUMMARY), SUMMARY)
+        # The games are dealt for whichever player reads glimpses, since those can give the rest too.
+        obs_type = next((player.obs_type for player in players if player.obs_type not in WITHOUT_NEWS), SUMMARY)
         self.games = LoggedGames(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
         self.games.prepare_for(player.obs_type for player in players)
         self.games.states["options"]["forget"][:, :seats] = self._rates

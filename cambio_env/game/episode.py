@@ -1,13 +1,15 @@
 """A round or a match with rewards: what the single-game environments step."""
 
 import difflib
-from collections.abc import Mapping
+import functools
+import itertools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from cambio_env.engine.rewards import NO_ACTION
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.setup import COMPACT, Setup, check_seed
 from cambio_env.engine.state import NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, WrongType, brief, unknown
 from cambio_env.game.game import game_of, trajectory_of
@@ -15,6 +17,7 @@ from cambio_env.game.kernels import ready_next_episode, step_one
 from cambio_env.game.trajectory import Trajectory
 
 DEAL_OPTIONS = ("deck", "first_player")
+_LONGEST_WAIT = 2048  # moves of the other seats, with no wrong snap. A lap of the largest table cannot have so many
 
 
 def deal_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
@@ -43,6 +46,7 @@ class Episode:
         self.trajectory = Trajectory.deal(self.setup, states, *deal_options(options))
         self.game = game_of(self.trajectory)
         self.done = False
+        self._offers: Array | None = None  # the mover's in the compact game, once it has looked
         self._rewards.fill(0)
         self.is_paid = False  # whether there are rewards to take
 
@@ -56,13 +60,21 @@ class Episode:
     def current_player(self) -> int | None:
         return None if self.done else self.trajectory.player
 
+    def act(self, action: Any) -> bool:
+        """Play an action of the episode's `obs_type`, or a move by its name."""
+        if self.setup.obs_type == COMPACT and not (self.done or isinstance(action, str)):
+            offers = self.trajectory.compact(self.trajectory.player)[2] if self._offers is None else self._offers
+            action = offers[self.setup.moves.number(action, len(offers))]
+        return self.play(action)
+
     def play(self, move: str | int) -> bool:
-        """Returns whether the move was illegal."""
+        """Play one of the game's own moves. Returns whether it was illegal."""
         if self.done:
             raise CambioError("the episode is over: call reset()")
         action, trajectory = self.setup.moves.number(move), self.trajectory
         if self.setup.illegal == "raise" and not trajectory.state["legal"][action]:
             self.game.play(action)  # which raises, and says why
+        self._offers = None
         played, self.done, player = step_one(trajectory.states, action, self._rewards)
         if played != NO_ACTION:
             trajectory.steps.append((trajectory.player, played, None))
@@ -70,6 +82,23 @@ class Episode:
         if self.done or player == NOBODY:
             self._end_round()
         return played != action
+
+    def play_compiled(self, kernel: Callable[..., int], *arguments: Any) -> bool:
+        """As for `Games`, with a log of seats and actions. False in a match, where the kernel would deal unseen."""
+        if self.setup.episode == "match":
+            return False
+        trajectory, (seats, rewards, illegal, log) = self.trajectory, self._for_kernels
+        seats[0], self._offers = trajectory.player, None
+        count = kernel(trajectory.states, seats, rewards, illegal, log, *arguments)
+        if count:
+            trajectory.steps += zip(*log[:, :count].tolist(), itertools.repeat(None))
+            trajectory.player = seats.item()
+            self.is_paid = self.done = trajectory.player == NOBODY
+        return True
+
+    @functools.cached_property
+    def _for_kernels(self) -> tuple[Array, ...]:
+        return np.zeros(1, np.int64), self._rewards[None], np.zeros(1, bool), np.zeros((2, _LONGEST_WAIT), np.int64)
 
     def _end_round(self) -> None:
         self.is_paid = True
@@ -86,7 +115,12 @@ class Episode:
 
     def observe(self, seat: int) -> dict[str, Array]:
         """Once the episode is over, no seat has a legal move."""
-        observed = self.game.observe(seat, self.setup.obs_type)
+        if self.setup.obs_type == COMPACT:
+            observation, mask, offers = self.trajectory.compact(seat)
+            observed = {"observation": observation, "action_mask": mask}
+            self._offers = offers if seat == self.trajectory.player else self._offers
+        else:
+            observed = self.game.observe(seat, self.setup.obs_type)
         if self.done:
             observed["action_mask"][:] = 0
         return observed
@@ -94,3 +128,4 @@ class Episode:
     def __setstate__(self, stored: dict[str, Any]) -> None:
         """joblib and Ray hand a worker read-only arrays, and compiled code writes to the rewards."""
         vars(self).update(stored, _rewards=np.array(stored["_rewards"]))
+        vars(self).pop("_for_kernels", None)

@@ -10,9 +10,9 @@ from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
 from cambio_env.engine.resample import resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
-from cambio_env.engine.setup import RECALL, SUMMARY, Setup, check_obs_type, check_seed
+from cambio_env.engine.setup import COMPACT, OBS_TYPES, RECALL, SUMMARY, Setup, check_obs_type, check_seed
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, copy_states
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
+from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_choice, check_int, is_list
 from cambio_env.game.describe import describe
 from cambio_env.game.history import Event, has_passed, known_only_to, seen_from
 from cambio_env.game.kernels import ask_one, ends_match, glimpse_one, observe_one, play_one, ready_next_round
@@ -119,11 +119,24 @@ class Game:
     def match_is_over(self) -> bool:
         return self.is_over and bool(ends_match(self._states))
 
-    def action_name(self, action: int) -> str:
-        return self._moves.names[self._moves.number(action)]
+    def action_name(self, action: int, obs_type: str = SUMMARY) -> str:
+        """The move that a number stands for. In the compact game, that depends on the position."""
+        offers = self._offers(obs_type)
+        number = self._moves.number(action, len(offers))
+        return self._moves.names[number if isinstance(action, str) else offers[number]]
 
-    def action_id(self, move: str) -> int:
-        return self._moves.number(move)
+    def action_id(self, move: str, obs_type: str = SUMMARY) -> int:
+        offers, number = self._offers(obs_type), self._moves.number(move)
+        if number not in offers:
+            raise IllegalMove(f"{self._moves.names[number]!r} is not on offer in the compact game now")
+        return offers.index(number)
+
+    def _offers(self, obs_type: str) -> Sequence[int]:
+        if obs_type == SUMMARY or check_choice("obs_type", obs_type, OBS_TYPES) != COMPACT:
+            return range(len(self._moves))
+        if self.is_over:
+            raise IllegalMove("no move is on offer: the round is over")
+        return self._trajectory.compact(self._trajectory.player)[2].tolist()
 
     def legal_moves(self) -> list[str]:
         return [self._moves.names[action] for action in self._state["legal"].nonzero()[0].tolist()]
@@ -167,13 +180,15 @@ class Game:
         return check_int("seat", seat, 0, self._setup.num_players - 1)
 
     def observe(self, seat: int, obs_type: str = SUMMARY) -> dict[str, Array]:
-        """The seat's observation vector and action mask, as the AEC env gives them."""
+        """The seat's observation vector and action mask, as the AEC env gives those of the summary."""
         if type(seat) is not int or not 0 <= seat < self._setup.num_players:  # spares the usual case two calls
             seat = self._check_seat(seat)
         mask = np.empty(len(self._moves.names), np.int8)
         if obs_type == SUMMARY or (obs_type := check_obs_type(obs_type, self._setup.snap_mask)) == SUMMARY:
             observation = np.empty(self._observation_size, np.float32)
             observe_one(self._states, seat, observation, mask)
+        elif obs_type == COMPACT:
+            observation, mask, _ = self._trajectory.compact(seat)
         else:
             observation = np.empty(LAYOUTS[obs_type].size(self.num_players, self.rules.max_hand), np.float32)
             glimpse_one(self._states, seat, obs_type == RECALL, observation, mask)

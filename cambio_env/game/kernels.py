@@ -4,6 +4,7 @@ Numba takes about 14 microseconds to receive a bare record from Python, and a th
 """
 
 from cambio_env.compiler.jit import kernel
+from cambio_env.encoding.compact import compact
 from cambio_env.encoding.glimpse import glimpse
 from cambio_env.encoding.observe import observe
 from cambio_env.engine.deal import deal, prepare_next_episode, prepare_next_round
@@ -36,6 +37,11 @@ def observe_one(states: Array, seat: int, observation: Array, mask: Array) -> No
 @kernel
 def glimpse_one(states: Array, seat: int, recall: bool, observation: Array, mask: Array) -> None:
     glimpse(states[0], seat, recall, observation, mask)
+
+
+@kernel
+def compact_one(states: Array, seat: int, observation: Array, mask: Array, offers: Array) -> None:
+    compact(states[0], seat, observation, mask, offers)
 
 
 @kernel

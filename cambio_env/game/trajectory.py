@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.cards import full_deck, parse_cards
 from cambio_env.engine.deal import UNSTACKED
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import STATE_WITH_NEWS, Array, State, copy_states, states_from
 from cambio_env.errors import check_int
 from cambio_env.game.history import Witnessed, move_events, opening_events
-from cambio_env.game.kernels import deal_one
+from cambio_env.game.kernels import compact_one, deal_one
 from cambio_env.game.steps import Step, Transition, transitions
 
 
@@ -50,6 +51,14 @@ class Trajectory:
 
     def copy(self) -> Self:
         return type(self)(self.setup, copy_states(self.states), self.start, self.steps, self.past)
+
+    def compact(self, seat: int) -> tuple[Array, Array, Array]:
+        """The seat's observation and mask in the compact game, and the game's own number for each of its actions."""
+        setup = self.setup.with_obs_type(COMPACT)
+        count = setup.num_actions
+        seen = np.empty(observation_size(setup), np.float32), np.empty(count, np.int8), np.empty(count, np.int64)
+        compact_one(self.states, seat, *seen)
+        return seen
 
     def transitions(self) -> Iterator[Transition]:
         return transitions(self.start, self.steps)

@@ -24,8 +24,8 @@ class OwnNetwork(Network):
         super().__init__()
         self.own, self._output_sizes = unwrapped(own), (1, num_actions, num_actions + 1)
         self.state_size = own_state_size(own) if state_size is None else state_size
-        self._arguments = 3 if self.state_size else max(1, sum(_required(self.own)))
-        if self._arguments > 2 and not self.state_size:
+        self.arguments = 3 if self.state_size else max(1, sum(_required(self.own)))
+        if self.arguments > 2 and not self.state_size:
             raise CambioError(f"{name_of(own)} takes a third argument: if that is its state, give a state_size")
 
     def unroll(self, inputs: Inputs) -> Outputs:
@@ -38,7 +38,7 @@ class OwnNetwork(Network):
         return Outputs(torch.cat([step.logits for step in steps]), torch.cat([step.values for step in steps]), states)
 
     def _step(self, observations: Tensor, masks: Tensor, states: Tensor) -> Outputs:
-        output = self.own(*(observations, masks, states)[: self._arguments])
+        output = self.own(*(observations, masks, states)[: self.arguments])
         logits, *rest = output if isinstance(output, tuple | list) else [output]
         if _shape(logits) != masks.shape:
             raise CambioError(f"it must return logits of shape {_shape(masks)}, not {_shape(logits)}")

@@ -45,6 +45,7 @@ def export_policy(
     training: Mapping[str, Any] | None = None,
     state_size: int | None = None,
     obs_type: str | None = None,
+    reads_mask: bool | None = None,
 ) -> None:
     """Write a torch module or an SB3 model as a file that `load_policy` opens, after checking that the two agree.
 
@@ -52,11 +53,17 @@ def export_policy(
     that is the boolean mask. It need not mask its logits. Give the options that it was trained with: an SB3 model
     knows its own. With a `state_size`, `forward(observations, masks, states)` returns logits and new states.
     `deterministic` makes the policy play its likeliest move, and `training` is any JSON to keep with it.
+    `reads_mask` says that a module for the compact game was trained with the mask.
     """
     if not is_model(module):
         raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")
     given = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget, "obs_type": obs_type}
-    given |= {"snap_mask": snap_mask, "deterministic": deterministic, "state_size": state_size}
+    given |= {
+        "snap_mask": snap_mask,
+        "deterministic": deterministic,
+        "state_size": state_size,
+        "reads_mask": reads_mask,
+    }
     policy = model_policy(module, **{name: value for name, value in given.items() if value is not None})
     write_atomic(path, Exporter(policy).policy_bytes(policy, training or {}))
 

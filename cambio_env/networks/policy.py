@@ -13,7 +13,7 @@ from cambio_env.agents.spec import Spec
 from cambio_env.batch import Games
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.rewards import POINTS_PER_REWARD
-from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, OBS_TYPES, SUMMARY, Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.errors import CambioError, check_choice
 from cambio_env.networks.adapters import (
@@ -33,8 +33,9 @@ MASKED = -1e9  # not minus infinity, which would make an entropy NaN
 TORCH_LOCK = threading.RLock()
 
 _NAMED_BY_A_STRING = ("episode", "obs_type", "snap_mask")
-_ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic")
+_ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic", "reads_mask")
 _ASSUMED = 'does not say which snap_mask it was trained with, and is played with "remembered"'
+_ASSUMED_UNMASKED = "does not say whether it was trained with the action mask, and is played without: set reads_mask"
 
 
 class TorchPolicy(NetworkPolicy):
@@ -88,8 +89,13 @@ class TorchPolicy(NetworkPolicy):
 
 def module_policy(module: nn.Module, **given: Any) -> TorchPolicy:
     plain = unwrapped(module)
-    spec = spec_of({"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given)
-    return TorchPolicy(name_of(plain), OwnNetwork(plain, spec.state_size), spec)
+    fields = {"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given
+    network = OwnNetwork(plain, fields["state_size"])
+    if fields.get("obs_type") == COMPACT and "reads_mask" not in fields:  # a memory is given the mask in any case
+        fields |= (
+            {"reads_mask": True} if network.arguments == 2 else {"reads_mask": False, "notes": [_ASSUMED_UNMASKED]}
+        )
+    return TorchPolicy(name_of(plain), network, spec_of(fields))
 
 
 def attributes_of(model: Any) -> dict[str, Any]:
@@ -102,6 +108,7 @@ def attributes_of(model: Any) -> dict[str, Any]:
 def spec_of(fields: dict[str, Any]) -> Spec:
     """A network that never met a wrong snap would make many, and one that did loses little by making none."""
     fields = fields | {"obs_type": check_choice("obs_type", fields.get("obs_type", SUMMARY), OBS_TYPES)}
+    fields |= {"snap_mask": "remembered"} if fields["obs_type"] == COMPACT else {"reads_mask": True}
     if fields["obs_type"] == SUMMARY and "snap_mask" not in fields:
         return Spec(**fields, snap_mask="remembered", notes=[_ASSUMED])
     spec = Spec(**fields)
@@ -143,6 +150,7 @@ def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:
     for _ in range(12):
         observations, masks = games.observe(games.rows)
         steps.append((observations, masks != 0))
-        games.step(games.rows, (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
+        legal = games.states["legal"][:, : len(setup.moves)]
+        games.step(games.rows, (legal * (1 + rng.random(legal.shape))).argmax(axis=1))
         games.restart(games.rows[games.seats == NOBODY])
     return steps

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cambio_env.agents.spec import SB3_NOTE, SB3_STATISTICS, Spec
+from cambio_env.encoding.features import PHASE_FLAG
 from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
@@ -14,7 +15,8 @@ from cambio_env.errors import CambioError
 from cambio_env.networks.adapters import OwnNetwork, name_of
 from cambio_env.networks.policy import TorchPolicy, attributes_of, spec_of
 
-_PHASE = LAYOUTS[SUMMARY].table.columns["phase"]  # and of a glimpse
+_PHASE = LAYOUTS[SUMMARY].table.columns["phase"]  # and of the other observations
+MASKABLE = ("sb3_contrib.common.maskable", "cambio_env")  # the modules of policies that read the mask
 
 
 class SB3Policy(TorchPolicy):
@@ -31,7 +33,9 @@ class SB3Policy(TorchPolicy):
             note["reads"] = "normalized" if statistics else reads(getattr(model, "_last_obs", None), is_suspect)
         elif note["reads"] == "raw" or (statistics and statistics[0].count < 1):  # not those that it trained with
             statistics = None
-        fields = {"deterministic": is_q_network} | note | attributes_of(model) | given  # Q-values are not odds
+        fields = {"deterministic": is_q_network}  # Q-values are not odds
+        fields["reads_mask"] = any(kind.__module__.startswith(MASKABLE) for kind in type(policy).__mro__)
+        fields |= note | attributes_of(model) | given
         spec = sb3_spec(name, fields, (space.shape or (0,))[-1], policy.action_space.n, bool(statistics))
         super().__init__(name, OwnNetwork(Actor(policy, statistics)), spec)
 
@@ -49,7 +53,7 @@ def reads(last_observations: Array | None, is_suspect: bool) -> str:
     if last_observations is None:
         return "changed" if is_suspect else "raw"
     phases = np.sort(last_observations[..., _PHASE])
-    return "raw" if (phases[..., -1] == 1).all() and not phases[..., :-1].any() else "changed"
+    return "raw" if np.isin(phases[..., -1], (1, PHASE_FLAG)).all() and not phases[..., :-1].any() else "changed"
 
 
 def sb3_spec(name: str, fields: dict[str, Any], size: int, num_actions: int, has_statistics: bool = False) -> Spec:

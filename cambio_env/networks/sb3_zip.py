@@ -21,7 +21,7 @@ from cambio_env.files import read_bytes
 from cambio_env.networks.adapters import OwnNetwork
 from cambio_env.networks.card import CardNetwork
 from cambio_env.networks.policy import TorchPolicy, attributes_of
-from cambio_env.networks.sb3 import reads, sb3_spec
+from cambio_env.networks.sb3 import MASKABLE, reads, sb3_spec
 
 ACTIVATIONS = {name.lower(): getattr(nn, name) for name in ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU")}
 _OPTIONS: dict[str, dict[str, Any]] = {name: {"activation": name} for name in ACTIVATIONS} | {
@@ -48,8 +48,9 @@ def zip_policy(path: str, options: str) -> TorchPolicy:
         )
         network = _network(data, weights, sizes, given.pop("activation", None))
         is_suspect = data.get("_last_original_obs") is not None or "inf" in space["low"]
-        fields = {"deterministic": "q_net.q_net.0.weight" in weights} | space.get(SB3_NOTE, {})
-        fields |= attributes_of(SimpleNamespace(**data)) | given
+        fields: dict[str, Any] = {"deterministic": "q_net.q_net.0.weight" in weights}
+        fields["reads_mask"] = data["policy_class"]["__module__"].startswith(MASKABLE)
+        fields |= space.get(SB3_NOTE, {}) | attributes_of(SimpleNamespace(**data)) | given
         fields["reads"] = fields.get("reads") or reads(_last_observations(data, sizes[0]), is_suspect)
     except Exception as error:  # a damaged archive can fail in zipfile, in zlib or in torch
         reason = error if isinstance(error, CambioError) else f"it is damaged or another kind ({type(error).__name__})"

@@ -12,12 +12,12 @@ from torch import Tensor
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.policy import Agent, sample
 from cambio_env.agents.seating import OUTSIDE, Seating, apart
-from cambio_env.batch.games import encode
+from cambio_env.batch.games import encode, guessers
 from cambio_env.encoding.house import encode_rules
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.rewards import NO_ACTION
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.networks.adapters import device_of
 from cambio_env.networks.base import Inputs, Network
@@ -62,7 +62,10 @@ class TableEnv:
             rules = np.stack([encode_rules(setup.rules, players) for setup in table.setups])
             self._rules = torch.from_numpy(rules).to(self._device)
         self._reach = reach_of(recipe, table.setups)
-        self._numbers = self._setup.moves.within(self._reach)  # by the network's action, the game's
+        self._is_compact = recipe.obs_type == COMPACT
+        # By game and the network's action, the game's own. In the compact game they change with every move.
+        numbers = self._setup.moves.within(self._reach)
+        self._numbers = self.games.offers(self.games.rows) if self._is_compact else np.tile(numbers, (count, 1))
         self.observation_size = LAYOUTS[recipe.obs_type].size(players, self._reach)
 
     def rules_of(self, houses: Tensor) -> Tensor | None:
@@ -118,23 +121,35 @@ class TableEnv:
             write_targets(games.states, rows, seen["kinds"], seen.setdefault("snaps", np.empty_like(rows)))
         if self._teacher.policies:
             taught, (asked, actions) = np.full(len(games.rows), NO_ACTION), self._teacher.choose(games, own)
-            taught[asked] = np.searchsorted(self._numbers, actions)
+            found = self._numbers[asked] == actions[:, None]
+            taught[asked] = np.where(found.any(axis=1), found.argmax(axis=1), NO_ACTION)
             seen["taught"] = taught[rows]
         return (rows, games.seats[rows]), seen
 
     def _choices(self, rows: Array, first_call: int, room: Array) -> tuple[Array, dict[str, Array]]:
         """Make the forced moves, which teach nothing, unless a memory must see them. Returns the rest."""
-        games, masks = self.games, self.games.states["legal"][rows] != 0
+        games, masks = self.games, self._masks(rows)
+        if first_call:
+            is_early = games.states["turns"][rows] < first_call * self._setup.num_players
+            masks[is_early[:, None] & (self._numbers[rows] == Verb.CALL)] = False
+        self._actions[rows] = self._numbers[rows, masks.argmax(axis=1)]
+        if self._is_compact and self.states.size:  # nor is a memory shown these
+            masks[guessers(games.states, rows)] = False
+        kept = np.flatnonzero(np.count_nonzero(masks, axis=1) > (0 if self.states.size else 1))
+        rows, observations = rows[kept], room[: len(kept)]
+        encode(games.states, rows, games.seats[rows], self._setup.obs_type, observations, masks[kept].view(np.int8))
+        return rows, {"observations": observations, "masks": masks[kept], "houses": games.houses[rows]}
+
+    def _masks(self, rows: Array) -> Array:
+        """By the network's action."""
+        games = self.games
+        if self._is_compact:
+            self._numbers[rows] = games.offers(rows)
+            return games.observe(rows)[1] != 0
+        masks = games.states["legal"][rows] != 0
         if self._setup.snap_mask != games.setup.snap_mask:
             masks = remembered_only(self._setup, *games.observe(rows))
-        if first_call:
-            masks[games.states["turns"][rows] < first_call * self._setup.num_players, Verb.CALL] = False
-        masks = masks.take(self._numbers, axis=1)
-        self._actions[rows] = self._numbers[masks.argmax(axis=1)]
-        kept = np.flatnonzero(np.count_nonzero(masks, axis=1) > (0 if self.states.size else 1))
-        rows, observations, no_masks = rows[kept], room[: len(kept)], np.empty((len(kept), 0), np.int8)
-        encode(games.states, rows, games.seats[rows], self._setup.obs_type, observations, no_masks)
-        return rows, {"observations": observations, "masks": masks[kept], "houses": games.houses[rows]}
+        return masks.take(self._numbers[0], axis=1)
 
     def _move_snapshot(self, network: Network, rows: Array) -> None:
         rows, seen = self._choices(rows, 0, np.empty((len(rows), self.observation_size), np.float32))
@@ -144,11 +159,11 @@ class TableEnv:
             observations, masks, houses, states = (torch.as_tensor(array, device=self._device) for array in arrays)
             outputs = network.unroll(Inputs(observations, masks, states, self.rules_of(houses)))
             self.states[at] = outputs.states.cpu().numpy()
-            self._actions[rows] = self._numbers[sample_actions(outputs.logits, seen["masks"], self._rng)[0]]
+            self._actions[rows] = self._numbers[rows, sample_actions(outputs.logits, seen["masks"], self._rng)[0]]
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """With the learner's choices, move every game. Returns the rewards by game and seat, and which games ended."""
-        self._actions[self._choosing] = self._numbers[actions]
+        self._actions[self._choosing] = self._numbers[self._choosing, actions]
         rewards, dones = self.games.step_all(self._actions)
         self._begin_episodes(self.games.rows[dones])
         return rewards, dones
@@ -193,7 +208,7 @@ def reach_of(recipe: Recipe, setups: list[Setup]) -> int:
     can_narrow = is_plain and recipe.network is None and recipe.shaping is None
     if can_narrow and all(setup.snap_mask == "remembered" or setup.rules.snap == "off" for setup in setups):
         return max(setup.rules.hand_size for setup in setups)
-    return setups[0].rules.max_hand
+    return setups[0].reach
 
 
 def sample_actions(logits: Any, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.rules import Power, Rules, resolve_rules
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import Setup, reach_field
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.recipe import DRAWN, Recipe
@@ -48,14 +48,17 @@ class Table(NamedTuple):
 def tables_of(recipe: Recipe) -> list[Table]:
     """The recipe's own table size comes first."""
     houses, groups = houses_of(recipe), collections.defaultdict(list)
+    field = reach_field(recipe.obs_type)
     sizes = {int(size): weight for size, weight in recipe.table_sizes.items()} or {recipe.num_players: 1}
     for size in sorted(sizes, key=lambda size: size != recipe.num_players):
         fitting = [(rules, weight) for rules, weight in houses if rules.num_cards >= rules.cards_needed(size)]
         if not fitting:
             raise CambioError(f"none of the houses has enough cards for {size} players")
         scale = sizes[size] / sum(sizes.values()) / sum(weight for _, weight in fitting)
-        if not recipe.reads_rules and any(rules.max_hand != recipe.rules.max_hand for rules, _ in fitting):
-            raise CambioError(f"{recipe.flat_network} has one size of input, so all houses need the max_hand of rules")
+        if not recipe.reads_rules and any(
+            getattr(rules, field) != getattr(recipe.rules, field) for rules, _ in fitting
+        ):
+            raise CambioError(f"{recipe.flat_network} has one size of input, so all houses need the {field} of rules")
         for rules, weight in fitting:  # larger hands are kept apart, since a batch is as wide as its widest
             groups[size, rules.max_hand, rules.hand_size > _USUAL_HAND].append(
                 (recipe.setup(rules, size), weight * scale)

@@ -6,7 +6,7 @@ import tomli_w
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from cambio_env.engine.rules import MAX_TURNS, Rules, differences, resolve_rules
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.own_code import label
 from cambio_env.settings import CONFIG_VERSION, Settings
@@ -15,6 +15,7 @@ MAX_ROLLOUT = 2**20
 MAX_WORKERS = 64
 DRAWN = "random"  # among `houses`
 OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
+_OF_THE_CARD_NETWORK = ("card_width", "memory", "reads_rules", "snap_loss")
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss", "teacher")
 CAUTIOUS = {"gae_lambda": 0.85, "value_weight": 0.5, "adds_lead": False}
 SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "entropy": 0.06, "final_entropy": 0.01}
@@ -26,15 +27,15 @@ AnyRules = Annotated[Rules, BeforeValidator(resolve_rules)]
 def dependent_defaults(recipe: "Recipe") -> dict[str, Any]:
     """Every default that depends on another field. A later one wins."""
     cases: list[tuple[Any, dict[str, Any]]] = [
-        (recipe.obs_type != SUMMARY, {"snap_mask": "all"}),  # a recall too, so that it stays a glimpse's twin
-        (recipe.has_many_tables and not recipe.network, {"reads_rules": True}),
+        (recipe.reads_glimpses, {"snap_mask": "all"}),  # a recall too, so that it stays a glimpse's twin
+        (recipe.has_many_tables and not recipe.network and recipe.obs_type != COMPACT, {"reads_rules": True}),
         (
             recipe.opponents or (recipe.league_size and {"league_size", "league_every"} & recipe.model_fields_set),
             {"league_share": 0.125},
         ),
         (recipe.reward != "margin", {"adds_lead": False}),
         (
-            recipe.obs_type != SUMMARY or recipe.memory != "none" or recipe.network,
+            recipe.reads_glimpses or recipe.memory != "none" or recipe.network,
             CAUTIOUS | SMALL_STEPS | {"sure_share": 1.0},
         ),
         (recipe.start_from, CAUTIOUS | GENTLE),  # those for a new network would undo it
@@ -46,7 +47,8 @@ def idle_fields(recipe: "Recipe") -> dict[str, str]:
     """The fields that would have no effect, each with the reason."""
     cases: list[tuple[Any, tuple[str, ...], str]] = [
         (recipe.network, OF_THE_DEFAULT_NETWORK, "is for the default network, and cannot go with your own"),
-        (recipe.network or recipe.obs_type != SUMMARY, ("adds_lead",), "needs the default network and the summary"),
+        (recipe.network or recipe.reads_glimpses, ("adds_lead",), "needs the default network, and no glimpses"),
+        (recipe.obs_type == COMPACT, _OF_THE_CARD_NETWORK, "is for the per-card network, and not for the compact game"),
         (not recipe.start_from, ("imitation_share",), "needs a start_from"),
         (not recipe.teacher, ("teaching_share",), "needs a teacher"),
         (not recipe.decision_cost, ("free_turns",), "needs a decision_cost"),
@@ -73,7 +75,9 @@ class Recipe(Settings):
     reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
     snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
     forget: float | list[float] = Field(default=0.0, description="As in the environments")
-    obs_type: Literal["summary", "glimpse", "recall"] = Field(default="summary", description="What the learner reads")
+    obs_type: Literal["summary", "compact", "glimpse", "recall"] = Field(
+        default="summary", description="What the learner reads"
+    )
     houses: dict[str, PositiveFloat] = Field(
         default={}, description="[Many houses](#many-houses) to train under, each with its weight"
     )
@@ -193,6 +197,8 @@ class Recipe(Settings):
             if size != self.num_players and isinstance(self.forget, list):
                 raise CambioError("with table_sizes, forget must be one rate for all")
         self.setup()
+        if self.obs_type == COMPACT and self.snap_mask != "remembered":
+            raise CambioError("the compact game offers only the snaps that a seat remembers: leave snap_mask out")
         if self.memory == "cards" and self.obs_type == SUMMARY and not self.is_open("obs_type"):
             raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
         if strays := self.house_rules.keys() - self.houses.keys():
@@ -219,7 +225,13 @@ class Recipe(Settings):
 
     @property
     def flat_network(self) -> str:
+        if self.obs_type == COMPACT:
+            return "the compact game"
         return "your own network" if self.network else "a network with reads_rules false"
+
+    @property
+    def reads_glimpses(self) -> bool:
+        return self.obs_type in (GLIMPSE, RECALL)
 
     @property
     def has_many_tables(self) -> bool:

@@ -13,6 +13,7 @@ SECTIONS = (
     "machine",
     "threads",
     "peers",
+    "compact",
     "tables",
     "sizes",
     "evaluation",

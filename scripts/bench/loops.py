@@ -1,5 +1,6 @@
 """Our loops and the peers', all with uniformly random legal moves."""
 
+import itertools
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -129,6 +130,21 @@ def vector(name: str, mode: str) -> Loop:
         return deciding, timed(step, random_legal(last[4]["action_mask"], rng))
 
     return Loop(name, observations.shape[1], run)
+
+
+def single(name: str, env_id: str) -> Loop:
+    """As a stock learner calls it: any action, through `gymnasium.make`'s wrappers, with its resets."""
+    env = gymnasium.make(env_id)
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=(64, 200))  # type: ignore[attr-defined]
+    observation, rounds = env.reset(seed=0)[0], itertools.cycle(actions)
+
+    def play() -> int:
+        for action in (played := next(rounds)):
+            if any(env.step(action)[2:4]):
+                env.reset()
+        return len(played)
+
+    return Loop(name, observation.size, whole(play))
 
 
 def engine(players: int) -> Loop:

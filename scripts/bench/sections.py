@@ -57,6 +57,19 @@ def peers(comparisons: list[Comparison]) -> str:
     return table(heads, rows)
 
 
+def compact() -> str:
+    small, summary, pgx = rates(loops.batch(obs_type="compact"), loops.batch(), loops.pgx_leduc())
+    ours, cart_pole = rates(
+        loops.single("ours", "cambio_env:CambioCompact-v0"), loops.single("CartPole", "CartPole-v1")
+    )
+    rows = [
+        ("`Batch.step`", f"{small:,.0f}", "The same with the summary", f"**{small / summary:.2f}**"),
+        ("`Batch.step`", f"{small:,.0f}", "Pgx's Leduc hold'em, jitted", f"**{small / pgx:.2f}**"),
+        ("`CambioCompact-v0`", f"{ours:,.0f}", "`CartPole-v1`", f"**{ours / cart_pole:.2f}**"),
+    ]
+    return table(["Interface", "Decisions/s", "Peer", "Ratio"], rows)
+
+
 def tables() -> str:
     rows = []
     for players in (2, 4, 6):

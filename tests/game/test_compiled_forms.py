@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.compiler.processor import prefetch
-from cambio_env.compiler.records import blank, records
+from cambio_env.compiler.records import blank, on_stack, records
 from cambio_env.compiler.simd import load, store, total
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.state import record
@@ -50,6 +50,17 @@ def test_records():
         vector = np.arange(10, dtype=np.float32)
         assert mark(vector) == (4, 2, 7)
         assert vector.tolist() == [0, 1, 2, 0, 0, 0, -1, 7, 8, 9]
+
+
+@numba.njit
+def swap_on_stack(first, second):
+    one, other = on_stack(PAIR), on_stack(PAIR)
+    one.first, one.second, other.first, other.second = first, second, second, first
+    return one.first, one.second, other.first, other.second
+
+
+def test_records_on_the_stack_are_apart():
+    assert swap_on_stack(1, 2) == swap_on_stack.py_func(1, 2) == (1, 2, 2, 1)
 
 
 @numba.njit

@@ -1,5 +1,7 @@
 """The built-in players that need no training."""
 
+import functools
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from cambio_env.agents.bots.greedy import choose_greedy
 from cambio_env.agents.policy import Agent, Step, sample
 from cambio_env.agents.spec import Spec
 from cambio_env.batch import Games
+from cambio_env.batch.one_game import OneGame
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.state import Array
 
@@ -47,19 +50,24 @@ class Greedy(Bot):
 
 
 class Counter(Bot):
+    def _sit_down(self) -> None:
+        setup = self.setup
+        self._sizes = observation_size(setup), len(setup.moves), setup.num_players * setup.rules.max_hand
+
     def _choose(self, observations: Array, masks: Array, actions: Array) -> None:
-        choose_counter(self.setup.blank, observations, masks, actions, *self._workspace())
+        choose_counter(self.setup.blank, observations, masks, actions, *_scratch(self._sizes, get_ident())[3:])
 
-    def play_on(self, games: Games, rows: Array, is_its_seat: Array) -> bool:
-        seen = np.empty((1, observation_size(self.setup)), np.float32), np.empty((1, len(self.setup.moves)), np.int8)
-        scratch = *seen, np.zeros(1, np.int64), *self._workspace()
-        arrays = games.states, games.seats, games.rewards, games.illegal
-        play_counter(self.setup.blank, arrays, rows, is_its_seat, scratch)
-        return True
+    def play_on(self, games: Games | OneGame, rows: Array, lineups: Array, passes_for_others: bool) -> bool:
+        scratch = _scratch(self._sizes, get_ident())
+        return games.play_compiled(play_counter, rows, lineups, passes_for_others, self.setup.blank, *scratch)
 
-    def _workspace(self) -> tuple[Array, Array]:
-        slots = self.setup.num_players * self.setup.rules.max_hand
-        return np.empty(slots), np.empty(slots, NOTE)
+
+@functools.lru_cache
+def _scratch(sizes: tuple[int, int, int], thread: int) -> tuple[Array, ...]:
+    """An observation, a mask, an action and notes by slot. Making them would take longer than a move."""
+    observation_size, num_actions, slots = sizes
+    seen = np.empty((1, observation_size), np.float32), np.empty((1, num_actions), np.int8)
+    return *seen, np.zeros(1, np.int64), np.empty(slots), np.empty(slots, NOTE)
 
 
 BOTS = {"random": Random, "greedy": Greedy, "counter": Counter}

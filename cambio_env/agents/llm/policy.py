@@ -152,7 +152,8 @@ class TextPolicy(Agent):
                 f"fallback. Its last reply was {brief(reply)}, and the legal moves were: {legal}"
             )
         self._counts["fallback_moves"] += 1
-        return game.action_name(decide(stand_in, *as_batch(game.observe(_mover(game), stand_in.obs_type))).actions[0])
+        (action,) = decide(stand_in, *as_batch(game.observe(_mover(game), stand_in.obs_type))).actions
+        return game.action_name(action, stand_in.obs_type)
 
     def take_counts(self) -> dict[str, int]:
         """What has happened since the last call. An option that bears on the result has its count even at zero."""

@@ -2,19 +2,19 @@
 
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import pyspiel
 
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
 from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
 from cambio_env.envs.openspiel.resample import resampled_history
-from cambio_env.errors import CambioError, IllegalMove, check_int, unknown
+from cambio_env.errors import CambioError, IllegalMove, check_choice, check_int, unknown
 
-PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all"}
+PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all", "obs_type": "summary"}
 LONGEST_TURN = 5  # decisions: draw, discard, and the three steps of a King
 
 GAME_TYPE = pyspiel.GameType(
@@ -47,7 +47,11 @@ class CambioGame(pyspiel.Game):
         params = PARAMETERS | (params or {})
         for name in params.keys() - PARAMETERS.keys():
             raise unknown("parameter", name, PARAMETERS)
-        setup = Setup.of(params["rules"], params["players"], snap_mask=params["snap_mask"], illegal="raise")
+        options = {
+            "snap_mask": params["snap_mask"],
+            "obs_type": check_choice("obs_type", params["obs_type"], (SUMMARY, COMPACT)),
+        }
+        setup = Setup.of(params["rules"], params["players"], illegal="raise", **options).for_every_seat()
         super().__init__(GAME_TYPE, _game_info(setup), params)
         self.setup, self.root = setup, Lead(setup)
 
@@ -77,7 +81,7 @@ class CambioGame(pyspiel.Game):
 def _game_info(setup: Setup) -> Any:
     worst = math.floor(setup.blank_states(1)[0]["options"]["worst_margin"])
     return pyspiel.GameInfo(
-        num_distinct_actions=len(setup.moves),
+        num_distinct_actions=setup.num_actions,
         max_chance_outcomes=FIRST_SEAT + setup.num_players,
         num_players=setup.num_players,
         min_utility=worst,
@@ -122,26 +126,38 @@ class CambioState(pyspiel.State):
         game, seat = self.get_game(), check_int("player_id", player_id, 0, self.node.setup.num_players - 1)
         if self.node.player == CHANCE:
             raise CambioError("a chance node cannot be resampled: apply its outcome first")
-        state = game.new_initial_state()
-        for action in resampled_history(game.root, self.history(), seat, random.Random(probability_sampler())):
-            state.apply_action(action)
+        state, moves = game.new_initial_state(), [move for _, move in self._path()]
+        for move in resampled_history(game.root, moves, seat, random.Random(probability_sampler())):
+            state.apply_action(next(action for action, offer in state.node.offers.items() if offer == move))
         return state
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self.node.actions()
+        return list(self.node.offers)
 
     def _apply_action(self, action: int) -> None:
-        if action not in self.node.actions():
-            raise IllegalMove(f"action {action} is not legal here. Legal: {self.node.actions()}")
-        self.node = self.node.child(action)
+        if action not in self.node.offers:
+            raise IllegalMove(f"action {action} is not legal here. Legal: {list(self.node.offers)}")
+        self.node = self.node.child(self.node.offers[action])
 
     def _action_to_string(self, player: int, action: int) -> str:
+        if player == CHANCE:
+            return outcome_name(action)
         moves = self.node.setup.moves
-        return outcome_name(action) if player == CHANCE else moves.names[moves.number(action)]
+        if self.node.setup.obs_type == COMPACT and (player != self.node.player or action not in self.node.offers):
+            return f"offer {action}"  # which has no meaning in this position
+        return moves.names[self.node.offers.get(action, moves.number(action))]
+
+    def _path(self) -> Iterator[tuple[Node, int]]:
+        """Each node so far, with its outcome or its move under the game's own numbers."""
+        node = self.get_game().root
+        for action in self.history():
+            yield node, (move := node.offers[action])
+            node = node.child(move)
 
     def __str__(self) -> str:
         """Every move and chance outcome so far."""
-        return ", ".join(self._action_to_string(step.player, step.action) for step in self.full_history())
+        names = self.node.setup.moves.names
+        return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self._path())
 
 
 pyspiel.register_game(GAME_TYPE, CambioGame)

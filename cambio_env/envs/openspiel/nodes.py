@@ -12,14 +12,15 @@ from typing import Any, Self
 import numpy as np
 import pyspiel
 
-from cambio_env.encoding.layout import observation_size
+from cambio_env.batch.games import observe_states, offers_in
+from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.cards import KINDS, NUM_KINDS, NUM_SUITS, full_deck
 from cambio_env.engine.rewards import margin
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import NOBODY, Array, Phase, states_from
 from cambio_env.envs.openspiel.recall import Recall, recall_after
 from cambio_env.game.history import move_events, opening_events
-from cambio_env.game.kernels import ask_one, deal_one, observe_one
+from cambio_env.game.kernels import ask_one, deal_one
 from cambio_env.game.steps import Chance, Transition, card_source, cards_needed, play_with
 from cambio_env.game.view import PHASES
 
@@ -44,6 +45,16 @@ class Node:
     def actions(self) -> list[int]:
         return [outcome for outcome, _ in self.odds()]
 
+    @functools.cached_property
+    def offers(self) -> dict[int, int]:
+        """OpenSpiel's legal actions, each with the one of `actions` that it stands for."""
+        return self.offers_in(self.setup.obs_type)
+
+    def offers_in(self, obs_type: str) -> dict[int, int]:
+        if obs_type != COMPACT or self.player < 0:
+            return {action: action for action in self.actions()}
+        return dict(enumerate(dict.fromkeys(offers_in(self.setup, states_from(self.table), ONLY)[0].tolist())))
+
     def odds(self) -> Odds:
         return []
 
@@ -53,11 +64,9 @@ class Node:
     def information(self, seat: int) -> str:
         return self.recall[seat]
 
-    def observe(self, seat: int) -> dict[str, Array]:
-        observation, mask = np.zeros(observation_size(self.setup), np.float32), np.zeros(len(self.setup.moves), np.int8)
-        if self.table:  # there is none until the deal is complete
-            observe_one(states_from(self.table), seat, observation, mask)
-        return {"observation": observation, "action_mask": mask}
+    def observe(self, seat: int, obs_type: str) -> tuple[Array, Array]:
+        """The observation and the mask, as a batch of one."""
+        return observe_states(self.setup, states_from(self.table), ONLY, np.array([seat]), obs_type)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

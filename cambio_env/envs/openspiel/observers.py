@@ -14,18 +14,23 @@ class Observation:
     """The encoder's vector, as in every other environment."""
 
     def __init__(self, setup: Setup) -> None:
-        self._layout = observation_layout(setup.rules, setup.num_players)
+        self._layout = observation_layout(setup.rules, setup.num_players, setup.obs_type)
         self.tensor = np.zeros(observation_size(setup), np.float32)
         self.dict = {name: self.tensor[place] for name, place in self._layout.items()}
 
     def set_from(self, state: Any, player: int) -> None:
-        self.tensor[:] = state.node.observe(player)["observation"]
+        self.tensor[:] = _seen(state.node, player)
 
     def string_from(self, state: Any, player: int) -> str:
         """The vector's entries that are not zero, part by part."""
-        observation = state.node.observe(player)["observation"]
+        observation = _seen(state.node, player)
         parts = ((name, observation[place]) for name, place in self._layout.items())
         return "; ".join(f"{name} {_entries(part)}" for name, part in parts if part.any())
+
+
+def _seen(node: Any, player: int) -> Any:
+    """There is nothing to see until the deal is complete."""
+    return node.observe(player, node.setup.obs_type)[0][0] if node.table else np.zeros(observation_size(node.setup))
 
 
 def _entries(part: Any) -> str:

@@ -45,7 +45,7 @@ class Tree:
             if self.nodes > self._max_nodes:
                 raise CambioError(f"the game has over {self._max_nodes:,} nodes: shrink its rules, or raise max_nodes")
             yield self._line(state)
-            waiting += [state.child(action) for action in reversed(state.node.actions())]
+            waiting += [state.child(action) for action in reversed(state.node.offers)]
 
     def _line(self, state: CambioState) -> str:
         """Branches are named by place: the EFG reader numbers names as it meets them, and sorts them by that alone."""
@@ -58,5 +58,5 @@ class Tree:
         numbers = self._numbers[seat]
         number = numbers.setdefault(state.node.information(seat), len(numbers) + 1)
         self.states.setdefault(f"{seat}-{seat}-{number}-", state)
-        places = " ".join(f'"{place}"' for place in range(len(state.node.actions())))
+        places = " ".join(f'"{place}"' for place in range(len(state.node.offers)))
         return f'p "" {seat + 1} {number} "" {{ {places} }} 0'

@@ -33,10 +33,12 @@ def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str
         _, observations, masks = decisions(each, mover, policy.obs_type)
         for observation, mask in zip(observations, masks, strict=True):
             states = policy.step(observation[None], mask[None], states).states
-    (chances,) = policy.probabilities(*as_batch(game.observe(mover, policy.obs_type)), states)
+    observations, masks = as_batch(game.observe(mover, policy.obs_type))
+    (found,) = policy.probabilities(observations, masks, states)
+    chances = {game.action_name(action, policy.obs_type): found[action] for action in masks[0].nonzero()[0]}
     rows = [
         offer(move, game.phase, (mover - viewer) % game.num_players, names)
-        | {"probability": round(float(chances[game.action_id(move)]), 4)}
+        | {"probability": round(float(chances.get(move, 0)), 4)}
         for move in game.legal_moves()
     ]
     return sorted(rows, key=lambda row: -row["probability"])

@@ -15,12 +15,13 @@ from cambio_env.agents.any_table import TrainingRange
 from cambio_env.agents.policy import Agent
 from cambio_env.agents.spec import Spec, options_of
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.setup import GLIMPSE, Setup
+from cambio_env.engine.setup import COMPACT, GLIMPSE, Setup
 from cambio_env.engine.state import STATE_WITH_NEWS
 from cambio_env.errors import CambioError
 from cambio_env.networks.adapters import check_factory, check_trainable
 from cambio_env.networks.base import Network
 from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.flat import FlatNetwork
 from cambio_env.networks.policy import TorchPolicy
 from cambio_env.selfplay.auxiliary import PRIVILEGED_SIZE
 from cambio_env.selfplay.distillation import Lesson, lesson_at, own_progress
@@ -66,7 +67,7 @@ class Learner:
         recipe, setup = self.recipe, max((table.setups[0] for table in self._tables), key=observation_size)
         decisions = recipe.rollout_steps * (3 if recipe.shaping else 1) + _WORKING_COPIES
         needed = recipe.num_envs * (
-            decisions * (4 * observation_size(setup) + len(setup.moves)) + STATE_WITH_NEWS.itemsize
+            decisions * (4 * observation_size(setup) + setup.num_actions) + STATE_WITH_NEWS.itemsize
         )
         limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else "max"
         free = min(psutil.virtual_memory().available, int(limit) if limit.isdecimal() else math.inf)
@@ -79,9 +80,12 @@ class Learner:
 
     def _new_network(self) -> Network:
         recipe, setup = self.recipe, self.recipe.setup()
-        sizes = observation_size(setup), len(setup.moves)
+        sizes = observation_size(setup), setup.num_actions
         if factory := supplied_function("network", recipe.network, self._given):
             return check_trainable(check_factory(factory)(*sizes), *sizes)
+        if recipe.obs_type == COMPACT:
+            options = recipe.model_dump(include={"width", "depth", "adds_lead"})
+            return FlatNetwork(*sizes, **options, privileged=PRIVILEGED_SIZE)
         return CardNetwork(
             *sizes,
             **recipe.model_dump(include={"width", "card_width", "depth", "memory", "reads_rules", "adds_lead"}),
@@ -94,6 +98,7 @@ class Learner:
         recipe, fields = self.recipe, options_of(self.recipe.setup())
         if recipe.obs_type == GLIMPSE:  # which `forget` does not reach
             fields["forget"][0] = 0.0
+        fields["skips_windows"] = recipe.obs_type == COMPACT and self.network.state_size > 0
         if recipe.reads_rules or recipe.has_many_tables:
             met = TrainingRange.of([setup for table in self._tables for setup in table.setups])
             fields |= {"training_range": met.model_dump(), "reads_rules": recipe.reads_rules}

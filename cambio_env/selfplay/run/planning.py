@@ -8,7 +8,7 @@ from cambio_env.agents.loading import FileSet, versioned
 from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.agents.spec import table_for
 from cambio_env.engine.rules import PRESETS, resolve_rules
-from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.evaluation.runs import POLICY_FIELDS, upgraded
 from cambio_env.files import PathLike, shipped
@@ -69,7 +69,7 @@ def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, A
 def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[str, Any]:
     file = start.nearest(table) if isinstance(start, FileSet) else start
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
-    found = {"memory": "none", "obs_type": SUMMARY}
+    found = {"memory": "none", "obs_type": COMPACT if file.obs_type == COMPACT else SUMMARY}
     if isinstance(made, dict):
         found |= {name: made[name] for name in made.keys() & {*OF_THE_DEFAULT_NETWORK, "obs_type"}}
     is_same_kind = all(fields.get(name, found[name]) == found[name] for name in ("memory", "obs_type"))
@@ -77,6 +77,8 @@ def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[st
         found["memory"] = "none"
     if not (is_same_kind and found.get("reads_rules")):  # the recipe's own tables then decide
         found.pop("reads_rules", None)
+    if fields.get("obs_type") == COMPACT:  # whose network has none of the per-card network's parts
+        found = {"obs_type": COMPACT} | {name: found[name] for name in found.keys() & {"width", "depth"}}
     if file.spec.rules and file.obs_type == fields.get("obs_type", found["obs_type"]):
         found["snap_mask"] = file.spec.snap_mask
     return found

@@ -21,12 +21,13 @@ if TYPE_CHECKING:
     from cambio_env.agents.loading import load_policy as load_policy
     from cambio_env.agents.policy import Policy as Policy
     from cambio_env.agents.policy import PolicyError as PolicyError
-    from cambio_env.batch import Batch as Batch
     from cambio_env.encoding.layout import named_observation as named_observation
     from cambio_env.encoding.layout import observation_layout as observation_layout
     from cambio_env.engine.rules import Rules as Rules
     from cambio_env.envs.aec import env as env
     from cambio_env.envs.aec import raw_env as raw_env
+    from cambio_env.envs.batch import Batch as Batch
+    from cambio_env.envs.parallel import parallel_env as parallel_env
     from cambio_env.evaluation.compare import compare as compare
     from cambio_env.evaluation.duel import evaluate as evaluate
     from cambio_env.evaluation.report.write import write_report as write_report
@@ -52,13 +53,14 @@ _HOMES = {
     "engine.rules": ["Rules"],
     "encoding.layout": ["named_observation", "observation_layout"],
     "game": ["Event", "Game", "Phase", "View"],
-    "batch": ["Batch"],
     "agents.policy": ["Policy", "PolicyError"],
     "agents.loading": ["load_policy"],
     "agents.llm.policy": ["TextPolicy"],
     "networks.export": ["export_policy"],
     "networks.card": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
+    "envs.batch": ["Batch"],
+    "envs.parallel": ["parallel_env"],
     "evaluation.duel": ["evaluate"],
     "evaluation.result": ["Result"],
     "evaluation.review.policy": ["review"],
@@ -96,6 +98,7 @@ def __dir__() -> list[str]:
 
 
 pettingzoo.register("aec", "cambio/cambio-v0", entry_point="cambio_env.envs.aec:env")
+pettingzoo.register("parallel", "cambio/cambio-v0", entry_point="cambio_env.envs.parallel:parallel_env")
 _ENTRY_POINTS: dict[str, Any] = {
     "entry_point": "cambio_env.envs.single:CambioEnv",
     "vector_entry_point": "cambio_env.envs.vector:CambioVectorEnv",

@@ -6,12 +6,13 @@ import pkgutil
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cambio_env.agents.adapters import Adapter, has_policy_methods
 from cambio_env.agents.bots.heuristics import BOTS
+from cambio_env.agents.mixture import Mixture, as_json
 from cambio_env.agents.policy import Agent, Policy
 from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy
 from cambio_env.agents.search.policy import Search
@@ -19,7 +20,7 @@ from cambio_env.agents.spec import Spec, table_for
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike, differences
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, WrongType, brief, require_extra, unknown
-from cambio_env.files import PathLike, read_bytes, shipped
+from cambio_env.files import PathLike, parse_json, read_bytes, shipped
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
@@ -45,6 +46,8 @@ def load_policy(
 
 def load(policy: PolicyLike) -> Agent:
     """With its spec, and not yet at any table."""
+    if (weights := mixture_in(policy)) is not None:
+        return Mixture(load_all([*weights]), [*weights.values()])
     if not isinstance(policy, str | os.PathLike):
         return _from_object(policy)
     text = os.path.expanduser(policy)
@@ -59,6 +62,13 @@ def load(policy: PolicyLike) -> Agent:
     if (found := _ATTRIBUTE.fullmatch(text)) and not os.path.exists(text):
         return _imported(text, found["module"])
     return _read(text, _policy_path(text))
+
+
+def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
+    """A dict of policies and weights or, for the command line and recipes, the same as JSON."""
+    if isinstance(policy, str) and policy.startswith("{") and not os.path.exists(policy):
+        return parse_json(policy)
+    return policy if isinstance(policy, Mapping) else None
 
 
 def load_all(policies: Sequence[PolicyLike]) -> list[Agent]:
@@ -81,6 +91,8 @@ def versioned(name: Any, aliases: dict[str, str] = ALIASES) -> Any:
     """A policy's name, or a list of them, with each alias replaced by what it stands for."""
     if isinstance(name, list):
         return [versioned(each, aliases) for each in name]
+    if '"<' not in name and (weights := mixture_in(name)):  # the user's own objects are only labelled
+        return as_json(versioned([*weights], aliases), weights.values())
     search, last = re.fullmatch(r"((?i:search:)?)(.*)", name, re.DOTALL).groups()  # type: ignore[union-attr]
     return search + aliases.get(last.strip().lower(), last)
 
@@ -137,7 +149,7 @@ def _from_object(player: Any) -> Agent:
     if is_model(player) and (not has_policy_methods(player) or is_model(getattr(player, "act", None))):
         return model_policy(player)
     if isinstance(player, type) or not (has_policy_methods(player) or hasattr(player, "act_with_state")):
-        kinds = "a name, a file, a torch module, an SB3 model, or an object with act or act_batch"
+        kinds = "a name, a file, a torch module, an SB3 model, an object with act or act_batch, or a mixture"
         raise WrongType(f"a policy is {kinds}, not {brief(player)}")
     return Adapter(player)
 

@@ -1,6 +1,6 @@
 """`Policy` is what users write and call. `Agent` is a policy once it is loaded: it has a spec, and one way to move."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +92,7 @@ class Agent(Policy):
     deals_at_once: int | None = None  # set by a slow policy, so that a failure costs an evaluation few deals
     obs_type: Any = property(lambda self: self.spec.obs_type)
     state_size: Any = property(lambda self: self.spec.state_size)
+    shares = np.ones(1)  # of its `members`
 
     def __init__(self, name: str, spec: Spec) -> None:
         self.name, self.spec = name, spec
@@ -108,6 +109,14 @@ class Agent(Policy):
         if seed is not None:
             seated.reseed(check_seed(seed))
         return seated
+
+    @property
+    def members(self) -> list["Agent"]:
+        """Those that may play in its name: more than itself, if it is a mixture."""
+        return [self]
+
+    def with_members(self, changed: Callable[["Agent"], "Agent"]) -> "Agent":
+        return changed(self)
 
     def _sit_down(self) -> None:
         """Prepare all that depends on `setup`."""
@@ -189,6 +198,10 @@ class Agent(Policy):
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}>"
+
+
+def members_of(policies: Iterable[Agent | None]) -> list[Agent]:
+    return [member for policy in filter(None, policies) for member in policy.members]
 
 
 def defines(player: object, method: str) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 
 from cambio_env.agents.llm.logged_games import rounds_of
 from cambio_env.agents.masks import ALL_LEGAL, counted_round, first_illegal
-from cambio_env.agents.policy import Agent, PolicyError, Step
+from cambio_env.agents.mixture import Mixture
+from cambio_env.agents.policy import Agent, PolicyError, Step, members_of
 from cambio_env.agents.spec import TEXT
 from cambio_env.batch import Games
 from cambio_env.batch.games import as_actions, guessers
@@ -63,7 +64,7 @@ def reseed(policy: Agent, seed: int) -> None:
 def apart(policy: Agent) -> Agent:
     """A policy that shares no memory with this one."""
     with _blaming(policy, " in deepcopy, which gives each seat a memory of its own"):
-        return copy.deepcopy(policy) if policy.needs_copies else policy
+        return policy.with_members(lambda each: copy.deepcopy(each) if each.needs_copies else each)
 
 
 class Seating:
@@ -80,7 +81,14 @@ class Seating:
         self._take_on(policies)
 
     def _take_on(self, policies: Sequence[Agent]) -> None:
-        self.policies = list(policies)
+        """After them come the members of any mixtures."""
+        given = set(policies)
+        self.policies = policies = [
+            *policies,
+            *dict.fromkeys(each for each in members_of(policies) if each not in given),
+        ]
+        self._places = {policy: index for index, policy in enumerate(policies)}
+        self._has_mixtures = any(isinstance(policy, Mixture) for policy in policies)
         self._copied = [index for index, policy in enumerate(policies) if policy.needs_copies]
         self._compact = [index for index, policy in enumerate(policies) if policy.spec.obs_type == COMPACT]
         if (missing := max((policy.state_size for policy in policies), default=0) - self.states.shape[2]) > 0:
@@ -100,10 +108,20 @@ class Seating:
         """Fill these games for a new episode: per game and seat, an index into `policies`, or OUTSIDE."""
         self.vacate(rows)
         self._lineups[rows, :-1] = lineups
+        if self._has_mixtures:
+            self._draw_members(rows)
         if self.states.size:
             self.states[rows] = 0
         for place in self._copied_places(rows):
             self._copies.lend(self.policies[self._lineups[place]], place)
+
+    def _draw_members(self, rows: Array) -> None:
+        lineups = self._lineups[rows]
+        for index in np.unique(lineups[lineups != OUTSIDE]).tolist():
+            if isinstance(mixture := self.policies[index], Mixture):
+                games, seats = (lineups == index).nonzero()
+                members = np.array([self._places[member] for member in mixture.members])
+                self._lineups[rows[games], seats] = members[mixture.draw(len(games))]
 
     def vacate(self, rows: Array) -> None:
         """Free these games' `reset` policies to sit elsewhere."""
@@ -121,6 +139,10 @@ class Seating:
         for policy in policies:
             reseed(policy, int(rng.integers(2**63)))
         self._copies.reseed(rng.spawn(1)[0])  # so that their number changes nobody else's luck
+
+    def drawn(self) -> Array | None:
+        """The lineups, if chance has had a say in them."""
+        return self._lineups[:, :-1] if self._has_mixtures else None
 
     def occupants(self, row: int) -> dict[int, Agent]:
         """By seat, for one game."""

@@ -95,9 +95,11 @@ def agreed(policies: Seated, field: str) -> Any:
     claims: list[tuple[str, Any]] = []
     defaults: list[tuple[str, Any]] = []
     for policy in filter(None, policies):
-        if (value := policy.loaded_for.get(field, getattr(policy.spec, field))) is not None:
-            is_default = policy.spec.reads_rules and field not in policy.loaded_for
-            (defaults if is_default else claims).append((policy.name, value))
+        for member in policy.members:
+            loaded_for = member.loaded_for | policy.loaded_for
+            if (value := loaded_for.get(field, getattr(member.spec, field))) is not None:
+                is_default = member.spec.reads_rules and field not in loaded_for
+                (defaults if is_default else claims).append((member.name, value))
     if any(value != claims[0][1] for _, value in claims):
         each = "; ".join(dict.fromkeys(f"{name} for {_in_words(field, value)}" for name, value in claims))
         raise CambioError(
@@ -110,7 +112,8 @@ def rates_of(policies: Seated, size: int, trained: list[float]) -> list[float]:
     """By seat. Whoever trained with these rates forgets as the learner did, and the rest as its opponents did."""
     others = itertools.cycle(trained[1:])
     seated = [*policies, *[policies[-1]] * size][:size]
-    return [trained[0] if policy and policy.spec.forget == trained else next(others) for policy in seated]
+    as_learner = [policy and any(member.spec.forget == trained for member in policy.members) for policy in seated]
+    return [trained[0] if is_learner else next(others) for is_learner in as_learner]
 
 
 def _in_words(field: str, value: Any) -> str:

@@ -1,6 +1,5 @@
 """Many games stepped in one compiled call."""
 
-from cambio_env.batch.batch import Batch
 from cambio_env.batch.games import Games
 
-__all__ = ["Batch", "Games"]
+__all__ = ["Games"]

@@ -21,7 +21,7 @@ from cambio_env.batch.kernels import (
 )
 from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.setup import COMPACT, RECALL, SUMMARY, Setup, check_seed
-from cambio_env.engine.state import STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
+from cambio_env.engine.state import NOBODY, STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
 
 MAX_GAMES = 1_000_000
@@ -91,10 +91,14 @@ class Games:
     def offers(self, rows: Array) -> Array:
         return offers_in(self.setup, self.states, rows)
 
-    def action_name(self, game: int, action: int) -> str:
-        rows = self.rows[[check_int("game", game, 0, len(self.rows) - 1)]]
-        number = self.setup.moves.number(action, self.setup.num_actions)
-        return self.setup.moves.names[self.offers(rows)[0, number] if self.setup.obs_type == COMPACT else number]
+    def offered(self, row: int) -> Sequence[str]:
+        """The move that each of the mover's actions stands for."""
+        names = self.setup.moves.names
+        if self.setup.obs_type != COMPACT:
+            return names
+        if self.seats[row] == NOBODY:
+            return ["pass"] * self.setup.num_actions
+        return [names[offer] for offer in self.offers(self.rows[[row]])[0]]
 
     def play_compiled(self, kernel: Callable[..., int], *arguments: Any) -> bool:
         """Let a kernel play on. It is given the games' arrays, and no room for a log of its moves."""

@@ -10,6 +10,7 @@ from cambio_env.encoding.observe import observe
 from cambio_env.engine.chance import derive
 from cambio_env.engine.deal import deal, prepare_episode, prepare_next_episode, prepare_next_round
 from cambio_env.engine.rewards import step
+from cambio_env.engine.simultaneous import step_together, turn_to
 from cambio_env.engine.snapping import can_only_guess
 from cambio_env.engine.state import NOBODY, STATE, STATE_WITH_NEWS, Array, OnIllegal, State
 
@@ -60,7 +61,12 @@ def first_refused(states: Array, rows: Array, actions: Array, num_actions: int) 
 @compiled
 def step_game(state: State, action: int, rewards: Array) -> int:
     """Play one action, adding to `rewards`. Returns the next seat to decide, or NOBODY if the episode is over."""
-    if step(state, action, rewards)[1]:
+    return _next_seat(state, step(state, action, rewards)[1])
+
+
+@inlined
+def _next_seat(state: State, done: bool) -> int:
+    if done:
         return NOBODY
     if state.player == NOBODY:
         prepare_next_round(state)
@@ -81,6 +87,33 @@ def step_games(states: Array, rows: Array, actions: Array, seats: Array, rewards
         row = rows[index]
         illegal[row] = not states[row].legal[actions[index]]
         seats[row] = step_game(states[row], actions[index], rewards[row])
+
+
+@kernel
+def step_all_seats(
+    states: Array,
+    rows: Array,
+    remembered: bool,
+    chooses: Array,
+    moves: Array,
+    seats: Array,
+    rewards: Array,
+    illegal: Array,
+    log: Array,
+) -> None:
+    for row in rows:
+        _, done = step_together(states[row], remembered, chooses[row], moves[row], rewards[row], illegal[row], log)
+        seats[row] = _next_seat(states[row], done)
+
+
+@kernel
+def turn_to_seats(states: Array, rows: Array, is_live: Array, remembered: bool, views: Array, chooses: Array) -> None:
+    """`views` gets a copy of each game for each of its seats."""
+    for index in range(len(rows)):
+        for seat in range(chooses.shape[1]):
+            view = index * chooses.shape[1] + seat
+            views[view] = states[rows[index]]
+            chooses[index, seat] = turn_to(views[view], seat, remembered) and is_live[index]
 
 
 @kernel

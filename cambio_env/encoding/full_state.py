@@ -3,44 +3,39 @@
 import numpy as np
 
 from cambio_env.encoding.features import DECK, LAPS, MAX_TOTAL, POINTS, ROUNDS, TOTAL
-from cambio_env.engine.cards import NUM_KINDS, kind_of_face
-from cambio_env.engine.state import NO_CARD, Array, Phase, State
+from cambio_env.engine.cards import NUM_KINDS, NUM_SUITS
+from cambio_env.engine.state import NO_CARD, Array, Phase
 
 FULL_STATE_BOUND = MAX_TOTAL
 
 
-def full_state(state: State) -> Array:
-    """See "The global state" in docs/environments.md for the parts, in this order."""
-    seats = np.arange(state.rules.num_players)
-    hands = state.hands[seats, : state.rules.max_hand]
-    picked = np.zeros(hands.shape)
-    picked[state.picked_seats[: state.num_picked], state.picked_slots[: state.num_picked]] = 1
+def full_states(states: Array) -> Array:
+    """A row for each game. See "The global state" in docs/environments.md for the parts, in this order."""
+    rules, games = states[0].rules, np.arange(len(states))[:, None]
+    seats, faces = np.arange(rules.num_players), states["faces"]
+    hands = states["hands"][:, : rules.num_players, : rules.max_hand].reshape(len(states), -1)
+    places = states["picked_seats"].astype(int) * rules.max_hand + states["picked_slots"]
+    is_named = np.arange(places.shape[1]) < states["num_picked"][:, None]
+
+    def kinds(cards: Array) -> Array:
+        return np.where(cards == NO_CARD, NO_CARD, faces[games, cards] // NUM_SUITS)[..., None] == np.arange(NUM_KINDS)
+
+    def seats_in(sets: Array) -> Array:
+        return np.where(hands == NO_CARD, 0, sets[games, hands])[..., None] >> seats & 1
+
+    def top_first(stack: str) -> Array:
+        depths = states[f"{stack}_size"][:, None] - 1 - np.arange(rules.num_cards)
+        return kinds(np.where(depths < 0, NO_CARD, states[stack][games, depths]))
+
     parts = [
-        *(_kinds(state, hands), _values(state, hands), picked),
-        *(_seats(state.known_by, hands, seats), _seats(state.shown_to, hands, seats)),
-        _kinds(state, np.array(state.held)),
-        *(_kinds(state, _top_first(state, state.deck, state.deck_size)), state.deck_size / DECK),
-        _kinds(state, _top_first(state, state.pile, state.pile_size)),
-        np.arange(len(Phase)) == state.phase,
-        *(seats == state.player, seats == state.due, seats == state.caller, state.last_turns >> seats & 1),
-        *(state.turns / len(seats) / LAPS, state.rounds_played / ROUNDS),
-        np.clip(state.totals[seats] / TOTAL, -MAX_TOTAL, MAX_TOTAL),
+        *(kinds(hands), kinds(hands) @ rules.values / POINTS),
+        ((places[..., None] == np.arange(hands.shape[1])) & is_named[..., None]).any(axis=1),
+        *(seats_in(states["known_by"]), seats_in(states["shown_to"]), kinds(states["held"][:, None])),
+        *(top_first("deck"), states["deck_size"] / DECK, top_first("pile")),
+        states["phase"][:, None] == np.arange(len(Phase)),
+        *(states[role][:, None] == seats for role in ("player", "due", "caller")),
+        states["last_turns"][:, None] >> seats & 1,
+        *(states["turns"] / len(seats) / LAPS, states["rounds_played"] / ROUNDS),
+        np.clip(states["totals"][:, seats] / TOTAL, -MAX_TOTAL, MAX_TOTAL),
     ]
-    return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
-
-
-def _top_first(state: State, stack: Array, size: int) -> Array:
-    return np.pad(stack[:size][::-1], (0, state.rules.num_cards - size), constant_values=NO_CARD)
-
-
-def _kinds(state: State, cards: Array) -> Array:
-    kinds = np.where(cards == NO_CARD, NO_CARD, kind_of_face(state.faces[cards]))
-    return kinds[..., None] == np.arange(NUM_KINDS)
-
-
-def _values(state: State, cards: Array) -> Array:
-    return _kinds(state, cards) @ state.rules.values / POINTS
-
-
-def _seats(sets: Array, cards: Array, seats: Array) -> Array:
-    return np.where(cards == NO_CARD, 0, sets[cards])[..., None] >> seats & 1
+    return np.concatenate([part.reshape(len(states), -1) for part in parts], axis=1, dtype=np.float32)

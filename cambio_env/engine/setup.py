@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.engine.cards import full_deck
-from cambio_env.engine.moves import Moves, moves_for
+from cambio_env.engine.moves import Moves, Verb, moves_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike, resolve_rules
 from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from, with_news
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
@@ -106,6 +106,12 @@ class Setup:
     @functools.cached_property
     def num_actions(self) -> int:
         return count_actions(self.obs_type, self.num_players, self.reach)
+
+    def only_pass(self) -> Array:
+        """The mask of a seat that waits, or whose episode is over. An empty one would break a masked softmax."""
+        mask = np.zeros(self.num_actions, np.int8)
+        mask[0 if self.obs_type == COMPACT else Verb.PASS.value] = 1
+        return mask
 
     def for_every_seat(self) -> "Setup":
         """Where all the seats read this observation. The compact game asks a seat only about matches that it knows."""

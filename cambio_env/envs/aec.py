@@ -1,24 +1,17 @@
 """The PettingZoo environment: every seat is an agent."""
 
-import functools
 from operator import attrgetter
 from typing import Any
 
-from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
-from cambio_env.encoding.full_state import full_state
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import COMPACT
-from cambio_env.engine.state import Array
-from cambio_env.envs.illegal import IllegalWatch
-from cambio_env.envs.options import check_limit, read_options
-from cambio_env.envs.spaces import Actions, agent_space, state_box
-from cambio_env.errors import CambioError, unknown
-from cambio_env.game import Game
+from cambio_env.envs.agents import Agents
+from cambio_env.errors import CambioError
 from cambio_env.game.episode import Episode
-from cambio_env.rendering.renderer import RENDER_METADATA, Frame
+from cambio_env.rendering.renderer import RENDER_METADATA
 
 
 def env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> AECEnv:
@@ -26,57 +19,20 @@ def env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> 
     return OrderEnforcing(raw_env(num_players, rules, **options))
 
 
-class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
+class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
     """The AEC environment without wrappers. `player_k` sits in seat k."""
 
     metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 
-    def __init__(
-        self, num_players: int = 2, rules: RulesLike = "standard", *, max_cycles: int | None = None, **options: Any
-    ) -> None:
-        super().__init__()
-        options |= {"num_players": num_players, "rules": rules}
-        self.setup, self._renderer = read_options(options, "max_cycles", every_seat=True)
-        self.max_cycles = check_limit("max_cycles", max_cycles)
-        self.render_mode = self._renderer.mode
-        self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
-        self.possible_agents = list(self._seats)
-        self.observation_spaces = {agent: agent_space(self.setup) for agent in self._seats}
-        self.action_spaces = {agent: Actions(self.setup.num_actions) for agent in self._seats}
-        self._episode: Episode | None = None
-        self._watch = IllegalWatch(self.setup.illegal)
-
-    def observation_space(self, agent: str) -> spaces.Space:
-        self._seat_of(agent)
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space:
-        self._seat_of(agent)
-        return self.action_spaces[agent]
-
-    @functools.cached_property
-    def state_space(self) -> spaces.Box:
-        return state_box(self.setup)
-
-    @property
-    def game(self) -> Game:
-        """The current round. Read it or clone it, but move only through `step`."""
-        return self._begun().game
-
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        if seed is None and self._episode is not None:
-            self._episode.restart(options)
-        else:
-            self._episode = Episode(self.setup, seed, options)
-        self.agents = self.possible_agents.copy()
+        episode = self._begin(self.setup, seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._illegal = dict.fromkeys(self.agents, False)  # each agent's last action
-        self._steps = 0
         self._skip_agent_selection = None  # PettingZoo's, left over if the last episode's agents did not all leave
-        self._hand_on(self._episode)
+        self._hand_on(episode)
 
     def step(self, action: Any) -> None:
         episode = self._begun()
@@ -131,27 +87,6 @@ class raw_env(AECEnv):  # PettingZoo's name for the unwrapped class
     def observe(self, agent: str) -> Any:
         observed = self._begun().observe(self._seat_of(agent))
         return observed["observation"] if self.setup.obs_type == COMPACT else observed
-
-    def state(self) -> Array:
-        """Everything, hidden cards too, for centralised critics."""
-        return full_state(self._begun().trajectory.state)
-
-    def render(self) -> Frame:
-        return self._renderer.render(self._begun().trajectory.state)
-
-    def close(self) -> None:
-        """Nothing is held open."""
-
-    def _begun(self) -> Episode:
-        if self._episode is None:
-            raise CambioError("no episode has begun: call reset()")
-        return self._episode
-
-    def _seat_of(self, agent: str) -> int:
-        try:
-            return self._seats[agent]
-        except (KeyError, TypeError):
-            raise unknown("agent", agent, self.possible_agents) from None
 
 
 def _forwarded(name: str) -> Any:

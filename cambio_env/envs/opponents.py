@@ -1,8 +1,6 @@
 """Who sits in the other seats of a single-agent environment."""
 
-import math
-import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,15 +12,16 @@ from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.one_game import OneGame
 from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError
 
-OpponentsLike: TypeAlias = PolicyLike | Sequence[PolicyLike] | Mapping[PolicyLike, float]
+OpponentsLike: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
+SELF = "self"
 LEARNER = 0  # the seat. Observations are seat-relative and the lead is random, so no position comes with it
 
 
 class Opponents:
-    """One policy for all the other seats, a list with one for each, or a dict of policies and their weights."""
+    """One policy for all the other seats, or a list with one for each."""
 
     def __init__(self, setup: Setup, opponents: OpponentsLike, num_games: int = 1) -> None:
         self._setup, self._num_games = setup, num_games
@@ -32,20 +31,14 @@ class Opponents:
 
     def replace(self, opponents: OpponentsLike) -> None:
         """Change who is drawn from now on. If it raises, nothing has changed."""
-        seats, shares = range(LEARNER + 1, self._setup.num_players), None
-        if isinstance(opponents, Mapping):
-            entries, shares = list(opponents), _shares(list(opponents.values()))
-        else:
-            entries = _one_per_seat(
-                opponents if isinstance(opponents, list | tuple) else [opponents] * len(seats), seats
-            )
-        seated = seat_all(
-            load_all(entries), self._setup, [[seat] for seat in seats] if shares is None else [seats] * len(shares)
-        )
+        if isinstance(opponents, str) and opponents == SELF:
+            raise CambioError('opponents="self" is for making a vector env. For one game, use cambio_env.parallel_env')
+        seats = range(LEARNER + 1, self._setup.num_players)
+        entries = _one_per_seat(opponents if isinstance(opponents, list | tuple) else [opponents] * len(seats), seats)
+        seated = seat_all(load_all(entries), self._setup, [[seat] for seat in seats])
         distinct = list(dict.fromkeys(seated))
         self._policies = list(map(apart, distinct))  # another env may be given the same object
-        self._entries = np.array(list(map(distinct.index, seated)))
-        self._shares = shares
+        self._lineup = np.array([OUTSIDE, *map(distinct.index, seated)])
         self.seating.replace(self._policies)
         self._reseed_policies()
 
@@ -64,12 +57,7 @@ class Opponents:
 
     def sit_down(self, rows: Array) -> None:
         """Draw the players of these games' new episodes."""
-        lineups = np.full((len(rows), self._setup.num_players), OUTSIDE)
-        others = lineups[:, LEARNER + 1 :]
-        others[:] = (
-            self._entries if self._shares is None else self._rng.choice(self._entries, others.shape, p=self._shares)
-        )
-        self.seating.seat(rows, lineups)
+        self.seating.seat(rows, self._lineup)
 
     def play(self, games: Games | OneGame, rows: Array) -> None:
         """Up to the learner's next decision. In the compact game, a window in which it knows of no match is none."""
@@ -87,15 +75,3 @@ def _one_per_seat(opponents: Sequence[PolicyLike], seats: range) -> list[PolicyL
             "For a pool, give a dict of opponent to weight"
         )
     return list(opponents)
-
-
-def _shares(weights: list[float]) -> Array:
-    for weight in weights:
-        if isinstance(weight, bool) or not isinstance(weight, numbers.Real):
-            raise WrongType(f"an opponent's weight must be a number, not {brief(weight)}")
-        if not 0 <= weight < math.inf:
-            raise CambioError(f"an opponent's weight must be finite and 0 or more, not {brief(weight)}")
-    if not any(weights):
-        raise CambioError("a pool needs an opponent with a weight above 0")
-    scaled = np.array(weights, np.float64) / max(weights)
-    return scaled / scaled.sum()

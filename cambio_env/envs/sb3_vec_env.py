@@ -11,10 +11,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from cambio_env.batch.kernels import spread_seed
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_games import LearnerGames, Outcome
+from cambio_env.envs.learner_games import Outcome
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
-from cambio_env.envs.spaces import observation_box
+from cambio_env.envs.self_play import learner_games
+from cambio_env.envs.spaces import observation_box, state_box
 from cambio_env.errors import CambioError
 from cambio_env.rendering.renderer import RENDER_METADATA
 
@@ -27,8 +28,9 @@ class CambioVecEnv(Storable, VecEnv):
     ) -> None:
         self.setup, self._renderer = read_options(options, "opponents", "seed")
         self.render_mode = self._renderer.mode
-        self._learner = LearnerGames(self.setup, num_envs, opponents)
-        self.num_envs = len(self._learner.games.rows)
+        self._learner = learner_games(self.setup, num_envs, opponents)
+        self.setup, self.num_envs = self._learner.setup, self._learner.num_rows
+        self.state_space = state_box(self.setup)
         super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(self.setup.num_actions))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
@@ -47,9 +49,9 @@ class CambioVecEnv(Storable, VecEnv):
         """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""
         if seed is None:
             seed = super().seed()[0]  # drawn from NumPy's global generator
-        seeds = np.empty(self.num_envs, np.uint64)
+        seeds = np.empty(len(self._learner.games.rows), np.uint64)
         spread_seed(np.uint64(check_seed(seed)), seeds)
-        self._seeds = [*seeds.tolist()]
+        self._seeds = [*self._learner.by_row(seeds).tolist()]
         return self._seeds
 
     def reset(self) -> Array:
@@ -93,14 +95,17 @@ class CambioVecEnv(Storable, VecEnv):
         """The learner's legal moves in each game."""
         return self._learner.masks()
 
-    def action_name(self, game: int, action: int) -> str:
-        """The move that an action number stands for now, in one of the games."""
-        self._learner.check_ready()
-        return self._learner.games.action_name(game, action)
+    def action_name(self, row: int, action: int) -> str:
+        """The move that an action number stands for now, in one of the rows."""
+        return self._learner.action_name(row, action)
+
+    def state(self) -> Array:
+        """Everything in each row's game, hidden cards too, for centralised critics."""
+        return self._learner.state()
 
     def get_images(self) -> Sequence[Any]:
         self._learner.check_ready()
-        return self._renderer.render_all(self._learner.games.states) or [None] * self.num_envs
+        return self._learner.frames(self._renderer.render_all(self._learner.games.states)) or [None] * self.num_envs
 
     def close(self) -> None:
         """Nothing is held open."""
@@ -115,7 +120,7 @@ class CambioVecEnv(Storable, VecEnv):
         setattr(self, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        by_game: dict[str, Any] = {"action_masks": self.action_masks, "render": self.get_images}
+        by_game: dict[str, Any] = {"action_masks": self.action_masks, "render": self.get_images, "state": self.state}
         if method_name in by_game:
             results = by_game[method_name]()
             return [results[row] for row in self._get_indices(indices)]

@@ -12,7 +12,7 @@ from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
 from cambio_env.envs.options import Storable, read_options
 from cambio_env.envs.sb3_note import watch_training
-from cambio_env.envs.spaces import final_mask, observation_box
+from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
@@ -85,13 +85,13 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         observed = episode.observe(LEARNER)
-        mask = final_mask(self.setup) if episode.done else observed["action_mask"]
+        mask = self.setup.only_pass() if episode.done else observed["action_mask"]
         return observed["observation"], {"action_mask": mask, "illegal": illegal}
 
     def action_masks(self) -> Array:
         """The learner's legal moves, under the name that MaskablePPO reads."""
         episode = self._begun()
-        return final_mask(self.setup) if episode.done else episode.observe(LEARNER)["action_mask"]
+        return self.setup.only_pass() if episode.done else episode.observe(LEARNER)["action_mask"]
 
     def render(self) -> Any:
         return self._renderer.render(self._begun().trajectory.state)

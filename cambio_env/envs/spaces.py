@@ -1,16 +1,16 @@
-"""The Gymnasium spaces of a table, and the mask that ends an episode."""
+"""The Gymnasium spaces of a table."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
 
 from cambio_env.agents.spec import SB3_NOTE, options_of
-from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state
+from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_states
 from cambio_env.encoding.layout import observation_bounds
-from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import COMPACT, Setup
-from cambio_env.engine.state import Array
 from cambio_env.envs.sb3_note import Note
 
 
@@ -28,14 +28,21 @@ def agent_space(setup: Setup) -> spaces.Space:
 
 
 def state_box(setup: Setup) -> spaces.Box:
-    return spaces.Box(-FULL_STATE_BOUND, FULL_STATE_BOUND, full_state(setup.blank_states(1)[0]).shape, np.float32)
+    return spaces.Box(-FULL_STATE_BOUND, FULL_STATE_BOUND, full_states(setup.blank).shape[1:], np.float32)
 
 
-def final_mask(setup: Setup) -> Array:
-    """Only `pass`. A vector env asks for one more action after the end, and an empty mask breaks a masked softmax."""
-    mask = np.zeros(setup.num_actions, np.int8)
-    mask[0 if setup.obs_type == COMPACT else Verb.PASS.value] = 1
-    return mask
+class Batched:
+    """The spaces of `num_envs` rows, under the names of Gymnasium's vector envs. The large ones are made on demand."""
+
+    setup: Setup
+    num_envs: int
+
+    single_observation_space: Any = cached_property(lambda self: observation_box(self.setup))
+    single_action_space: Any = cached_property(lambda self: spaces.Discrete(self.setup.num_actions))
+    single_state_space: Any = cached_property(lambda self: state_box(self.setup))
+    observation_space: Any = cached_property(lambda self: batch_space(self.single_observation_space, self.num_envs))
+    action_space: Any = cached_property(lambda self: batch_space(self.single_action_space, self.num_envs))
+    state_space: Any = cached_property(lambda self: batch_space(self.single_state_space, self.num_envs))
 
 
 class Actions(spaces.Discrete):

@@ -4,24 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_games import LearnerGames, Outcome, Seeds
+from cambio_env.envs.learner_games import Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, check_limit, read_options
-from cambio_env.envs.spaces import observation_box
+from cambio_env.envs.self_play import learner_games
+from cambio_env.envs.spaces import Batched
 from cambio_env.errors import CambioError, unknown
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 _OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
-class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
-    """`num_envs` games of `CambioEnv`, with the same options. See docs/environments.md."""
+class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
+    """`num_envs` games of `CambioEnv`, with the same options, or with `opponents="self"` so many seats."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -38,13 +37,9 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         self.render_mode = self._renderer.mode
         self.metadata = self.metadata | {"autoreset_mode": _check_autoreset(autoreset_mode)}
         max_steps = check_limit("max_episode_steps", max_episode_steps)
-        self._learner = LearnerGames(self.setup, num_envs, opponents, max_steps)
+        self._learner = learner_games(self.setup, num_envs, opponents, max_steps)
         self._by_game: dict[str, tuple[Any, ...]] = {}  # the user's own attributes
-        self.num_envs = len(self._learner.games.rows)
-        self.single_observation_space = observation_box(self.setup)
-        self.single_action_space = spaces.Discrete(self.setup.num_actions)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.setup, self.num_envs = self._learner.setup, self._learner.num_rows
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
@@ -54,10 +49,10 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             super().reset(seed=check_seed(seed))
-        rows = self._rows_to_reset(options)
-        if options is not None and rows is not None:  # or each game would check reset_mask as a misspelt option
+        chosen = self._rows_to_reset(options)
+        if options is not None and chosen is not None:  # or each game would check reset_mask as a misspelt option
             options = {key: value for key, value in options.items() if key != "reset_mask"} or None
-        observations = self._learner.reset(seed, [options] * self.num_envs, rows)
+        observations = self._learner.reset(seed, [options] * self.num_envs, chosen)
         return observations, self._report(np.zeros(self.num_envs, bool))
 
     def _rows_to_reset(self, options: Any) -> Array | None:
@@ -66,7 +61,7 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         chosen = options["reset_mask"]
         if not isinstance(chosen, np.ndarray) or chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise CambioError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
-        return self._learner.games.rows[chosen]
+        return chosen
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         mode = self.metadata["autoreset_mode"]
@@ -98,15 +93,18 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
         """The learner's legal moves in each game."""
         return self._learner.masks()
 
-    def action_name(self, game: int, action: int) -> str:
-        """The move that an action number stands for now, in one of the games."""
-        self._learner.check_ready()
-        return self._learner.games.action_name(game, action)
+    def action_name(self, row: int, action: int) -> str:
+        """The move that an action number stands for now, in one of the rows."""
+        return self._learner.action_name(row, action)
+
+    def state(self) -> Array:
+        """Everything in each row's game, hidden cards too, for centralised critics."""
+        return self._learner.state()
 
     def render(self) -> Any:
         """A frame for each game."""
         self._learner.check_ready()
-        return self._renderer.render_all(self._learner.games.states)
+        return self._learner.frames(self._renderer.render_all(self._learner.games.states))
 
     # Gymnasium's own vector envs reach into each sub-environment. There are none, so this object answers for each game.
 
@@ -118,7 +116,7 @@ class CambioVectorEnv(Storable, VectorEnv[Array, Any, Array]):
             return tuple(each(*args, **kwargs) if callable(each) else each for each in self._by_game[name])
         found = getattr(self, _OF_ONE_GAME.get(name, name))
         result = found(*args, **kwargs) if callable(found) else found
-        by_game = name in ("action_masks", "render") and result is not None
+        by_game = name in ("action_masks", "render", "state") and result is not None
         return tuple(result) if by_game else (result,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from cambio_env.agents.llm.logged_games import LoggedGames
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.policy import Agent, members_of
 from cambio_env.agents.seating import Seating, Watch, reseed
 from cambio_env.batch.games import WITHOUT_NEWS
 from cambio_env.engine.moves import Verb
@@ -51,9 +51,10 @@ class Block:
         roles = orders[np.repeat(deals, seats)[:, None] % len(orders), places]
         self._lineups, self._rates = np.minimum(roles, len(players) - 1), np.array(setup.forget)[roles]
         # The games are dealt for whichever player reads glimpses, since those can give the rest too.
-        obs_type = next((player.obs_type for player in players if player.obs_type not in WITHOUT_NEWS), SUMMARY)
+        obs_types = [member.obs_type for member in members_of(players)]
+        obs_type = next((each for each in obs_types if each not in WITHOUT_NEWS), SUMMARY)
         self.games = LoggedGames(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
-        self.games.prepare_for(player.obs_type for player in players)
+        self.games.prepare_for(obs_types)
         self.games.states["options"]["forget"][:, :seats] = self._rates
         self._score = Score()
         self._log: list[tuple[Array, Array]] = []
@@ -64,8 +65,8 @@ class Block:
             if watch is not None:
                 watch(rows, actions)
 
-        seating = self._seating()
-        one_by_one = any(player.needs_copies for player in self.players)  # which then need a copy only for each seat
+        seating = self._seated = self._seating()
+        one_by_one = any(each.needs_copies for each in seating.policies)  # which then need a copy only for each seat
         for rows in self.games.rows[:, None] if one_by_one else [self.games.rows]:
             seating.seat(rows, self._lineups[rows])
             seating.advance(self.games, rows, watch_all)
@@ -86,7 +87,10 @@ class Block:
     def played(self, rows: Sequence[int]) -> Iterator[Played]:
         moved, actions = (np.concatenate(column) for column in zip(*self._log, strict=True))
         for row in rows:
-            names, rates = [self.players[index].name for index in self._lineups[row]], tuple(self._rates[row].tolist())
+            names, rates = (
+                [each.name for each in self._seated.occupants(row).values()],
+                tuple(self._rates[row].tolist()),
+            )
             yield Played(
                 int(self._deal_seeds[row]), int(self._own_seats[row]), names, rates, actions[moved == row].tolist()
             )

@@ -13,7 +13,7 @@ from cambio_env.engine.setup import COMPACT, Setup, check_seed
 from cambio_env.engine.state import NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, WrongType, brief, unknown
 from cambio_env.game.game import game_of, trajectory_of
-from cambio_env.game.kernels import ready_next_episode, step_one
+from cambio_env.game.kernels import ready_next_episode, step_one, step_seats
 from cambio_env.game.trajectory import Trajectory
 
 DEAL_OPTIONS = ("deck", "first_player")
@@ -87,14 +87,24 @@ class Episode:
         """As for `Games`, with a log of seats and actions. False in a match, where the kernel would deal unseen."""
         if self.setup.episode == "match":
             return False
-        trajectory, (seats, rewards, illegal, log) = self.trajectory, self._for_kernels
-        seats[0], self._offers = trajectory.player, None
-        count = kernel(trajectory.states, seats, rewards, illegal, log, *arguments)
-        if count:
-            trajectory.steps += zip(*log[:, :count].tolist(), itertools.repeat(None))
-            trajectory.player = seats.item()
-            self.is_paid = self.done = trajectory.player == NOBODY
+        seats, rewards, illegal, log = self._for_kernels
+        seats[0] = self.trajectory.player
+        if count := kernel(self.trajectory.states, seats, rewards, illegal, log, *arguments):
+            self._catch_up(count, seats.item() == NOBODY, seats.item())
         return True
+
+    def play_together(self, remembered: bool, chooses: Array, moves: Array) -> list[bool]:
+        """One step of the simultaneous form. Returns whose move was illegal, by seat."""
+        illegal, log = np.empty(len(moves), bool), self._for_kernels[-1]
+        self._catch_up(*step_seats(self.trajectory.states, remembered, chooses, moves, self._rewards, illegal, log))
+        return illegal.tolist()
+
+    def _catch_up(self, count: int, done: bool, player: int) -> None:
+        """With the moves that a kernel has logged."""
+        self.trajectory.steps += zip(*self._for_kernels[-1][:, :count].tolist(), itertools.repeat(None))
+        self.trajectory.player, self.done, self._offers = player, done, None
+        if done or player == NOBODY:
+            self._end_round()
 
     @functools.cached_property
     def _for_kernels(self) -> tuple[Array, ...]:

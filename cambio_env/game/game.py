@@ -8,13 +8,13 @@ import numpy as np
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
-from cambio_env.engine.resample import resampled
+from cambio_env.engine.resample import forgotten, resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
 from cambio_env.engine.setup import COMPACT, OBS_TYPES, RECALL, SUMMARY, Setup, check_obs_type, check_seed
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_choice, check_int, is_list
 from cambio_env.game.describe import describe
-from cambio_env.game.history import Event, has_passed, known_only_to, seen_from
+from cambio_env.game.history import Event, has_passed, is_between_turns, known_only_to, seen_from, without_cards
 from cambio_env.game.kernels import ask_one, ends_match, glimpse_one, observe_one, play_one, ready_next_round
 from cambio_env.game.record import RecordedMove, parse_record, record_of
 from cambio_env.game.steps import Chance, check_cards, play_with
@@ -27,6 +27,12 @@ class Observed(dict[str, Array]):
 
     __slots__ = ("seat",)
     seat: int
+
+    @classmethod
+    def of(cls, seat: int, observation: Array, mask: Array) -> Self:
+        observed = cls(observation=observation, action_mask=mask)
+        observed.seat = seat
+        return observed
 
 
 class Game:
@@ -192,9 +198,7 @@ class Game:
         else:
             observation = np.empty(LAYOUTS[obs_type].size(self.num_players, self.rules.max_hand), np.float32)
             glimpse_one(self._states, seat, obs_type == RECALL, observation, mask)
-        observed = Observed(observation=observation, action_mask=mask)
-        observed.seat = seat
-        return observed
+        return Observed.of(seat, observation, mask)
 
     def view(self, seat: int, *, all_up: bool = False) -> View:
         """What `seat` knows or, with `all_up`, the table from its place with every card in play face up."""
@@ -215,9 +219,10 @@ class Game:
         return self._sibling(self._trajectory.copy())
 
     def resample(self, seat: int, seed: int | None = None) -> Self:
-        """A copy in which all that `seat` cannot know is drawn afresh. The same seat is to move."""
+        """A copy in which all that `seat` cannot know is drawn afresh. If `seat` is to move, it still is."""
         past = known_only_to(self._check_seat(seat), self._trajectory.events())
-        states = resampled(self._states, int(seat), check_seed(seed), has_passed(seat, past))
+        states = resampled(self._states, int(seat), check_seed(seed), has_passed(seat, past), is_between_turns(past))
+        past = without_cards(forgotten(self._state, int(seat)), past)
         return self._sibling(Trajectory(self._setup, states, past=past))
 
     def next_round(self, seed: int | None = None) -> Self:

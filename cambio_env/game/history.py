@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 from cambio_env.engine.exchange import picked_cards_match
 from cambio_env.engine.moves import Moves, Verb
@@ -32,13 +33,25 @@ class Event:
 Witnessed = tuple[Event, int | None]  # with absolute seats, and the only seat that saw its card, if not all did
 
 
+class Face(str):
+    """A card's name, which also tells the card: a deck may have two of one name."""
+
+    card: int
+
+    @classmethod
+    def of(cls, cards: Cards, card: int) -> Self:
+        face = cls(cards.name(card))
+        face.card = card
+        return face
+
+
 def opening_events(state: State) -> Iterator[Witnessed]:
     cards = Cards(state)
     for seat, hand in enumerate(cards.hands):
         for slot, card in enumerate(hand):
             if card != NO_CARD and cards.known_by[card]:
-                yield Event("dealt", seat, ((seat, slot),), cards.name(card)), seat
-    yield Event("starter", card=cards.name(cards.pile[-1])), None
+                yield Event("dealt", seat, ((seat, slot),), Face.of(cards, card)), seat
+    yield Event("starter", card=Face.of(cards, cards.pile[-1])), None
     yield Event("lead", int(state["first_player"])), None
 
 
@@ -60,7 +73,7 @@ def move_events(step: Transition, moves: Moves) -> Iterator[Witnessed]:
         for seat, hand in enumerate(after.hands):
             for slot, card in enumerate(hand):
                 if card != NO_CARD:
-                    yield Event("reveal", seat, ((seat, slot),), after.name(card)), None
+                    yield Event("reveal", seat, ((seat, slot),), Face.of(after, card)), None
 
 
 def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> Witnessed:
@@ -68,7 +81,9 @@ def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> 
     event = Event(verb.name.lower(), step.seat, phase=PHASES[step.before["phase"]])
     if target is None:
         card = {Verb.DRAW: after.held, Verb.TAKE: after.held, Verb.DISCARD: before.held}.get(verb)
-        return replace(event, card=None if card is None else after.name(card)), step.seat if verb == Verb.DRAW else None
+        return replace(
+            event, card=None if card is None else Face.of(after, card)
+        ), step.seat if verb == Verb.DRAW else None
     holder, slot = (step.seat + target[0]) % before.num_players, target[1]
     picked = (int(step.before["picked_seats"][0]), int(step.before["picked_slots"][0]))
     if verb == Verb.GIVE:
@@ -78,18 +93,18 @@ def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> 
     if verb == Verb.SHED and event.phase != Phase.SHED:
         return replace(event, at=((holder, slot),)), None
     kind = "wrong_snap" if cards_needed(step.before, moves, step.action) else event.kind
-    event = replace(event, kind=kind, at=((holder, slot),), card=before.name(before.hands[holder][slot]))
+    event = replace(event, kind=kind, at=((holder, slot),), card=Face.of(before, before.hands[holder][slot]))
     return event, step.seat if verb == Verb.LOOK else None
 
 
 def _exchange_events(step: Transition, swap: Event, before: Cards) -> list[Event]:
     def about(kind: str, slot: int) -> Event:
-        return Event(kind, step.seat, ((step.seat, slot),), before.name(before.hands[step.seat][slot]))
+        return Event(kind, step.seat, ((step.seat, slot),), Face.of(before, before.hands[step.seat][slot]))
 
     named, last = step.before["picked_slots"][: step.before["num_picked"]].tolist(), swap.at[0][1]
     if picked_cards_match(step.before, last):
         return [*(about("exchanged", slot) for slot in named), swap]
-    wrong = replace(swap, kind="wrong_swap", card=before.name(before.held))
+    wrong = replace(swap, kind="wrong_swap", card=Face.of(before, before.held))
     return [wrong, *(about("shown", slot) for slot in [*named, last])]
 
 
@@ -106,6 +121,19 @@ def known_only_to(seat: int, witnessed: list[Witnessed]) -> list[Witnessed]:
     ]
 
 
+def without_cards(cards: set[int], witnessed: list[Witnessed]) -> list[Witnessed]:
+    """The events, with these cards unnamed."""
+    return [
+        (replace(event, card=UNKNOWN) if getattr(event.card, "card", None) in cards else event, witness)
+        for event, witness in witnessed
+    ]
+
+
+def is_between_turns(witnessed: list[Witnessed]) -> bool:
+    """Whether no turn or call has begun since the last snap window opened."""
+    return next((event.phase for event, _ in reversed(witnessed) if event.phase), None) != Phase.TURN
+
+
 def has_passed(seat: int, witnessed: list[Witnessed]) -> bool:
     """Whether `seat` has passed in the latest snap window."""
     for event, _ in reversed(witnessed):
@@ -120,6 +148,7 @@ def seen_from(seat: int, num_players: int, witnessed: list[Witnessed]) -> list[E
     return [
         replace(
             event,
+            card=event.card and str(event.card),
             seat=None if event.seat is None else (event.seat - seat) % num_players,
             at=tuple(((holder - seat) % num_players, slot) for holder, slot in event.at),
         )

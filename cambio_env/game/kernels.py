@@ -11,6 +11,7 @@ from cambio_env.engine.deal import deal, prepare_next_episode, prepare_next_roun
 from cambio_env.engine.match import match_is_over
 from cambio_env.engine.play import ask, play
 from cambio_env.engine.rewards import step
+from cambio_env.engine.simultaneous import step_together
 from cambio_env.engine.state import Array
 
 
@@ -63,3 +64,11 @@ def ready_next_episode(states: Array) -> None:
 def step_one(states: Array, action: int, rewards: Array) -> tuple[int, bool, int]:
     played, done = step(states[0], action, rewards)
     return int(played), bool(done), int(states[0].player)
+
+
+@kernel
+def step_seats(
+    states: Array, remembered: bool, chooses: Array, moves: Array, rewards: Array, illegal: Array, log: Array
+) -> tuple[int, bool, int]:
+    count, done = step_together(states[0], remembered, chooses, moves, rewards, illegal, log)
+    return int(count), bool(done), int(states[0].player)

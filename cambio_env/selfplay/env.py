@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Agent, sample
+from cambio_env.agents.policy import Agent, members_of, sample
 from cambio_env.agents.seating import OUTSIDE, Seating, apart
 from cambio_env.batch.games import encode, guessers
 from cambio_env.encoding.house import encode_rules
@@ -42,12 +42,12 @@ class TableEnv:
         self, recipe: Recipe, table: Table, network: Network, league: League, teachers: Sequence[Agent | None]
     ) -> None:
         self._recipe, self._setup, self._league, self._device = recipe, table.setups[0], league, device_of(network)
-        count, players, guests = recipe.num_envs, self._setup.num_players, [*league.fixed, *filter(None, teachers)]
+        count, players, guests = recipe.num_envs, self._setup.num_players, members_of([*league.fixed, *teachers])
         # The narrower mask saves many steps. But a memory must be shown every window, and others may snap on a guess.
         if (
             network.state_size
             or any(each.stateful or not each.can_forget for each in guests)
-            or any(map(_guesses, league.fixed))
+            or any(map(_guesses, members_of(league.fixed)))
         ):
             table = table._replace(setups=[replace(setup, snap_mask="all") for setup in table.setups])
         self.games = TrainingGames(table, count, {each.obs_type for each in guests})
@@ -74,7 +74,7 @@ class TableEnv:
     def reseed(self, update: int, rng: np.random.Generator) -> None:
         """Before each rollout, whose luck then follows from `rng` alone."""
         self._rng, (self._share, self._offered) = rng, self._league.offer(update, rng)
-        for seating in (self._fixed, self._teacher):
+        for seating in self._seatings().values():
             seating.reseed(seating.policies, rng)
 
     def reset(self, update: int, rng: np.random.Generator) -> None:
@@ -170,17 +170,26 @@ class TableEnv:
 
     def arrays(self) -> dict[str, Array]:
         states = {"states": self.states, "fixed": self._fixed.states, "teacher": self._teacher.states}
-        return self.games.under_way() | states | {"members": self.members}
+        drawn = {
+            f"{name}_drawn": seats for name, each in self._seatings().items() if (seats := each.drawn()) is not None
+        }
+        return self.games.under_way() | states | drawn | {"members": self.members}
+
+    def _seatings(self) -> dict[str, Seating]:
+        return {"fixed": self._fixed, "teacher": self._teacher}
 
     def restore(self, stored: Mapping[str, Array]) -> None:
         def watch(rows: Array) -> None:  # a policy that keeps its memory in itself gets it back by playing again
-            for seating in (self._fixed, self._teacher):
-                if any(policy.needs_copies for policy in seating.policies[:: self._houses]):
+            for seating in self._seatings().values():
+                if any(policy.needs_copies for policy in seating.policies):
                     seating.choose(self.games, rows)
 
         self.games.start(stored["seeds"])
         self.members[:] = stored["members"]
         self._seat(self.games.rows)
+        for name, seating in self._seatings().items():
+            if seating.drawn() is not None:
+                seating.seat(self.games.rows, stored[f"{name}_drawn"].clip(OUTSIDE, len(seating.policies) - 1))
         self.games.resume(stored, watch)
         self.states[:], self._fixed.states[:], self._teacher.states[:] = map(stored.get, ("states", "fixed", "teacher"))
 

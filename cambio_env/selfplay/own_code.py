@@ -8,13 +8,16 @@ from typing import Any
 
 from cambio_env.agents.adapters import has_policy_methods
 from cambio_env.agents.loading import import_object, is_model, load_all
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.mixture import as_json
+from cambio_env.agents.policy import Agent, members_of
 from cambio_env.agents.spec import TEXT
 from cambio_env.errors import CambioError, brief
 
 
 def label(given: Any) -> Any:
     """`module:attribute` for what can be imported again, and a name in angle brackets for any other object."""
+    if isinstance(given, Mapping):
+        return as_json(map(label, given), given.values())
     if inspect.isclass(given) or inspect.isfunction(given):
         importable = given.__module__ != "__main__" and "<" not in given.__qualname__
         return f"{given.__module__}:{given.__qualname__}" if importable else f"<{given.__name__.strip('<>')}>"
@@ -27,7 +30,7 @@ def _supplied(field: str, labelled: str, given: Mapping[str, Any]) -> Any:
     """The caller's own object for a field, or else the recipe's text, which must then be more than a label."""
     if not isinstance(given.get(field, ""), str | os.PathLike):
         return given[field]
-    if labelled.startswith("<"):
+    if labelled.startswith("<") or '"<' in labelled:
         raise CambioError(f"the recipe can only name its {field}, {labelled}: in Python, pass it to train as {field}=")
     return labelled
 
@@ -53,8 +56,9 @@ def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]
 def supplied_policies(field: str, labelled: str | list[str] | None, given: Mapping[str, Any]) -> list[Agent]:
     names = labelled if isinstance(labelled, list) else [labelled] if labelled else []
     objects = given.get(field, names) if isinstance(labelled, list) else [given.get(field, "")] * len(names)
+    objects = [objects] if isinstance(objects, Mapping) else objects
     policies = load_all([_supplied(field, name, {field: each}) for name, each in zip(names, objects, strict=True)])
-    for policy in policies:
+    for policy in members_of(policies):
         if policy.obs_type == TEXT:
             raise CambioError(
                 f"{field} cannot hold {policy.name}, which reads text: the trainer's games keep no history"

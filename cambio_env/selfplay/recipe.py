@@ -1,9 +1,10 @@
 """Everything that decides a training run."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from cambio_env.engine.rules import MAX_TURNS, Rules, differences, resolve_rules
 from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
@@ -146,7 +147,7 @@ class Recipe(Settings):
     league_share: float = Field(default=0.0, ge=0, le=1, description="The share of episodes played against the league")
     league_size: int = Field(default=8, ge=0, le=256, description="Snapshots of the learner kept in the league")
     league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
-    opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter`")
+    opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter` or a mixture")
 
     workers: int = Field(
         default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#multiple-cores-and-machines)"
@@ -163,7 +164,8 @@ class Recipe(Settings):
 
     @field_validator("network", "shaping", "start_from", "teacher", "opponents", mode="before")
     @classmethod
-    def _label(cls, given: Any) -> Any:
+    def _label(cls, given: Any, info: ValidationInfo) -> Any:
+        given = [given] if info.field_name == "opponents" and isinstance(given, Mapping) else given
         return [*map(label, given)] if isinstance(given, list | tuple) else label(given)
 
     @field_validator("table_sizes", mode="before")

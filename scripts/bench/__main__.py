@@ -4,7 +4,7 @@ import argparse
 
 from cambio_env.files import write_atomic
 from scripts import generate_docs
-from scripts.bench import recurrent, sections, training
+from scripts.bench import recurrent, sections, self_play, training
 from scripts.bench.chart import chart
 from scripts.bench.timing import pinned
 from scripts.doc_blocks import ROOT, write_block
@@ -14,6 +14,7 @@ SECTIONS = (
     "threads",
     "peers",
     "compact",
+    "self_play",
     "tables",
     "sizes",
     "evaluation",
@@ -25,7 +26,13 @@ SECTIONS = (
     "recurrent",
 )
 # The rest are in `sections`.
-MODULES = {"profile": training, "training": training, "equal_time": training, "recurrent": recurrent}
+MODULES = {
+    "profile": training,
+    "training": training,
+    "equal_time": training,
+    "recurrent": recurrent,
+    "self_play": self_play,
+}
 ON_TWO_CORES = ("threads", "training")
 
 
@@ -48,7 +55,7 @@ def main() -> None:
             content = measure(name, args.write)
         print(f"## {name}\n\n{content}\n", flush=True)
         if args.write:
-            write_block("docs/speed.md", name, content)
+            write_block("docs/self-play.md" if name == "self_play" else "docs/speed.md", name, content)
     if args.write:
         generate_docs.main()
 

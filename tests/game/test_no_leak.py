@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,6 @@ from tests.helpers import (
     close_window,
     deck_of,
     every_card,
-    hands_of,
     house_rules,
     lively_move,
     perceived,
@@ -132,8 +132,13 @@ def test_resample_keeps_what_the_seat_knows_and_all_the_cards(snap_mask):
                 continue
             seat, before = rng.randrange(game.num_players), snapshot(game)
             copy = game.resample(seat, seed)
-            assert (perceived(copy, seat), copy.history(seat)) == (perceived(game, seat), game.history(seat))
-            assert (copy.current_player, copy.phase, copy.scores) == (game.current_player, game.phase, game.scores)
+            pairs = zip(copy.history(seat), game.history(seat), strict=True)
+            assert all(event in (true, replace(true, card="?")) for event, true in pairs)
+            if snap_mask == "all" or seat == game.current_player or game.phase not in (Phase.SNAP, Phase.TURN):
+                assert perceived(copy, seat) == perceived(game, seat)
+                assert (copy.current_player, copy.phase, copy.scores) == (game.current_player, game.phase, game.scores)
+            elif copy.current_player not in (seat, None):
+                assert perceived(copy, seat) == perceived(game, seat)
             assert (every_card(copy), snapshot(game)) == (every_card(game), before)
             phases.add(game.phase)
             changed += copy.hands != game.hands
@@ -193,10 +198,40 @@ def test_a_resampled_history_does_not_hold_others_true_cards():
     assert [event.card for event in history if event.card] == ["?", "?", "5C", "?"]
 
 
-def test_resample_ends_even_if_the_asked_seats_memory_is_next_to_impossible():
-    game = play(table("AS | 6H", "5C 2C 3C 6C", snap_mask="remembered"), "draw, discard, " * 2 + "draw, discard")
-    lucky = Game.replay(json.loads(game.record()) | {"forget": [0.0, 0.999999]})
-    assert hands_of(lucky.resample(0, 0).view(1)).startswith("6")
+def test_resample_tells_a_waiting_seat_nothing_of_a_match_that_another_knows():
+    asked, unasked = (table(f"AS | {card} | 2D", "5C", snap_mask="remembered", first_player=2) for card in ("5H", "6H"))
+    assert (asked.current_player, unasked.current_player) == (1, 2)
+    copies = [[game.resample(0, seed) for seed in range(120)] for game in (asked, unasked)]
+    assert [play_on(copy.clone(), 3) for copy in copies[0]] == [play_on(copy.clone(), 3) for copy in copies[1]]
+    assert 0 < sum(copy.hands[1][0][0] == "5" for copy in copies[0]) < 15  # three of the 52 unseen cards are fives
+    assert {copy.phase for copy in copies[0]} == {Phase.SNAP, Phase.TURN}
+
+
+def test_resample_reopens_no_window_that_the_seat_has_seen_closed():
+    for script in ("1: snap 0.0, close", "1: pass, call"):
+        game = play(table("AS 3S | 5H 3H | 2D 4D", "5C", snap_mask="remembered", first_player=1), script)
+        assert {(copy.phase, copy.current_player) for copy in (game.resample(0, seed) for seed in range(60))} == {
+            (Phase.TURN, game.current_player)
+        }
+
+
+def test_a_resampled_history_names_no_card_that_was_forgotten_and_dealt_anew():
+    game = play(table("AS 2S | AH 2H", "JK JK", forget=[1.0, 0.0]), "take, swap 0, draw, discard, close")
+    assert [event.card for event in game.history(0) if event.card] == [
+        "AS",
+        "2S",
+        "?",
+        "?",
+        "JK",
+        "JK",
+        "AS",
+        "?",
+        "JK",
+    ]
+    copy = game.resample(0, 0)
+    assert [event.card for event in copy.history(0) if event.card] == ["AS", "?", "?", "?", "?", "?", "AS", "?", "JK"]
+    assert "You took a card from the pile." in copy.describe(0, memory=False)
+    assert copy.resample(0, 1).history(0) == copy.history(0)
 
 
 def test_a_seed_gives_the_same_deck_order_whatever_is_played_or_forgotten():

@@ -126,7 +126,7 @@ class CambioState(pyspiel.State):
         game, seat = self.get_game(), check_int("player_id", player_id, 0, self.node.setup.num_players - 1)
         if self.node.player == CHANCE:
             raise CambioError("a chance node cannot be resampled: apply its outcome first")
-        state, moves = game.new_initial_state(), [move for _, move in self._path()]
+        state, moves = game.new_initial_state(), [move for _, move in self.path()]
         for move in resampled_history(game.root, moves, seat, random.Random(probability_sampler())):
             state.apply_action(next(action for action, offer in state.node.offers.items() if offer == move))
         return state
@@ -147,7 +147,7 @@ class CambioState(pyspiel.State):
             return f"offer {action}"  # which has no meaning in this position
         return moves.names[self.node.offers.get(action, moves.number(action))]
 
-    def _path(self) -> Iterator[tuple[Node, int]]:
+    def path(self) -> Iterator[tuple[Node, int]]:
         """Each node so far, with its outcome or its move under the game's own numbers."""
         node = self.get_game().root
         for action in self.history():
@@ -157,7 +157,7 @@ class CambioState(pyspiel.State):
     def __str__(self) -> str:
         """Every move and chance outcome so far."""
         names = self.node.setup.moves.names
-        return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self._path())
+        return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self.path())
 
 
 pyspiel.register_game(GAME_TYPE, CambioGame)

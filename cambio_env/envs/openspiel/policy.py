@@ -3,9 +3,12 @@
 from open_spiel.python import policy as spiel_policy
 
 from cambio_env.agents.loading import PolicyLike, load
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.seating import decide
 from cambio_env.engine.setup import COMPACT, SUMMARY
+from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame, CambioState
+from cambio_env.envs.openspiel.nodes import Node
 from cambio_env.errors import CambioError, WrongType, brief
 
 
@@ -21,25 +24,41 @@ class OpenSpielPolicy(spiel_policy.Policy):
             raise WrongType(f"game must come from pyspiel.load_game('cambio'), not {brief(game)}")
         super().__init__(game, list(range(game.num_players())))
         self.policy = load(policy).at(game.setup, seed=seed)
-        if self.policy.stateful:
-            raise CambioError(f"policy {self.policy.name} keeps state, and OpenSpiel visits positions in any order")
-        if self.policy.obs_type not in (SUMMARY, COMPACT):
-            raise CambioError(
-                f"policy {self.policy.name} reads obs_type={self.policy.obs_type!r}, which OpenSpiel cannot give it"
-            )
-        self._answers: dict[str, int] = {}
+        for member in self.policy.members:
+            if member.stateful:
+                raise CambioError(f"policy {member.name} keeps state, and OpenSpiel visits positions in any order")
+            if member.obs_type not in (SUMMARY, COMPACT):
+                raise CambioError(
+                    f"policy {member.name} reads obs_type={member.obs_type!r}, which OpenSpiel cannot give it"
+                )
+        self._answers: dict[tuple[Agent, str], int] = {}
 
     def action_probabilities(self, state: CambioState, player_id: int | None = None) -> dict[int, float]:
-        seat = state.current_player()
+        seat, members = state.current_player(), self.policy.members
         if seat < 0 or player_id not in (None, seat):
             raise CambioError("a policy has probabilities only for the seat that is to move")
-        node, obs_type = state.node, self.policy.obs_type
-        (chosen,), odds, _ = decide(self.policy, *node.observe(seat, obs_type), with_probabilities=True)
-        chosen = self._answers.setdefault(node.information(seat), chosen) if odds is None else chosen
-        is_sure = odds is None or self.policy.deterministic
+        shares = self._shares(state) if len(members) > 1 else self.policy.shares
+        odds = [self._odds(member, state.node) for member in members]
         weights = {
-            move: float(action == chosen if is_sure else odds[0, action])  # type: ignore[index]
-            for action, move in node.offers_in(obs_type).items()
+            action: float(shares @ [each.get(move, 0) for each in odds]) for action, move in state.node.offers.items()
         }
         total = sum(weights.values())  # float32 is further from 1 than OpenSpiel allows
-        return {action: weights.get(move, 0.0) / total for action, move in node.offers.items()}
+        return {action: weight / total for action, weight in weights.items()}
+
+    def _shares(self, state: CambioState) -> Array:
+        """In a mixture, each member counts as far as it would have made the seat's moves so far."""
+        shares = self.policy.shares
+        for node, move in state.path():
+            if node.player == state.current_player():
+                shares = shares * [self._odds(member, node).get(move, 0) for member in self.policy.members]
+        return shares if shares.any() else self.policy.shares
+
+    def _odds(self, member: Agent, node: Node) -> dict[int, float]:
+        """By the game's own action number."""
+        (chosen,), odds, _ = decide(member, *node.observe(node.player, member.obs_type), with_probabilities=True)
+        offers = node.offers_in(member.obs_type)
+        if odds is None:
+            return {offers[self._answers.setdefault((member, node.information(node.player)), chosen)]: 1}
+        return (
+            {offers[chosen]: 1} if member.deterministic else {move: odds[0, action] for action, move in offers.items()}
+        )

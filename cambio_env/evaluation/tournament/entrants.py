@@ -27,8 +27,10 @@ class Entrant(NamedTuple):
     @property
     def is_own_code(self) -> bool:
         """Whether it is a user's object or `module:attribute`, which may read weights from anywhere."""
-        module = str(self.source).rpartition(":")[0].rpartition(":")[2]
-        return isinstance(self.policy, Adapter) or module in sys.modules
+        return any(
+            isinstance(member, Adapter) or member.name.rpartition(":")[0].rpartition(":")[2] in sys.modules
+            for member in self.policy.members
+        )
 
     def loader(self) -> Callable[[], Agent]:
         """For another process. It gives the policy as it was loaded here, unless that cannot be pickled."""

@@ -157,7 +157,8 @@ class Learner:
         (policy,) = supplied_policies(field, getattr(self.recipe, field), self._given)
 
         def teaches(setup: Setup) -> bool:
-            return policy.spec.fits(setup) and (lesson == Lesson.IMITATION or (setup.rules, setup.num_players) == own)
+            fits = all(member.spec.fits(setup) for member in policy.members)
+            return fits and (lesson == Lesson.IMITATION or (setup.rules, setup.num_players) == own)
 
         teachers = [[policy if teaches(setup) else None for setup in table.setups] for table in self._tables]
         teaches_nowhere = not any(map(any, teachers))

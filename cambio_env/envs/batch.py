@@ -9,13 +9,15 @@ from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import Games, encode, in_range
 from cambio_env.batch.kernels import step_and_observe, step_compact
 from cambio_env.batch.threads import MAX_THREADS, step_on_threads, usable_threads
+from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
 from cambio_env.engine.state import Array
+from cambio_env.envs.spaces import Batched
 from cambio_env.errors import check_int
 
 
-class Batch:
+class Batch(Batched):
     """Many games, each waiting for one decision. A game whose episode ends restarts in the same step.
 
     Every array below has a row per game, and is refilled in place by `step`: copy what you keep.
@@ -55,7 +57,7 @@ class Batch:
         ).for_every_seat()
         self._games = games = Games(setup, num_envs, seed)
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
-        self.snap_mask = setup.snap_mask
+        self.setup, self.snap_mask = setup, setup.snap_mask
         self._observations, self._masks = games.observe(games.rows)
         self._offers = games.offers(games.rows) if setup.obs_type == COMPACT else None
         self._dones = np.zeros(self.num_envs, bool)
@@ -98,7 +100,12 @@ class Batch:
 
     def action_name(self, game: int, action: int) -> str:
         """The move that an action number stands for now, in one of the games."""
-        return self._games.action_name(game, action)
+        offered = self._games.offered(check_int("game", game, 0, self.num_envs - 1))
+        return offered[self.setup.moves.number(action, len(offered))]
+
+    def state(self) -> Array:
+        """Everything in each game, hidden cards too, for centralised critics. The array is new."""
+        return full_states(self._games.states)
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""

@@ -1,0 +1,80 @@
+"""What the two PettingZoo environments share: the agents, their spaces and the episode."""
+
+import functools
+from typing import Any
+
+from gymnasium import spaces
+
+from cambio_env.encoding.full_state import full_states
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.envs.illegal import IllegalWatch
+from cambio_env.envs.options import check_limit, read_options
+from cambio_env.envs.spaces import Actions, agent_space, state_box
+from cambio_env.errors import CambioError, unknown
+from cambio_env.game import Game
+from cambio_env.game.episode import Episode
+from cambio_env.rendering.renderer import Frame
+
+
+class Agents:
+    def __init__(
+        self, num_players: int = 2, rules: RulesLike = "standard", *, max_cycles: int | None = None, **options: Any
+    ) -> None:
+        options |= {"num_players": num_players, "rules": rules}
+        self.setup, self._renderer = read_options(options, "max_cycles", every_seat=True)
+        self.max_cycles = check_limit("max_cycles", max_cycles)
+        self.render_mode = self._renderer.mode
+        self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
+        self.possible_agents = list(self._seats)
+        self.observation_spaces = {agent: agent_space(self.setup) for agent in self._seats}
+        self.action_spaces = {agent: Actions(self.setup.num_actions) for agent in self._seats}
+        self._episode: Episode | None = None
+        self._watch = IllegalWatch(self.setup.illegal)
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        self._seat_of(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        self._seat_of(agent)
+        return self.action_spaces[agent]
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return state_box(self.setup)
+
+    @property
+    def game(self) -> Game:
+        """The current round. Read it or clone it, but move only through `step`."""
+        return self._begun().game
+
+    def _begin(self, setup: Setup, seed: int | None, options: dict[str, Any] | None) -> Episode:
+        if seed is None and self._episode is not None:
+            self._episode.restart(options)
+        else:
+            self._episode = Episode(setup, seed, options)
+        self.agents, self._steps = self.possible_agents.copy(), 0
+        return self._episode
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, for centralised critics."""
+        return full_states(self._begun().trajectory.states)[0]
+
+    def render(self) -> Frame:
+        return self._renderer.render(self._begun().trajectory.state)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _begun(self) -> Episode:
+        if self._episode is None:
+            raise CambioError("no episode has begun: call reset()")
+        return self._episode
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise unknown("agent", agent, self.possible_agents) from None

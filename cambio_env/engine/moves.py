@@ -76,7 +76,8 @@ class Moves:
             if isinstance(move, str):
                 return self._parse(move)
             move = _whole_number(move)
-        if not 0 <= move < (count := count or len(self.names)):
+        count = count or len(self.names)
+        if not 0 <= move < count:
             raise IllegalMove(f"action {brief(move)} is out of range: actions run from 0 to {count - 1}")
         return move
 

@@ -41,11 +41,18 @@ def _wrap(base: Any) -> None:
     def noting(callback: Any) -> bool:
         model, shown = callback.model, callback.locals.get("new_obs")
         steps = (model.num_timesteps - model._num_timesteps_at_start) // model.n_envs
-        if shown is not None and steps % _CHECK_EVERY == 1 and model.env.has_attr("cambio_observations"):
+        if shown is not None and steps % _CHECK_EVERY == 1 and _is_ours(model.env):
             _note(model, shown, callback.locals.get("action_masks") is not None, is_first=steps == 1)
         return on_step(callback)
 
     base.on_step = noting
+
+
+def _is_ours(env: Any) -> bool:
+    try:
+        return bool(env.has_attr("cambio_observations"))
+    except AttributeError:  # SuperSuit's vector envs lack the method
+        return False
 
 
 def _note(model: Any, shown: Any, reads_mask: bool, is_first: bool) -> None:

@@ -1,5 +1,7 @@
 """Policies for the compact game play as they were trained, at any table."""
 
+import io
+
 import gymnasium
 import numpy as np
 import pyspiel
@@ -154,6 +156,12 @@ def test_it_sits_at_any_table_beside_the_others(run, tmp_path):
     evaluate(run.folder, deals=20, save_games=tmp_path / "lost")
     assert all(Game.replay(path.read_text()).is_over for path in sorted((tmp_path / "lost").iterdir()))
     assert cambio("eval", run.folder, "--deals", 2).code == 0
+
+
+def test_it_plays_in_the_terminal_under_the_games_own_names(run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("pass\ncall\ndraw\ndiscard\n" * 20))
+    ran = cambio("play", "--against", run.folder, "--seed", 1)
+    assert (ran.code, "The round is over" in ran.out) == (0, True)
 
 
 def test_it_is_an_openspiel_policy_in_the_games_own_numbers():

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test, state_test
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 
 import cambio_env
 from cambio_env import Batch, CambioError, Game, IllegalMove, Phase, Rules, parallel_env
@@ -244,11 +245,11 @@ def test_a_model_that_trained_by_self_play_knows_its_table():
     assert (result.to_dict()["num_players"], result.notes) == (3, [])
 
 
-def test_supersuit_makes_a_vector_env_of_it():
-    rows = supersuit.pettingzoo_env_to_vec_env_v1(parallel_env(obs_type="compact"))
-    env = supersuit.concat_vec_envs_v1(rows, 2, base_class="gymnasium")
-    env.reset(seed=0)
-    assert sum(env.step(np.full(4, 2))[2].sum() for _ in range(40)) >= 8
+def test_sb3_trains_on_it_through_supersuit_and_the_model_loads_back():
+    rows = supersuit.pettingzoo_env_to_vec_env_v1(parallel_env(3, "cabo", obs_type="compact"))
+    model = PPO("MlpPolicy", supersuit.concat_vec_envs_v1(rows, 2, base_class="stable_baselines3"), n_steps=32).learn(1)
+    spec = cambio_env.load_policy(model).spec
+    assert (spec.obs_type, spec.num_players, spec.rules, spec.reads_mask) == ("compact", 3, Rules.preset("cabo"), False)
 
 
 def test_a_batch_has_its_spaces_and_the_state_of_the_aec_env():

@@ -97,12 +97,12 @@ def test_the_call_names_another_table_and_every_form_of_the_result_says_so(tmp_p
     assert (table(found), found["notes"]) == ((Rules(), 2, "round", [0, 0]), notes)
     league = ["tournament", file, "greedy", "--workers", 1, *other]
     for printed in (cambio("eval", file, *other).out, cambio(*league).out):
-        assert printed.splitlines()[-3:] == [f"note: {note}" for note in notes]
+        assert [line.removeprefix("note: ") for line in printed.splitlines() if line.startswith("note: ")] == notes
         assert "2 players" in printed
         assert "standard rules" in printed
     assert json.loads(cambio(*league, "--json").out)["notes"] == notes
     for row in csv.DictReader(cambio(*league, "--csv").out.splitlines()):
-        assert [*row.values()][-5:] == ["standard rules", "2", "round", "0.0 0.0", ". ".join(notes)]
+        assert [*row.values()][-6:] == ["standard rules", "2", "round", "0.0 0.0", "0", ". ".join(notes)]
     assert all(note[1:] in (tmp_path / "a.html").read_text(encoding="utf-8") for note in notes)
     assert review(file, reference="counter", deals=2, worst=0, effort=0.01).to_dict()["notes"] == notes[1:2]
 

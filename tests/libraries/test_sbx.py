@@ -1,4 +1,5 @@
 import sbx
+from stable_baselines3.common.env_util import make_vec_env
 
 from cambio_env import Policy, evaluate
 
@@ -15,7 +16,8 @@ class Wrapped(Policy):
 
 
 def test_a_learner_that_is_not_torchs_beats_greedy():
-    model = sbx.PPO("MlpPolicy", "cambio_env:CambioCompact-v0", seed=0).learn(80_000)
+    envs = make_vec_env("cambio_env:CambioCompact-v0", 16)  # the usual rollout, collected sooner
+    model = sbx.PPO("MlpPolicy", envs, n_steps=128, seed=0).learn(170_000)
     result = evaluate(Wrapped(model), "greedy", deals=1000)
     print(result)
     assert result.margin_ci[0] > 0

@@ -78,8 +78,8 @@ def strength() -> str:
     lowest = min((row for row in read_rows(RESULTS, "sb3") if "counter" in row["Trained against"]), key=_margin)
     named["SB3 with the per-card network, worst of three seeds"] = lowest
     for row in read_rows("docs/compact.md", "learners"):
-        name = f"Stock {row['Learner']} on the compact game, mean of three seeds"
-        named[name] = {"Margin": row["Mean margin"], "Deals": "10,000 each"}
+        name = f"Stock {row['Learner']} on the compact game, by seed"
+        named[name] = {"Margin": row["By seed, from 0"], "Deals": "10,000"}
     return table(["Policy", "Lead", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
 
 

@@ -45,7 +45,7 @@ def results_table(found: dict[type, list[Run]]) -> str:
         margins, lows, _ = np.array([run["result"] for run in runs]).T
         each = ", ".join(f"{margin:+.2f}" for margin in margins) + f" (each ± {max(margins - lows):.2f})"
         rows.append((f"`{learner.__name__}`", f"{LEARNERS[learner]:,}", f"{margins.mean():+.2f}", each))
-    return table(["Learner", "Steps", "Mean margin", "Seeds 0, 1 and 2"], rows)
+    return table(["Learner", "Steps", "Mean margin", "By seed, from 0"], rows)
 
 
 def draw(found: dict[type, list[Run]], path: Path) -> None:
@@ -60,7 +60,7 @@ def draw(found: dict[type, list[Run]], path: Path) -> None:
     axes.set(
         xlabel="millions of steps", ylabel="margin against counter, in points per round", xlim=(0, 1.01), ylim=(-6, 4.5)
     )
-    axes.legend(loc="lower right", frameon=False, title="mean and range of three seeds")
+    axes.legend(loc="lower right", frameon=False, title="mean and range over seeds")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)
 

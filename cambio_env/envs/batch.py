@@ -27,6 +27,7 @@ class Batch(Batched):
     - `dones`: the last step ended the episode, and the row now shows the next.
     - `illegal`: the last action was illegal.
 
+    A seat often moves several times running, so keep advantages for each seat: see docs/self-play.md.
     `threads` shares the games among so many cores, with identical results.
     """
 

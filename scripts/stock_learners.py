@@ -57,9 +57,7 @@ def draw(found: dict[type, list[Run]], path: Path) -> None:
         axes.plot(steps, margins.mean(axis=0), color=colour, label=learner.__name__)
         axes.fill_between(steps, margins.min(axis=0), margins.max(axis=0), color=colour, alpha=0.15, linewidth=0)
     axes.axhline(0, color="#555555", linewidth=0.8)
-    axes.set(
-        xlabel="millions of steps", ylabel="margin against counter, in points", xlim=(0, 1.01), ylim=(-6, 4.5)
-    )
+    axes.set(xlabel="millions of steps", ylabel="margin against counter, in points", xlim=(0, 1.01), ylim=(-6, 4.5))
     axes.legend(loc="lower right", frameon=False, title="mean and range over seeds")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)

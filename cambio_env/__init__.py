@@ -72,6 +72,7 @@ _HOMES = {
     "selfplay.recipe": ["Recipe"],
     "selfplay.run.train": ["train"],
     "selfplay.exploit": ["exploit"],
+    "selfplay.memory_benchmark": ["memory_benchmark"],
 }
 # Without the names that need the `train` extra, so that `import *` works on a base install.
 _BASE = [name for home, names in _HOMES.items() if not home.startswith(("networks.", "selfplay.")) for name in names]

@@ -1,74 +1,85 @@
-"""Train the memory benchmark's baselines, and write their table and picture in docs/. A stopped run resumes."""
+"""Train the memory benchmark's baselines, and store them with their table and picture. A stopped run resumes."""
 
 import argparse
-import itertools
+import json
 from pathlib import Path
+from typing import Any
 
 import joblib
-import numpy as np
+import torch
 from matplotlib.figure import Figure
+from torch import Tensor
 
-import cambio_env
+from cambio_env.files import write_atomic
+from cambio_env.selfplay.memory_benchmark import BASELINES, LEVELS, Margins, memory_benchmark
 from scripts import generate_docs
-from scripts.doc_blocks import ROOT, table, write_block
+from scripts.doc_blocks import ROOT
 
-LEVELS, SEEDS, DEALS = ("Easy", "Medium", "Hard"), (0, 1, 2), 3000
-LEARNERS = {
-    "No memory": {"memory": "none"},
-    "GRU": {"memory": "gru"},
-    "Per-card memory": {"memory": "cards"},
-    "Per-card memory on `recall`": {"memory": "cards", "obs_type": "recall"},
+
+class FlatGRU(torch.nn.Module):
+    """A whole network that knows nothing of cards."""
+
+    state_size = 128
+
+    def __init__(self, observation_size: int, num_actions: int) -> None:
+        super().__init__()
+        width = self.state_size
+        self.read, self.cell = torch.nn.Linear(observation_size, width), torch.nn.GRUCell(width, width)
+        self.logits, self.value = torch.nn.Linear(width, num_actions), torch.nn.Linear(width, 1)
+
+    def forward(self, observations: Tensor, masks: Tensor, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        states = self.cell(self.read(observations).relu(), states)
+        return self.logits(states), self.value(states), states
+
+
+LEARNERS: dict[str, dict[str, Any]] = {
+    "none": {"memory": "none", "twins": False},
+    "gru": {"memory": "gru", "twins": False},
+    "cards": {"memory": "cards"},
+    "flat GRU": {"network": "scripts.memory_baselines:FlatGRU"},
 }
-_COLOURS = ("#8a8a8a", "#d9822b", "#1f6fb2", "#8fbce0")
-
-Margins = dict[tuple[str, str], list[float]]  # by level and learner, one for each seed
+_COLOURS = {"glimpse": "#1f6fb2", "recall": "#b9d3ea"}
 
 
-def margin(runs: Path, seed: int, level: str, learner: str) -> float:
-    rules, fields = f"memory-{level.lower()}", LEARNERS[learner]
-    out = runs / "-".join([level.lower(), *fields.values(), str(seed)])
-    options = {"rules": rules, "seed": seed, "resume": (out / "recipe.toml").exists(), **fields}
-    run = cambio_env.train("memory-baseline", out=out, quiet=True, **options)  # type: ignore[arg-type]
-    result = cambio_env.evaluate(run.policy, "counter", deals=DEALS, rules=rules)
-    print(f"{out}: {result.margin:+.2f} ({result.margin_ci[0]:+.2f} to {result.margin_ci[1]:+.2f})", flush=True)
-    return result.margin
+def measured(runs: Path, name: str) -> Margins:
+    found = memory_benchmark(out=runs / name.replace(" ", "-"), resume=True, quiet=True, **LEARNERS[name])
+    print(found, flush=True)
+    return found.margins
 
 
-def results_table(margins: Margins) -> str:
-    def cell(by_seed: list[float]) -> str:
-        return f"{np.mean(by_seed):+.1f} ({min(by_seed):+.1f} to {max(by_seed):+.1f})"
-
-    return table(["Learner", *LEVELS], [[name, *(cell(margins[level, name]) for level in LEVELS)] for name in LEARNERS])
-
-
-def draw(margins: Margins, path: Path) -> None:
-    figure = Figure(figsize=(9, 2.8), layout="constrained")
+def draw(learners: dict[str, Margins], path: Path) -> None:
+    figure = Figure(figsize=(9, 3), layout="constrained")
     for level, axes in zip(LEVELS, figure.subplots(1, len(LEVELS), sharex=True, sharey=True), strict=True):
-        for row, (name, colour) in enumerate(zip(LEARNERS, _COLOURS, strict=True)):
-            axes.barh(row, np.mean(margins[level, name]), 0.7, color=colour)
-            axes.plot(margins[level, name], [row] * len(SEEDS), "k.", markersize=4)
+        for (obs_type, colour), shift in zip(_COLOURS.items(), (-0.2, 0.2), strict=True):
+            rows = {
+                row + shift: each[obs_type][level] for row, each in enumerate(learners.values()) if obs_type in each
+            }
+            places, by_seed = [*rows], [*rows.values()]
+            axes.barh(places, [sum(each) / len(each) for each in by_seed], 0.4, color=colour, label=obs_type)
+            axes.plot(by_seed, places, "k.", markersize=3)
         axes.axvline(0, color="#555555", linewidth=0.8)
-        axes.set_title(level, loc="left", fontsize=10)
-        axes.set_yticks(range(len(LEARNERS)), [name.replace("`", "") for name in LEARNERS])
-        axes.set_ylim(len(LEARNERS) - 0.5, -0.5)
+        axes.set_title(level.title(), loc="left", fontsize=10)
+        axes.set(yticks=range(len(learners)), yticklabels=learners, ylim=(len(learners) - 0.5, -0.5))
         axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.supxlabel("margin against counter, in points per round: the mean, and a dot for each seed", fontsize=10)
     figure.savefig(path, dpi=100)
+
+
+def publish(learners: dict[str, Margins]) -> None:
+    rounded = json.loads(json.dumps(learners), parse_float=lambda text: round(float(text), 2))
+    write_atomic(BASELINES, json.dumps(rounded, indent=1) + "\n")
+    draw(learners, ROOT / "docs/images/memory.png")
+    generate_docs.main()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, default=Path("runs/memory-baselines"), help="where to keep the runs")
-    parser.add_argument("--workers", type=int, default=-1, help="runs at once (default: one for each core)")
+    parser.add_argument("--workers", type=int, default=-1, help="learners at once (default: one for each core)")
     arguments = parser.parse_args()
-    planned = list(itertools.product(SEEDS, LEVELS, LEARNERS))
-    measured = joblib.Parallel(arguments.workers)(joblib.delayed(margin)(arguments.runs, *each) for each in planned)
-    margins: Margins = {}
-    for (_, level, learner), found in zip(planned, measured, strict=True):
-        margins.setdefault((level, learner), []).append(found)
-    write_block("docs/memory.md", "baselines", results_table(margins))
-    draw(margins, ROOT / "docs/images/memory.png")
-    generate_docs.main()
+    found = joblib.Parallel(arguments.workers)(joblib.delayed(measured)(arguments.runs, name) for name in LEARNERS)
+    publish(dict(zip(LEARNERS, found, strict=True)))
 
 
 if __name__ == "__main__":

@@ -20,11 +20,11 @@ from cambio_env.agents.spec import Spec, table_for
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike, differences
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, WrongType, brief, require_extra, unknown
-from cambio_env.files import PathLike, parse_json, read_bytes, shipped
+from cambio_env.files import PathLike, parse_json, printable, read_bytes, shipped
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
-RUN_POLICY, RUN_SNAPSHOTS = "policy.onnx", "checkpoints"  # in a training run's folder
+RUN_POLICY, RUN_SNAPSHOTS, RUN_NO_POLICY = "policy.onnx", "checkpoints", "no-policy.txt"  # in a training run's folder
 ALIASES = {"champion": "champion-v2", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
 NAMES = (*BOTS, "search", *ALIASES, "champion-v1", *ALIASES.values())
 
@@ -132,6 +132,8 @@ def _read(name: str, path: Path) -> FilePolicy:
 def _policy_path(text: str) -> Path:
     if not os.path.exists(text) and text.startswith("policies/") and (shipped("policies").parent / text).is_file():
         return shipped("policies").parent / text  # as the shipped recipes name them, from any folder
+    if os.path.isfile(why := Path(text, RUN_NO_POLICY)):
+        raise CambioError(f"{text}: {printable(why.read_text('utf-8', 'replace')[:1000])}")
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
         return Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
     raise unknown("policy", text, NAMES)

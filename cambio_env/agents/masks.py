@@ -10,7 +10,7 @@ from cambio_env.engine.state import Array
 
 ALL_LEGAL = -1
 _RANKS = [rank_of_kind(kind) for kind in range(NUM_KINDS)]
-_SAME_RANK = np.equal.outer(_RANKS, _RANKS)
+SAME_RANK = np.equal.outer(_RANKS, _RANKS)
 
 
 @kernel
@@ -66,5 +66,5 @@ def _matches_pile(setup: Setup, observations: Array) -> Array:
     if setup.obs_type == SUMMARY:
         return slot_feature(observations, setup.num_players, "matches_pile")
     seen = named_observation(observations, setup.num_players, setup.obs_type)
-    matches = seen["slots.kind"] @ (seen["top"] @ _SAME_RANK)[:, None, :, None]
+    matches = seen["slots.kind"] @ (seen["top"] @ SAME_RANK)[:, None, :, None]
     return matches.reshape(len(observations), setup.num_players * setup.rules.max_hand)

@@ -2,12 +2,14 @@
 
 import shlex
 import tomllib
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cambio_env.cli.options import Device, Match, episode
 from cambio_env.errors import CambioError, brief, require_training
+from cambio_env.files import printable
 from cambio_env.signals import handled
 
 
@@ -40,9 +42,10 @@ def train_command(
     with handled() as stop:
         run = train_until_stopped(recipe, changes, stop, out=out, resume=resume, device=device)
         if run.leader and run.finished:
-            print(f"Trained for {run.steps:,} decisions. The policy is {run.policy}")
+            where = f"The policy is {run.policy}" if isinstance(run.policy, Path) else "It has no policy file."
+            print(printable(f"Trained for {run.steps:,} decisions. {where}"))
         elif run.leader:
-            print(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}")
+            print(printable(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}"))
 
 
 def _set(changes: dict[str, Any], setting: str) -> None:

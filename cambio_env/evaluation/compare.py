@@ -83,15 +83,21 @@ class Comparison(Shown):
         return {"groups": groups, "differences": differences, "seeds": seeds, "curves": curves}
 
 
-def compare(runs: Iterable[PathLike], deals: int | None = None, *, progress: Progress | None = None) -> Comparison:
+def compare(
+    runs: Iterable[PathLike | Any], deals: int | None = None, *, progress: Progress | None = None
+) -> Comparison:
     """Group the folders of training runs by recipe, and compare the groups' margins against `counter`.
 
     Each run's last policy plays 10,000 `deals`, or 1,000 of matches.
     """
-    found, by_recipe, tables = _read_runs(runs), defaultdict(list), []
+    return compare_read(_read_runs(runs), deals, progress)
+
+
+def compare_read(found: Sequence[Run], deals: int | None, progress: Progress | None = None) -> Comparison:
+    by_recipe, tables = defaultdict(list), []
     for done, run in enumerate(found, 1):
         # Each seed has other deals, so that the spread over seeds covers the luck of the cards too. Logs share theirs.
-        result = evaluate_under(run.setup, run.folder, "counter", deals, run.seed)
+        result = evaluate_under(run.setup, run.policy, "counter", deals, run.seed)
         by_recipe[frozenset(run.fields.items())].append((run, result.margin))
         tables.append(_table(result))
         if progress is not None:

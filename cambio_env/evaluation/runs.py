@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS, versioned
+from cambio_env.agents.loading import RUN_SNAPSHOTS, versioned
 from cambio_env.engine.rules import resolve_rules
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
@@ -29,6 +29,7 @@ _LATER_FIELDS |= {"value_weight": 0.5, "adds_lead": False}
 
 class Run(NamedTuple):
     folder: Path
+    policy: Any
     seed: int
     fields: dict[str, str]  # those that bear on what it learns, as text, with the rules spelt out
     setup: Setup  # under which its margins were measured
@@ -39,6 +40,7 @@ class Run(NamedTuple):
 
 def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
     """The fields of a run's recipe, of any release, as the run used them."""
+    recipe = {"per_card": False, "compares_top": False} | recipe
     if "house_rules" in recipe:
         return recipe
     champion = "champion-v2" if "sure_share" in recipe else "champion-v1"
@@ -52,9 +54,11 @@ def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
     return recipe
 
 
-def read_run(given: PathLike) -> Run:
+def read_run(run: PathLike | Any) -> Run:
+    """Its folder, or what `train` returned, which holds the model if that has no file."""
+    given = getattr(run, "folder", run)
     folder = as_path(given)
-    for name in ("recipe.toml", "metrics.csv", RUN_POLICY):
+    for name in ("recipe.toml", "metrics.csv"):
         if not (folder / name).is_file():
             raise CambioError(
                 f"{given} has no {name}: give the folder of a run of `cambio train` that has a checkpoint"
@@ -66,7 +70,7 @@ def read_run(given: PathLike) -> Run:
         raise CambioError(f"{folder / 'recipe.toml'}: {error}") from None
     rows = read_metrics(folder / "metrics.csv")
     steps, margins, progress = (np.array([row[name] for row in rows]) for name in ("steps", "margin", "progress"))
-    return Run(folder, seed, fields, setup, steps, margins, bool(progress[-1] >= 1))
+    return Run(folder, getattr(run, "policy", folder), seed, fields, setup, steps, margins, bool(progress[-1] >= 1))
 
 
 def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:

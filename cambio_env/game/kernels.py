@@ -10,7 +10,7 @@ from cambio_env.encoding.observe import observe
 from cambio_env.engine.deal import deal, prepare_next_episode, prepare_next_round
 from cambio_env.engine.match import match_is_over
 from cambio_env.engine.play import ask, play
-from cambio_env.engine.rewards import step
+from cambio_env.engine.rewards import margin, step
 from cambio_env.engine.simultaneous import step_together
 from cambio_env.engine.state import Array
 
@@ -43,6 +43,11 @@ def glimpse_one(states: Array, seat: int, recall: bool, observation: Array, mask
 @kernel
 def compact_one(states: Array, seat: int, observation: Array, mask: Array, offers: Array) -> None:
     compact(states[0], seat, observation, mask, offers)
+
+
+@kernel
+def margin_one(states: Array, seat: int) -> float:
+    return float(margin(states[0], seat))
 
 
 @kernel

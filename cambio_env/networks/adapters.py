@@ -53,7 +53,7 @@ class OwnNetwork(Network):
     def hidden_weights(self) -> list[Tensor]:
         """Of each linear layer that is not as wide as an output, unless they are computed from other weights."""
         layers = [part for part in self.own.modules() if isinstance(part, nn.Linear) and part.weight.requires_grad]
-        layers = [layer for layer in layers if isinstance(layer.weight, nn.Parameter)]
+        layers = [layer for layer in layers if isinstance(layer.weight, nn.Parameter) and not layer.weight.is_complex()]
         return [layer.weight for layer in layers if layer.out_features not in self._output_sizes]
 
 

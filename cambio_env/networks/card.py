@@ -14,6 +14,8 @@ from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS
 from cambio_env.engine.setup import COMPACT
 from cambio_env.errors import CambioError, check_int
 from cambio_env.networks.base import Inputs, Network, Outputs
+from cambio_env.networks.cells import CellFactory
+from cambio_env.networks.matching import Matcher
 from cambio_env.networks.memory import new_memory
 from cambio_env.networks.rules import RulesEncoder
 from cambio_env.networks.slots import Slots, slots_of
@@ -29,8 +31,9 @@ class CardNetwork(Network):
     embedding times a query from the trunk. The verbs share that logit, since a decision offers one of them, except
     that an exchange offers `shed` beside `swap`, for which `tells_sheds` adds a query.
 
-    The other options are the trainer's, which calls `unroll`: a `memory`, a rules encoder, the number of `privileged`
-    inputs to the critic, the estimated lead as a part of its value, and an output that names each card.
+    The other options are the trainer's, which calls `unroll`: a `memory`, a comparison of each card with the pile's
+    top, a rules encoder, the number of `privileged` inputs to the critic, the estimated lead as a part of its value,
+    and an output that names each card.
     """
 
     def __init__(
@@ -42,7 +45,9 @@ class CardNetwork(Network):
         card_width: int = 32,
         depth: int = 2,
         tells_sheds: bool = True,
-        memory: str = "none",
+        memory: str | CellFactory = "none",
+        per_card: bool = False,
+        compares_top: bool = False,
         reads_rules: bool = False,
         privileged: int = 0,
         adds_lead: bool = False,
@@ -71,9 +76,10 @@ class CardNetwork(Network):
         if reads_rules:
             self.forecaster = nn.Sequential(nn.Linear(width, card_width), nn.ReLU(), nn.Linear(card_width, 1))
         room = (MAX_PLAYERS, MAX_HAND) if reads_rules else (self.num_players, max_hand)
-        self.memory = None if memory == "none" else new_memory(memory, layout, room, width, card_width)
+        self.memory = None if memory == "none" else new_memory(memory, per_card, layout, room, width, card_width)
         self.state_size = self.memory.state_size if self.memory else 0
         self.namer = nn.Linear(card_width, NUM_KINDS) if names_cards else None
+        self.matcher = Matcher(layout, card_width) if compares_top else None
         if reads_rules:  # single rounds then leave those weights at zero, so that it can play in a match
             self.ignore_standing()
 
@@ -119,10 +125,14 @@ class CardNetwork(Network):
             to_trunk.append(told)
         slots = slots_of(by_slot, self._layout.slot)
         cards = slots.embedded(self.card)
-        if self.memory:  # it sees cards by name, which it needs in order to snap them
-            named = slots_of(parts[2], self._layout.slot) if self.house else slots
+        named, to_cards = slots, None  # by name, which a snap needs, where the rules encoder has put traits
+        if self.house and (self.memory or self.matcher):
+            named = slots_of(parts[2], self._layout.slot)
+        if self.memory:
             to_cards, recalled, states = self.memory(parts, named, states, inputs.sizes or [table.shape[0]])
             cards, to_trunk = cards + to_cards, [*to_trunk, recalled]
+        if self.matcher:
+            cards = cards + self.matcher(parts[0], named, to_cards)
         cards = cards.relu_()
         trunk, others = self._trunk(table, seats, slots.sum_by_hand(cards), to_trunk)
         return Outputs(

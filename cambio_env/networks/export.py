@@ -26,10 +26,15 @@ from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.files import PathLike, write_atomic
 from cambio_env.networks.adapters import private_copy
 from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.cells import Cell
 from cambio_env.networks.policy import TORCH_LOCK, TorchPolicy, sample_decisions
 
 TOLERANCE = 1e-3
 _GRAPHS: dict[str, onnx.ModelProto] = {}
+
+
+class NotExportable(CambioError):
+    """The module can play, but cannot be written as a file."""
 
 
 def export_policy(
@@ -78,9 +83,10 @@ class Exporter:
             _check_not_normalized_cards(policy.network)
             self._live: Any = self._seated(TorchPolicy(policy.name, private_copy(policy.network).cpu(), policy.spec))
             self._check_games_stay_apart()
-            self._model = self._graph()
         except Exception as error:
             raise CambioError(f"cannot export the module: {_cause(error)}") from error
+        with _exporting():
+            self._model = self._graph()
 
     def _seated(self, policy: Agent) -> Agent:
         with warnings.catch_warnings():
@@ -103,7 +109,7 @@ class Exporter:
     def _graph(self) -> onnx.ModelProto:
         """A sweep trains the same network many times. Only for ours do its layers tell all that a trace holds."""
         network, example = self._live.network, self._example()
-        if type(network) is not CardNetwork:
+        if type(network) is not CardNetwork or any(isinstance(part, Cell) for part in network.modules()):
             return self._trace()
         key = repr((network, self._live.ports.outputs, [array.shape for array in example]))
         return copy.deepcopy(_GRAPHS.get(key) or _GRAPHS.setdefault(key, self._trace()))
@@ -150,9 +156,10 @@ class Exporter:
         )
         onnx.helper.set_model_props(self._model, {METADATA_KEY: json.dumps(metadata.model_dump(), default=str)})
         model = bytes(self._model.SerializeToString())
-        file, module_itself = map(self._answers, (self._seated(FilePolicy(policy.name, model)), self._live))
-        if not np.allclose(file, module_itself, rtol=TOLERANCE, atol=TOLERANCE):
-            raise CambioError("the exported network gives other probabilities or states than the module")
+        with _exporting():
+            answers = self._answers(self._seated(FilePolicy(policy.name, model)))
+        if not np.allclose(answers, self._answers(self._live), rtol=TOLERANCE, atol=TOLERANCE):
+            raise NotExportable("the exported network gives other probabilities or states than the module")
         return model
 
     def _answers(self, policy: Agent) -> Array:
@@ -162,6 +169,14 @@ class Exporter:
             _, probabilities, states = policy.step(observations[1:], masks[1:], states, with_probabilities=True)
             answers.append(np.column_stack([probabilities, states]))  # type: ignore[list-item]
         return np.array(answers)
+
+
+@contextlib.contextmanager
+def _exporting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise NotExportable(f"cannot export the module: {_cause(error)}") from error
 
 
 def _cause(error: BaseException) -> str:

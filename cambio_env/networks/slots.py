@@ -1,11 +1,14 @@
 """The slots of a batch, in two forms that give the same numbers: one skips empty slots, and one has fixed shapes."""
 
 import itertools
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from cambio_env.encoding.layout import Row
+
+Step = Callable[..., Tensor]
 
 
 class OccupiedSlots:
@@ -49,8 +52,8 @@ class OccupiedSlots:
         """Each of the mover's cards times its game's query."""
         return self.by_slot((cards * self.of_game(query)).sum(1))[:, 0]
 
-    def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
-        """Each card's memory: `fresh`, plus `keep` times its memory a step earlier, wherever it lay then.
+    def carry(self, step: Step, inputs: Sequence[Tensor], before: Tensor, sizes: list[int]) -> Tensor:
+        """Each card's memory: `step` of its `inputs`, and of its memory a step earlier, wherever it lay then.
 
         The games are the steps of some sequences, `sizes` at a time. `before` is by sequence, seat and slot.
         """
@@ -59,9 +62,9 @@ class OccupiedSlots:
         counts = [len(sources)]
         if len(sizes) > 1:
             sources, counts = self._in_previous_step(sources, sizes)
-        memory, memories = before.reshape(-1, fresh.shape[1]), []
-        for new, kept, source in zip(fresh.split(counts), keep.split(counts), sources.split(counts), strict=True):
-            memory = torch.addcmul(new, kept, memory.index_select(0, source))
+        memory, memories = before.reshape(-1, before.shape[-1]), []
+        for source, *own in zip(sources.split(counts), *(each.split(counts) for each in inputs), strict=True):
+            memory = step(*own, memory.index_select(0, source))
             memories.append(memory)
         return torch.cat(memories)
 
@@ -116,12 +119,13 @@ class AllSlots:
     def score_own(self, cards: Tensor, query: Tensor) -> Tensor:
         return (cards[:, 0] * query[:, None]).sum(2)
 
-    def carry(self, fresh: Tensor, keep: Tensor, before: Tensor, sizes: list[int]) -> Tensor:
-        _, players, max_hand, _ = fresh.shape
+    def carry(self, step: Step, inputs: Sequence[Tensor], before: Tensor, sizes: list[int]) -> Tensor:
+        _, players, max_hand, _ = before.shape
         from_seat = self.features[..., self._columns["from_seat"]].narrow(-1, 0, players)[..., None]
         from_slot = self.features[..., self._columns["from_slot"]].narrow(-1, 0, max_hand)[..., None, :]
         moves = (from_seat * from_slot).flatten(3).flatten(1, 2)
-        return fresh + keep * (moves @ before.flatten(1, 2)).unflatten(1, (players, max_hand))
+        rows = [each.flatten(0, 2) for each in inputs]
+        return self.by_slot(step(*rows, (moves @ before.flatten(1, 2)).flatten(0, 1)).view_as(before))
 
 
 Slots = OccupiedSlots | AllSlots

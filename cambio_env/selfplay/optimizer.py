@@ -25,7 +25,7 @@ class Optimizer:
         self._gradients = _joined_gradients(weights)
         self._matrices = network.hidden_weights()
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        rest = [weight for weight in weights if not any(weight is matrix for matrix in self._matrices)]
+        rest = [_real(weight) for weight in weights if not any(weight is matrix for matrix in self._matrices)]
         self._adam = torch.optim.Adam([{"params": rest}], lr=0.0, betas=ADAM_BETAS, fused=True)
         self._adam.step()  # it moves nothing, but Adam's state then exists for a checkpoint to fill
 
@@ -65,6 +65,15 @@ def _joined_gradients(weights: list[torch.nn.Parameter]) -> list[Tensor]:
             weight.data = weight.data.contiguous()  # fused Adam pairs a weight with its gradient by place in memory
             weight.grad = part.view_as(weight)
     return joined
+
+
+def _real(weight: Tensor) -> Tensor:
+    """Fused Adam takes a complex weight only as a view of its two parts."""
+    if not weight.is_complex() or weight.grad is None:
+        return weight
+    parts = torch.view_as_real(weight.detach())
+    parts.grad = torch.view_as_real(weight.grad)
+    return parts
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -8,15 +8,16 @@ from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, fiel
 
 from cambio_env.engine.rules import MAX_TURNS, Rules, differences, resolve_rules
 from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, unknown
 from cambio_env.selfplay.own_code import label
 from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
 MAX_WORKERS = 64
 DRAWN = "random"  # among `houses`
-OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "reads_rules")
-_OF_THE_CARD_NETWORK = ("card_width", "memory", "reads_rules", "snap_loss")
+OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "per_card", "compares_top", "reads_rules")
+_OF_THE_CARD_NETWORK = ("card_width", "memory", "per_card", "reads_rules", "snap_loss")
+MEMORIES = ("none", "gru", "lstm", "cards")
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss", "teacher")
 CAUTIOUS = {"gae_lambda": 0.85, "value_weight": 0.5, "adds_lead": False}
 SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "entropy": 0.06, "final_entropy": 0.01}
@@ -29,6 +30,7 @@ def dependent_defaults(recipe: "Recipe") -> dict[str, Any]:
     """Every default that depends on another field. A later one wins."""
     cases: list[tuple[Any, dict[str, Any]]] = [
         (recipe.reads_glimpses, {"snap_mask": "all"}),  # a recall too, so that it stays a glimpse's twin
+        (recipe.reads_glimpses and not recipe.network, {"compares_top": True}),
         (recipe.has_many_tables and not recipe.network and recipe.obs_type != COMPACT, {"reads_rules": True}),
         (
             recipe.opponents or (recipe.league_size and {"league_size", "league_every"} & recipe.model_fields_set),
@@ -50,12 +52,13 @@ def idle_fields(recipe: "Recipe") -> dict[str, str]:
         (recipe.network, OF_THE_DEFAULT_NETWORK, "is for the default network, and cannot go with your own"),
         (recipe.network or recipe.reads_glimpses, ("adds_lead",), "needs the default network, and no glimpses"),
         (recipe.obs_type == COMPACT, _OF_THE_CARD_NETWORK, "is for the per-card network, and not for the compact game"),
+        (not recipe.reads_glimpses and not recipe.is_open("obs_type"), ("compares_top",), "needs glimpses"),
         (not recipe.start_from, ("imitation_share",), "needs a start_from"),
         (not recipe.teacher, ("teaching_share",), "needs a teacher"),
         (not recipe.decision_cost, ("free_turns",), "needs a decision_cost"),
         (
             recipe.memory == "none" and not recipe.is_open("memory"),
-            ("naming_loss",),
+            ("naming_loss", "per_card"),
             "needs a memory: gru, lstm or cards",
         ),
         (recipe.memory != "none", ("sure_share",), "cannot go with a memory, which learns from every move"),
@@ -101,8 +104,14 @@ class Recipe(Settings):
     width: int = Field(default=96, ge=8, le=4096, description="The width of the default network's trunk")
     card_width: int = Field(default=32, ge=4, le=1024, description="The size of its embeddings of cards and hands")
     depth: int = Field(default=2, ge=1, le=16, description="The layers in its trunk")
-    memory: Literal["none", "gru", "lstm", "cards"] = Field(
-        default="none", description="Its [memory](memory.md#train-with-our-trainer)"
+    memory: str = Field(
+        default="none", description="Its [memory](memory.md#memories): `none`, `gru`, `lstm`, `cards` or your own cell"
+    )
+    per_card: bool = Field(
+        default=False, description="Whether that cell runs for each card, and not once for the table"
+    )
+    compares_top: bool = Field(
+        default=False, description="Whether it compares each card with the pile's top, as a summary does for it"
     )
     reads_rules: bool = Field(default=False, description="Whether it is told the rules, and so plays at any table")
 
@@ -162,11 +171,18 @@ class Recipe(Settings):
     )
     eval_deals: int = Field(default=500, ge=2, le=10**6, description="Deals against `counter` at each checkpoint")
 
-    @field_validator("network", "shaping", "start_from", "teacher", "opponents", mode="before")
+    @field_validator("network", "memory", "shaping", "start_from", "teacher", "opponents", mode="before")
     @classmethod
     def _label(cls, given: Any, info: ValidationInfo) -> Any:
         given = [given] if info.field_name == "opponents" and isinstance(given, Mapping) else given
         return [*map(label, given)] if isinstance(given, list | tuple) else label(given)
+
+    @field_validator("memory")
+    @classmethod
+    def _built_in_or_own(cls, memory: str) -> str:
+        if memory not in MEMORIES and not memory.startswith("<") and ":" not in memory:
+            raise unknown("memory", memory, MEMORIES)
+        return memory
 
     @field_validator("table_sizes", mode="before")
     @classmethod
@@ -201,8 +217,10 @@ class Recipe(Settings):
         self.setup()
         if self.obs_type == COMPACT and self.snap_mask != "remembered":
             raise CambioError("the compact game offers only the snaps that a seat remembers: leave snap_mask out")
-        if self.memory == "cards" and self.obs_type == SUMMARY and not self.is_open("obs_type"):
-            raise CambioError("memory cards follows cards as they move, which only obs_type glimpse or recall tells")
+        if self.follows_cards and self.obs_type == SUMMARY and not self.is_open("obs_type"):
+            raise CambioError(
+                "a memory for each card follows cards as they move, which only obs_type glimpse or recall tells"
+            )
         if strays := self.house_rules.keys() - self.houses.keys():
             raise CambioError(f"house_rules has {min(strays)}, which is not among the houses")
         if self.num_envs * self.rollout_steps > MAX_ROLLOUT:
@@ -230,6 +248,10 @@ class Recipe(Settings):
         if self.obs_type == COMPACT:
             return "the compact game"
         return "your own network" if self.network else "a network with reads_rules false"
+
+    @property
+    def follows_cards(self) -> bool:
+        return self.memory == "cards" or self.per_card
 
     @property
     def reads_glimpses(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any
 
 import pyspiel
 
@@ -11,33 +11,30 @@ from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
 from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
+from cambio_env.envs.openspiel.recall import MAX_ENTRIES, most_decisions, tensor_shape
 from cambio_env.envs.openspiel.resample import resampled_history
 from cambio_env.errors import CambioError, IllegalMove, check_choice, check_int, unknown
 
 PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all", "obs_type": "summary"}
-LONGEST_TURN = 5  # decisions: draw, discard, and the three steps of a King
-
-GAME_TYPE = pyspiel.GameType(
-    short_name="cambio",
-    long_name="Cambio",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.ZERO_SUM,
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=MAX_PLAYERS,
-    min_num_players=MIN_PLAYERS,
-    provides_information_state_string=True,
-    provides_information_state_tensor=False,
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification=PARAMETERS,
-)
 
 
-def _no_information_tensor(*_: Any) -> NoReturn:
-    """As OpenSpiel's own games do. A Python game would otherwise give an empty tensor."""
-    raise pyspiel.SpielError("cambio has no information state tensor: use its string, or the observation tensor")
+def _game_type(has_information_tensor: bool) -> Any:
+    return pyspiel.GameType(
+        short_name="cambio",
+        long_name="Cambio",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=pyspiel.GameType.Utility.ZERO_SUM,
+        reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+        max_num_players=MAX_PLAYERS,
+        min_num_players=MIN_PLAYERS,
+        provides_information_state_string=True,
+        provides_information_state_tensor=has_information_tensor,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=PARAMETERS,
+    )
 
 
 class CambioGame(pyspiel.Game):
@@ -52,7 +49,8 @@ class CambioGame(pyspiel.Game):
             "obs_type": check_choice("obs_type", params["obs_type"], (SUMMARY, COMPACT)),
         }
         setup = Setup.of(params["rules"], params["players"], illegal="raise", **options).for_every_seat()
-        super().__init__(GAME_TYPE, _game_info(setup), params)
+        self._tensor_shape = tensor_shape(setup)
+        super().__init__(_game_type(bool(self._tensor_shape)), _game_info(setup), params)
         self.setup, self.root = setup, Lead(setup)
 
     def new_initial_state(self) -> "CambioState":
@@ -71,7 +69,17 @@ class CambioGame(pyspiel.Game):
         kinds = [given for given in (*args, *named.values()) if isinstance(given, pyspiel.IIGObservationType)]
         return None if kinds and self.make_py_observer(kinds[0]) is None else super().make_observer(*args, **named)
 
-    information_state_tensor_shape = information_state_tensor_size = _no_information_tensor
+    def information_state_tensor_shape(self) -> list[int]:
+        """It fails as OpenSpiel's own games do. A Python game would otherwise give an empty tensor."""
+        if not self._tensor_shape:
+            raise pyspiel.SpielError(
+                f"cambio has no information state tensor where a round can pass {MAX_ENTRIES} events: "
+                "use its string, the observation tensor, or shorter rules"
+            )
+        return list(self._tensor_shape)
+
+    def information_state_tensor_size(self) -> int:
+        return math.prod(self.information_state_tensor_shape())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickling drops a Python game's attributes."""
@@ -87,17 +95,8 @@ def _game_info(setup: Setup) -> Any:
         min_utility=worst,
         max_utility=-worst * (setup.num_players - 1),
         utility_sum=0.0,
-        max_game_length=_most_decisions(setup),
+        max_game_length=most_decisions(setup),
     )
-
-
-def _most_decisions(setup: Setup) -> int:
-    """A ceiling. In a window each seat has one last answer, and each card can be snapped, with a give or a shed."""
-    rules, seats = setup.rules, setup.num_players
-    window = 0 if rules.snap == "off" else seats * (1 + 2 * (rules.max_hand + rules.forfeit_cards))
-    turns = (rules.max_turns + 1) * seats
-    longest = LONGEST_TURN + (rules.call_when == "after_turn") + (rules.max_hand - 1) * (rules.exchange == "matching")
-    return window + turns * (longest + window)
 
 
 class CambioState(pyspiel.State):
@@ -119,7 +118,9 @@ class CambioState(pyspiel.State):
     def returns(self) -> list[float]:
         return list(self.node.margins) if isinstance(self.node, End) else [0.0] * self.node.setup.num_players
 
-    information_state_tensor = _no_information_tensor
+    def information_state_tensor(self, *args: Any, **named: Any) -> Any:
+        self.get_game().information_state_tensor_shape()
+        return super().information_state_tensor(*args, **named)
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "CambioState":
         """A state that the player cannot tell from this one, with a history of its own. The same seat is to move."""
@@ -160,4 +161,4 @@ class CambioState(pyspiel.State):
         return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self.path())
 
 
-pyspiel.register_game(GAME_TYPE, CambioGame)
+pyspiel.register_game(_game_type(has_information_tensor=False), CambioGame)

@@ -14,13 +14,13 @@ import pyspiel
 
 from cambio_env.batch.games import observe_states, offers_in
 from cambio_env.batch.one_game import ONLY
+from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.cards import KINDS, NUM_KINDS, NUM_SUITS, full_deck
-from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import COMPACT, Setup
-from cambio_env.engine.state import NOBODY, Array, Phase, states_from
+from cambio_env.engine.state import NOBODY, STATE_WITH_NEWS, Array, Phase, states_from
 from cambio_env.envs.openspiel.recall import Recall, recall_after
 from cambio_env.game.history import move_events, opening_events
-from cambio_env.game.kernels import ask_one, deal_one
+from cambio_env.game.kernels import ask_one, deal_one, margin_one
 from cambio_env.game.steps import Chance, Transition, card_source, cards_needed, play_with
 from cambio_env.game.view import PHASES
 
@@ -28,6 +28,11 @@ CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 FIRST_SEAT = NUM_KINDS  # chance's outcomes are the kinds of card, then the seats
 
 Odds = list[tuple[int, float]]
+
+
+def states_of(tables: bytes) -> Array:
+    """With their news, so that a policy may read glimpses."""
+    return states_from(tables, STATE_WITH_NEWS)
 
 
 def outcome_name(outcome: int) -> str:
@@ -48,12 +53,9 @@ class Node:
     @functools.cached_property
     def offers(self) -> dict[int, int]:
         """OpenSpiel's legal actions, each with the one of `actions` that it stands for."""
-        return self.offers_in(self.setup.obs_type)
-
-    def offers_in(self, obs_type: str) -> dict[int, int]:
-        if obs_type != COMPACT or self.player < 0:
+        if self.setup.obs_type != COMPACT or self.player < 0:
             return {action: action for action in self.actions()}
-        return dict(enumerate(dict.fromkeys(offers_in(self.setup, states_from(self.table), ONLY)[0].tolist())))
+        return dict(enumerate(dict.fromkeys(offers_in(self.setup, states_of(self.table), ONLY)[0].tolist())))
 
     def odds(self) -> Odds:
         return []
@@ -64,9 +66,11 @@ class Node:
     def information(self, seat: int) -> str:
         return self.recall[seat]
 
-    def observe(self, seat: int, obs_type: str) -> tuple[Array, Array]:
-        """The observation and the mask, as a batch of one."""
-        return observe_states(self.setup, states_from(self.table), ONLY, np.array([seat]), obs_type)
+    def observe(self, seat: int) -> Array:
+        """There is nothing to see until the deal is complete."""
+        if not self.table:
+            return np.zeros(observation_size(self.setup))
+        return observe_states(self.setup, states_of(self.table), ONLY, np.array([seat]), self.setup.obs_type)[0][0]
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -100,7 +104,7 @@ class Deal(Node):
         dealt = (*self._dealt, _face_of(action, self._stock))
         if len(dealt) <= self.setup.num_players * self.setup.rules.hand_size:
             return Deal(self, self._lead, dealt)
-        states = self.setup.blank_states(1)
+        states = self.setup.blank_states(1, news=True)
         states["first_player"] = self._lead
         deal_one(states, np.array(dealt, np.int8))
         return _node_at(self.setup, states, recall_after(self.recall, opening_events(states[0])))
@@ -110,7 +114,7 @@ class Ask(Node):
     """Chance picks who answers the snap window next. One pick at a time is the same as a random order for all."""
 
     def __init__(self, setup: Setup, table: bytes, recall: Recall, seats: list[int]) -> None:
-        unasked = states_from(table)
+        unasked = states_of(table)
         unasked["player"] = NOBODY  # the engine has made a pick of its own, which nobody must see
         super().__init__(setup, unasked.tobytes(), recall)
         self._open, self.seats = table, seats
@@ -119,7 +123,7 @@ class Ask(Node):
         return _seat_odds(self.seats)
 
     def child(self, action: int) -> Node:
-        states = states_from(self._open)
+        states = states_of(self._open)
         ask_one(states, action - FIRST_SEAT)
         return Decision(self.setup, states, self.recall)
 
@@ -145,10 +149,10 @@ class Decision(Node):
 
     def play(self, action: int, faces: tuple[int, ...]) -> Node:
         """Make the move, once chance has picked all the cards that it takes from the deck."""
-        before = states_from(self.table)[0]
+        before = states_of(self.table)[0]
         if len(faces) < cards_needed(before, self.setup.moves, action):
             return Draw(self, action, faces)
-        states = states_from(self.table)
+        states = states_of(self.table)
         play_with(states, action, Chance(faces))
         events = move_events(Transition(self.player, action, before, states[0]), self.setup.moves)
         return _node_at(self.setup, states, recall_after(self.recall, events))
@@ -160,7 +164,7 @@ class Draw(Node):
     def __init__(self, decision: Decision, action: int, faces: tuple[int, ...]) -> None:
         super().__init__(decision.setup, decision.table, decision.recall)
         self._decision, self._action, self._faces = decision, action, faces
-        state = states_from(self.table)[0]
+        state = states_of(self.table)[0]
         in_deck = int(state["deck_size"])
         from_same_source = faces if len(faces) < in_deck else faces[in_deck:]
         self._stock = _without(state["faces"][card_source(state, len(faces))].tolist(), from_same_source)
@@ -182,8 +186,8 @@ class End(Node):
     @functools.cached_property
     def margins(self) -> list[float]:
         """For each seat, the others' mean score less its own, in points."""
-        state = states_from(self.table)[0]
-        return [float(margin(state, seat)) for seat in range(self.setup.num_players)]
+        states = states_of(self.table)
+        return [margin_one(states, seat) for seat in range(self.setup.num_players)]
 
 
 def _node_at(setup: Setup, states: Array, recall: Recall) -> Node:
@@ -192,7 +196,7 @@ def _node_at(setup: Setup, states: Array, recall: Recall) -> Node:
         return End(setup, states.tobytes(), recall)
     if phase == Phase.SNAP.value:
         table = states.tobytes()
-        seats = [seat for seat in range(setup.num_players) if ask_one(states_from(table), seat)]
+        seats = [seat for seat in range(setup.num_players) if ask_one(states_of(table), seat)]
         if len(seats) > 1:
             return Ask(setup, table, recall, seats)
     return Decision(setup, states, recall)

@@ -1,5 +1,6 @@
 """What OpenSpiel may ask about a seat: its observation, or its information state."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyspiel
 
 from cambio_env.encoding.layout import observation_layout, observation_size
 from cambio_env.engine.setup import Setup
+from cambio_env.envs.openspiel.recall import BETWEEN, Words, tensor_shape
 from cambio_env.errors import CambioError, brief
 
 
@@ -19,18 +21,13 @@ class Observation:
         self.dict = {name: self.tensor[place] for name, place in self._layout.items()}
 
     def set_from(self, state: Any, player: int) -> None:
-        self.tensor[:] = _seen(state.node, player)
+        self.tensor[:] = state.node.observe(player)
 
     def string_from(self, state: Any, player: int) -> str:
         """The vector's entries that are not zero, part by part."""
-        observation = _seen(state.node, player)
+        observation = state.node.observe(player)
         parts = ((name, observation[place]) for name, place in self._layout.items())
         return "; ".join(f"{name} {_entries(part)}" for name, part in parts if part.any())
-
-
-def _seen(node: Any, player: int) -> Any:
-    """There is nothing to see until the deal is complete."""
-    return node.observe(player, node.setup.obs_type)[0][0] if node.table else np.zeros(observation_size(node.setup))
 
 
 def _entries(part: Any) -> str:
@@ -39,14 +36,18 @@ def _entries(part: Any) -> str:
 
 
 class InformationState:
-    """All that the seat has seen happen. It has no tensor: a round can run to thousands of events."""
+    """All that the seat has seen happen. If rounds are short enough for a tensor, it has a row for each event."""
 
-    def __init__(self) -> None:
-        self.tensor = None
-        self.dict: dict[str, Any] = {}
+    def __init__(self, setup: Setup) -> None:
+        self._words, shape = Words(setup), tensor_shape(setup)
+        self.tensor = np.zeros(math.prod(shape), np.float32) if shape else None
+        self.dict = {} if self.tensor is None else {"history": self.tensor.reshape(shape)}
 
     def set_from(self, state: Any, player: int) -> None:
-        """There is no tensor to fill, but OpenSpiel calls this on every observer."""
+        for rows in self.dict.values():
+            rows[:] = 0
+            for row, entry in zip(rows, state.node.information(player).split(BETWEEN), strict=False):
+                row[self._words.columns(entry)] = 1
 
     def string_from(self, state: Any, player: int) -> str:
         return state.node.information(player)
@@ -62,4 +63,4 @@ def observer_for(setup: Setup, kind: Any, params: Any) -> Observation | Informat
         raise CambioError(f"cambio's observers take no parameters, not {brief(kind)}")
     if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
         return None
-    return InformationState() if kind.perfect_recall else Observation(setup)
+    return InformationState(setup) if kind.perfect_recall else Observation(setup)

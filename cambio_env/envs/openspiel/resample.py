@@ -13,8 +13,8 @@ from typing import NamedTuple
 from cambio_env.engine.cards import kind_of_face
 from cambio_env.engine.memory import knows
 from cambio_env.engine.moves import Verb
-from cambio_env.engine.state import NO_CARD, State, states_from
-from cambio_env.envs.openspiel.nodes import FIRST_SEAT, Ask, Deal, Decision, Draw, Node
+from cambio_env.engine.state import NO_CARD, State
+from cambio_env.envs.openspiel.nodes import FIRST_SEAT, Ask, Deal, Decision, Draw, Node, states_of
 from cambio_env.game.view import Cards, Phase
 
 
@@ -35,7 +35,7 @@ def resampled_history(root: Node, history: Sequence[int], seat: int, rng: random
 
 
 def _state_at(node: Node) -> State:
-    return states_from(node.table)[0]
+    return states_of(node.table)[0]
 
 
 def _in_play(node: Node) -> list[int]:

@@ -1,11 +1,20 @@
-"""A small game walked once and handed to OpenSpiel's C++ side, whose solvers then never call back into Python."""
+"""A game that is small enough to walk whole, for exact margins and best responses."""
 
-from collections.abc import Iterator
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyspiel
 
-from cambio_env.envs.openspiel.game import CambioGame, CambioState
+from cambio_env.agents.loading import load
+from cambio_env.agents.policy import Agent
+from cambio_env.engine.state import Array
+from cambio_env.envs.openspiel.game import CambioGame
+from cambio_env.envs.openspiel.policy import OpenSpielPolicy, ask, check_game
+from cambio_env.envs.openspiel.sequences import SequenceForm
+from cambio_env.envs.openspiel.walk import Path, Walk
 from cambio_env.errors import CambioError
 
 MAX_NODES = 500_000
@@ -14,49 +23,95 @@ Table = dict[str, list[tuple[int, float]]]
 
 
 class Tree:
-    """`copy` is the game in OpenSpiel's EFG form. There, an action is its place among the state's legal actions."""
+    """Walks every node of `game`, and refuses one that has over `max_nodes`.
+
+    Its methods take any policy that `load_policy` does, an OpenSpiel policy of `game` or of `copy`, or a `table`.
+    `copy` is the game in OpenSpiel's C++ form, for its solvers. There, an action is its place among the legal ones.
+    """
 
     def __init__(self, game: CambioGame, max_nodes: int = MAX_NODES) -> None:
-        self.nodes = 0
-        self.states: dict[str, CambioState] = {}  # one for each information state, under its name in `copy`
-        self._numbers: list[dict[str, int]] = [{} for _ in range(game.num_players())]
-        self._max_nodes = max_nodes
+        walk = Walk(check_game(game).root, max_nodes)
+        self.game, self.nodes, self._form = game, len(walk.lines), SequenceForm(walk.decisions, walk.ends)
+        self._decisions = [node for node, _ in walk.firsts.values()]
+        self._paths = {name: path for name, (_, path) in walk.firsts.items()}
         seats = " ".join(f'"{seat}"' for seat in range(game.num_players()))
-        lines = [f'EFG 2 R "cambio" {{ {seats} }}', *self._lines(game.new_initial_state()), ""]
-        self.copy = pyspiel.load_efg_game("\n".join(lines))
-
-    def table(self, policy: Any) -> Table:
-        """An OpenSpiel policy of the original game, as one of `copy`."""
-        table = {}
-        for name, state in self.states.items():
-            probabilities = policy.action_probabilities(state)
-            table[name] = list(enumerate(probabilities.get(action, 0.0) for action in state.legal_actions()))
-        return table
+        self.copy = pyspiel.load_efg_game("\n".join([f'EFG 2 R "cambio" {{ {seats} }}', *walk.lines, ""]))
 
     def exploitability(self, policy: Any) -> float:
-        """For two players: the points per round that a best response wins from the policy."""
-        return pyspiel.exploitability(self.copy, self.table(policy))
+        """The points per round that a best response wins, with the policy in every other seat."""
+        return self._form.best_response(self._plan(policy))
 
-    def _lines(self, root: CambioState) -> Iterator[str]:
-        waiting = [root]
-        while waiting:
-            state = waiting.pop()
-            self.nodes += 1
-            if self.nodes > self._max_nodes:
-                raise CambioError(f"the game has over {self._max_nodes:,} nodes: shrink its rules, or raise max_nodes")
-            yield self._line(state)
-            waiting += [state.child(action) for action in reversed(state.node.offers)]
+    def margin(self, policy: Any, against: Any) -> float:
+        """The policy's exact margin in points per round, with `against` in every other seat."""
+        return float(self._plan(policy) @ self._form.values(self._plan(against)))
 
-    def _line(self, state: CambioState) -> str:
-        """Branches are named by place: the EFG reader numbers names as it meets them, and sorts them by that alone."""
-        if state.is_terminal():
-            return f't "" {self.nodes} "" {{ {" ".join(map(repr, state.returns()))} }}'
-        seat = state.current_player()
-        if seat < 0:
-            odds = " ".join(f'"{place}" {chance!r}' for place, (_, chance) in enumerate(state.chance_outcomes()))
-            return f'c "" {self.nodes} "" {{ {odds} }} 0'
-        numbers = self._numbers[seat]
-        number = numbers.setdefault(state.node.information(seat), len(numbers) + 1)
-        self.states.setdefault(f"{seat}-{seat}-{number}-", state)
-        places = " ".join(f'"{place}"' for place in range(len(state.node.offers)))
-        return f'p "" {seat + 1} {number} "" {{ {places} }} 0'
+    def table(self, policy: Any) -> Table:
+        """The policy as one of `copy`: by information state, each action with its probability."""
+        odds = np.split(self._form.odds(self._plan(policy)), self._form.starts[1:] - 1)
+        return {name: list(enumerate(each.tolist())) for name, each in zip(self._paths, odds, strict=True)}
+
+    @functools.cached_property
+    def states(self) -> dict[str, Any]:
+        """A state of `game` for each information state, under its name in `copy`."""
+        return dict(zip(self._paths, self._states_in(self.game), strict=True))
+
+    def _states_in(self, game: Any) -> list[Any]:
+        @functools.cache
+        def state_at(path: Path) -> Any:
+            if not path:
+                return game.new_initial_state()
+            return (before := state_at(path[:-1])).child(before.legal_actions()[path[-1]])
+
+        return list(map(state_at, self._paths.values()))
+
+    def _plan(self, policy: Any) -> Array:
+        if isinstance(policy, Mapping) and not self._paths.keys().isdisjoint(policy):
+            policy = pyspiel.TabularPolicy(policy)
+        if isinstance(policy, OpenSpielPolicy):
+            policy = policy.policy
+        if hasattr(policy, "action_probabilities"):
+            return self._form.plan(self._solver_odds(policy))
+        seated = load(policy).at(self.game.setup, range(self.game.num_players()))
+        return seated.shares @ [self._form.plan(self._agent_odds(member)) for member in seated.members]
+
+    def _agent_odds(self, agent: Agent) -> Array:
+        """All in one batch, unless a memory must first see its seat's earlier decisions."""
+        form = self._form
+        states = np.zeros((len(form.sizes) + 1, agent.state_size), np.float32)  # the last is before any decision
+        odds = np.zeros((len(form.sizes), len(self.game.setup.moves)))
+        for rows in form.levels if agent.state_size else [np.arange(len(form.sizes))]:
+            before = states[form.owners[form.parents[rows]]]
+            odds[rows], states[rows] = ask(agent, [self._decisions[row] for row in rows], before)
+        return odds[form.owners[1:], [move for node in self._decisions for move in node.offers.values()]]
+
+    def _solver_odds(self, policy: Any) -> Array:
+        """One made in C++ does not say which game it is for. In the other, it fails or plays uniformly."""
+        uniform = None
+        for states in self._candidates(getattr(policy, "game", None)):
+            with contextlib.suppress(pyspiel.SpielError, _NoMove):
+                odds = np.concatenate([_legal_odds(policy, state) for state in states])
+                if not np.allclose(odds, 1 / self._form.sizes[self._form.owners[1:]]):
+                    return odds
+                uniform = odds
+        if uniform is None:
+            raise CambioError("the policy lacks a move for some information state of this tree: is it of another game?")
+        return uniform
+
+    def _candidates(self, game: Any) -> Iterator[Sequence[Any]]:
+        if not isinstance(game, CambioGame):
+            yield self._states_in(self.copy)
+        if game is None or getattr(game, "setup", None) == self.game.setup:
+            yield [*self.states.values()]
+
+
+class _NoMove(Exception):
+    pass
+
+
+def _legal_odds(policy: Any, state: Any) -> Array:
+    """They need not add up to 1: Deep CFR leaves some of its odds on illegal actions."""
+    given = policy.action_probabilities(state)
+    odds = [given.get(action, 0.0) for action in state.legal_actions()]
+    if not sum(odds) > 0:
+        raise _NoMove
+    return np.array(odds, np.float64)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS
+from cambio_env.agents.loading import RUN_NO_POLICY, RUN_POLICY, RUN_SNAPSHOTS
 from cambio_env.errors import CambioError
 from cambio_env.files import PathLike, as_path, write_atomic
 from cambio_env.selfplay.run.logging import Metrics
@@ -23,7 +23,7 @@ class RunFolder:
         self.recipe, self.policy = self.path / "recipe.toml", self.path / RUN_POLICY
         self.checkpoint, self.snapshots = self.path / "checkpoint.npz", self.path / RUN_SNAPSHOTS
         self.metrics, self.curve = self.path / "metrics.csv", self.path / "curve.png"
-        self.tensorboard = self.path / "tensorboard"
+        self.tensorboard, self.no_policy = self.path / "tensorboard", self.path / RUN_NO_POLICY
         self._lock = FileLock(self.path / _LOCK, timeout=0)  # the system frees it if the process dies
 
     @classmethod

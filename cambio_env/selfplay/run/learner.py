@@ -30,7 +30,7 @@ from cambio_env.selfplay.league import League
 from cambio_env.selfplay.own_code import supplied_function, supplied_policies
 from cambio_env.selfplay.ppo import PPO
 from cambio_env.selfplay.randomization import tables_of
-from cambio_env.selfplay.recipe import TEACHING_AIDS, Recipe
+from cambio_env.selfplay.recipe import MEMORIES, OF_THE_DEFAULT_NETWORK, TEACHING_AIDS, Recipe
 from cambio_env.selfplay.run.distributed import ProcessGroup
 from cambio_env.selfplay.run.warm_start import warm_start
 
@@ -86,9 +86,12 @@ class Learner:
         if recipe.obs_type == COMPACT:
             options = recipe.model_dump(include={"width", "depth", "adds_lead"})
             return FlatNetwork(*sizes, **options, privileged=PRIVILEGED_SIZE)
+        options = recipe.model_dump(include={*OF_THE_DEFAULT_NETWORK, "adds_lead"})
+        if recipe.memory not in MEMORIES:
+            options["memory"] = supplied_function("memory", recipe.memory, self._given)
         return CardNetwork(
             *sizes,
-            **recipe.model_dump(include={"width", "card_width", "depth", "memory", "reads_rules", "adds_lead"}),
+            **options,
             tells_sheds=recipe.reads_rules or recipe.has_many_tables or setup.rules.exchange == "matching",
             privileged=PRIVILEGED_SIZE,
             names_cards=recipe.naming_loss > 0,

@@ -20,6 +20,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.behaviour import FIRST_TURN
+from cambio_env.files import printable
 
 Metrics = dict[str, float | None]
 
@@ -74,7 +75,7 @@ class Monitor:
             yield
 
     def say(self, text: str) -> None:
-        self._console.print(text)
+        self._console.print(printable(text))
 
     @contextlib.contextmanager
     def if_possible(self, log: Path) -> Iterator[None]:

@@ -9,14 +9,15 @@ from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.agents.spec import table_for
 from cambio_env.engine.rules import PRESETS, resolve_rules
 from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup
-from cambio_env.errors import CambioError, unknown
+from cambio_env.errors import CambioError, brief, unknown
 from cambio_env.evaluation.runs import POLICY_FIELDS, upgraded
 from cambio_env.files import PathLike, shipped
-from cambio_env.selfplay.own_code import same_code, supplied_policies
-from cambio_env.selfplay.recipe import DRAWN, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
+from cambio_env.selfplay.own_code import label, same_code, supplied_policies
+from cambio_env.selfplay.recipe import DRAWN, MEMORIES, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
 
 _TABLE = ("rules", "num_players", "episode", "forget")
 _OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another
+_KIND = ("memory", "obs_type")
 _BUDGET = ("minutes", "steps")
 
 
@@ -71,11 +72,16 @@ def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[st
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
     found = {"memory": "none", "obs_type": COMPACT if file.obs_type == COMPACT else SUMMARY}
     if isinstance(made, dict):
+        found |= {name: made.get(name, False) for name in ("per_card", "compares_top")}
         found |= {name: made[name] for name in made.keys() & {*OF_THE_DEFAULT_NETWORK, "obs_type"}}
-    is_same_kind = all(fields.get(name, found[name]) == found[name] for name in ("memory", "obs_type"))
-    if found["memory"] == "cards" and fields.get("obs_type") == SUMMARY:  # it could not follow the cards there
-        found["memory"] = "none"
-    if not (is_same_kind and found.get("reads_rules")):  # the recipe's own tables then decide
+    if found["memory"] not in MEMORIES and "memory" not in fields:  # a file must not choose what is imported
+        raise CambioError(f"{file.name} has a memory of its maker's own, {brief(found['memory'])}: give a memory too")
+    is_same_kind = all(_is_same(name, label(fields.get(name, found[name])), found[name]) for name in _KIND)
+    if (found["memory"] == "cards" or found.get("per_card")) and fields.get("obs_type") == SUMMARY:
+        found["memory"] = "none"  # it could not follow the cards there
+    if not is_same_kind:  # its weights cannot fit, so the recipe's own defaults decide
+        found = {name: value for name, value in found.items() if name not in ("per_card", "compares_top")}
+    if not (is_same_kind and found.get("reads_rules")):
         found.pop("reads_rules", None)
     if fields.get("obs_type") == COMPACT:  # whose network has none of the per-card network's parts
         found = {"obs_type": COMPACT} | {name: found[name] for name in found.keys() & {"width", "depth"}}
@@ -113,7 +119,14 @@ def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: 
     return _with_house_rules(stored.replace(**machine, **budget if changes.keys() & _BUDGET else {}))
 
 
+def check_same(wanted: Recipe, stored: Recipe, folder: PathLike) -> None:
+    """In every field, the budget and the defaults too."""
+    for name, value in wanted:
+        if name not in _OF_THE_MACHINE and not _is_same(name, value, getattr(stored, name)):
+            raise CambioError(f"{folder} holds a run with another {name}: choose another folder")
+
+
 def _is_same(name: str, wanted: Any, stored: Any) -> bool:
     if name in POLICY_FIELDS:  # an alias stands for any of its versions
         return wanted == stored or str(wanted) == re.sub(r"(champion[a-z-]*)-v\d+", r"\1", str(stored))
-    return wanted == stored or (name in ("network", "shaping") and same_code(wanted, stored))
+    return wanted == stored or (name in ("network", "memory", "shaping") and same_code(wanted, stored))

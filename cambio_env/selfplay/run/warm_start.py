@@ -51,7 +51,8 @@ def _is_same_kind(file: FilePolicy, recipe: Recipe) -> bool:
     made = file.metadata.training.get("recipe")
     if not isinstance(made, dict) or LAYOUTS[file.obs_type] is not LAYOUTS[recipe.obs_type]:
         return False
-    return made.get("network") == recipe.network or same_code(made.get("network"), recipe.network)
+    pairs = (made.get("network"), recipe.network), (made.get("memory", "none"), recipe.memory)
+    return all(one == other or same_code(one, other) for one, other in pairs)
 
 
 def _behind_the_logits(network: Network, setup: Setup) -> set[str]:

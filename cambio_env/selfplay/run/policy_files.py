@@ -1,0 +1,49 @@
+"""A learner as policy files, unless ONNX cannot express its network."""
+
+import warnings
+from pathlib import Path
+
+from cambio_env.errors import CambioError
+from cambio_env.files import write_atomic
+from cambio_env.networks.export import Exporter, NotExportable
+from cambio_env.selfplay.ppo import Diverged
+from cambio_env.selfplay.run.folder import RunFolder
+from cambio_env.selfplay.run.learner import Learner
+
+
+class PolicyFiles:
+    """It tries an export at once, so that a user learns of a failure before the training."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self.why_not = learner, ""
+        try:
+            self.exporter = Exporter(learner.policy())
+            self.exporter.policy_bytes(learner.policy(), {})
+        except NotExportable as error:
+            self.why_not = str(error)
+
+    def explain(self, folder: RunFolder) -> None:
+        """The network's code may have changed since the run began, either way."""
+        if not self.why_not:
+            folder.no_policy.unlink(missing_ok=True)
+            return
+        text = (
+            f"this run has no policy file ({self.why_not}). "
+            "Its model is the `policy` of what train returns, and resume=True brings that back"
+        )
+        warnings.warn(text, stacklevel=2)
+        write_atomic(folder.no_policy, text)
+        folder.policy.unlink(missing_ok=True)
+
+    def current(self) -> bytes | None:
+        """The first export worked, so a later failure comes from the weights."""
+        if self.why_not:
+            return None
+        try:
+            return self.exporter.policy_bytes(self._learner.policy(), self._learner.provenance())
+        except CambioError as error:
+            raise Diverged(str(error)) from None
+
+    def write(self, path: Path) -> None:
+        if content := self.current():
+            write_atomic(path, content)

@@ -1,8 +1,13 @@
-"""The card game Cambio as a reinforcement-learning environment."""
+"""The card game Cambio as a reinforcement-learning environment.
 
+Train one seat in `gymnasium.make("cambio_env:CambioCompact-v0")`, or all of them with `env`, `parallel_env`, `Batch` or
+`train`. Then `evaluate` the result, or `export_policy` it and run `cambio play`.
+"""
+
+import contextlib
 import importlib
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 try:
     import gymnasium
@@ -16,39 +21,9 @@ except KeyboardInterrupt:  # these take a moment, before the command has had a c
         sys.exit(130)
     raise
 
-if TYPE_CHECKING:
-    from cambio_env.agents.llm.policy import TextPolicy as TextPolicy
-    from cambio_env.agents.loading import load_policy as load_policy
-    from cambio_env.agents.policy import Policy as Policy
-    from cambio_env.agents.policy import PolicyError as PolicyError
-    from cambio_env.encoding.layout import named_observation as named_observation
-    from cambio_env.encoding.layout import observation_layout as observation_layout
-    from cambio_env.engine.rules import Rules as Rules
-    from cambio_env.envs.aec import env as env
-    from cambio_env.envs.aec import raw_env as raw_env
-    from cambio_env.envs.batch import Batch as Batch
-    from cambio_env.envs.parallel import parallel_env as parallel_env
-    from cambio_env.evaluation.compare import compare as compare
-    from cambio_env.evaluation.duel import evaluate as evaluate
-    from cambio_env.evaluation.report.write import write_report as write_report
-    from cambio_env.evaluation.result import Result as Result
-    from cambio_env.evaluation.review.game import review_game as review_game
-    from cambio_env.evaluation.review.policy import review as review
-    from cambio_env.evaluation.tournament.play import tournament as tournament
-    from cambio_env.evaluation.tournament.standings import Standings as Standings
-    from cambio_env.game import Event as Event
-    from cambio_env.game import Game as Game
-    from cambio_env.game import Phase as Phase
-    from cambio_env.game import View as View
-    from cambio_env.networks.card import CardNetwork as CardNetwork
-    from cambio_env.networks.export import export_policy as export_policy
-    from cambio_env.selfplay.exploit import exploit as exploit
-    from cambio_env.selfplay.recipe import Recipe as Recipe
-    from cambio_env.selfplay.run.train import train as train
-
 __version__ = "0.2.0"
 
-# Imported on first use, so that `import cambio_env` is quick and needs no extra.
+# Imported on first use, so that `import cambio_env` is quick and needs no extra. Editors read __init__.pyi.
 _HOMES = {
     "engine.rules": ["Rules"],
     "encoding.layout": ["named_observation", "observation_layout"],
@@ -76,8 +51,7 @@ _HOMES = {
 }
 # Without the names that need the `train` extra, so that `import *` works on a base install.
 _BASE = [name for home, names in _HOMES.items() if not home.startswith(("networks.", "selfplay.")) for name in names]
-if not TYPE_CHECKING:  # a type checker cannot work this list out, and reads the imports above
-    __all__ = sorted(["CambioError", "IllegalMove", *_BASE])
+__all__ = sorted(["CambioError", "IllegalMove", *_BASE])
 
 
 def __getattr__(name: str) -> Any:
@@ -95,6 +69,10 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
+    """Without what is not installed, or `help` would fail on it."""
+    with contextlib.suppress(ImportError):
+        require_training()
+        return sorted({*globals(), *(name for names in _HOMES.values() for name in names)})
     return sorted({*globals(), *_BASE})
 
 

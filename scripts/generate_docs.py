@@ -10,8 +10,10 @@ from typing import Any
 from cambio_env.encoding import layout
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
+from cambio_env.files import write_atomic
 from cambio_env.selfplay.recipe import Recipe, dependent_defaults
-from scripts.doc_blocks import read_rows, table, write_block
+from scripts import reference
+from scripts.doc_blocks import ROOT, read_rows, table, write_block
 
 RESULTS, SPEED = "docs/results.md", "docs/speed.md"
 
@@ -55,15 +57,6 @@ def dependent_fields() -> str:
         (case, ", ".join(f"`{name} = {json.dumps(value)}`" for name, value in each)) for case, each in defaults.items()
     ]
     return table(["With", "Defaults"], rows)
-
-
-def recipe_fields() -> str:
-    defaults = Recipe().model_dump() | {"rules": "standard"}
-    rows = [
-        (f"`{name}`", f"`{json.dumps('none' if defaults[name] is None else defaults[name])}`", field.description)
-        for name, field in Recipe.model_fields.items()
-    ]
-    return table(["Field", "Default", "Meaning"], rows)
 
 
 def _margin(row: dict[str, str]) -> float:
@@ -115,7 +108,6 @@ def blocks() -> dict[tuple[str, str], str]:
         ("docs/observation.md", "actions"): actions(),
         ("docs/memory.md", "glimpse_table"): features(glimpse.table),
         ("docs/memory.md", "glimpse_slot"): features(glimpse.slot),
-        ("docs/training.md", "recipe"): recipe_fields(),
         ("docs/training.md", "dependent"): dependent_fields(),
         ("README.md", "strength"): strength(),
         ("README.md", "speed"): speed(),
@@ -126,6 +118,8 @@ def blocks() -> dict[tuple[str, str], str]:
 def main() -> None:
     for (page, name), content in blocks().items():
         write_block(page, name, content)
+    for path, text in reference.files().items():
+        write_atomic(ROOT / path, text)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,16 @@ _MODELS = {"torch.nn": "Module", "stable_baselines3.common.base_class": "BaseAlg
 def load_policy(
     policy: PolicyLike, rules: RulesLike | None = None, num_players: int | None = None, seed: int | None = None
 ) -> Agent:
-    """A player for its own table, or for these rules and this size. docs/policies.md lists what `policy` may be."""
+    """A player, with the methods of `Policy`. A network also has `probabilities`, and may have `values`.
+
+    Args:
+        policy: `random`, `greedy`, `counter`, `champion`, `search` or `search:POLICY`; a policy file, a run's folder or
+            an SB3 zip; a torch module or an SB3 model; an object with `act` or `act_batch`, or its `module:attribute`;
+            or a dict of policies and weights, from which one is drawn for each episode.
+        rules: By default, those that the policy was made for, or else `standard`.
+        num_players: By default, the policy's own, or else 2.
+        seed: For its random moves.
+    """
     found = load(policy)
     table = table_for([found], rules, num_players)
     seated, named = found.at(table, seed=seed), {"rules": rules, "num_players": num_players}

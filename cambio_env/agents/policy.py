@@ -26,7 +26,8 @@ class Policy:
 
     Subclass it and write `act`, `act_batch` or both. For a memory, set `state_size` and write `act_with_state` instead.
     A policy may also keep its memory in itself and write `reset`: it is then given one game at a time, and is copied
-    when it has to fill several seats.
+    when it has to fill several seats. Set `obs_type` if it reads another observation than the summary. If it plays at
+    random, `probabilities(observations, masks)` lets reviews and OpenSpiel use its odds.
     """
 
     obs_type = SUMMARY  # the observation that it reads
@@ -59,7 +60,7 @@ class Policy:
         return int(actions[0])
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
-        """An action for each row."""
+        """An action for each row, which is much quicker than `act`."""
         if not defines(self, "act"):
             raise CambioError(f"{self.name} defines neither act nor act_batch: with a memory, call act_with_state")
         return act_on_each(self, observations, masks)
@@ -69,11 +70,11 @@ class Policy:
         raise NotImplementedError(f"{self.name} keeps no state in an array: use act or act_batch")
 
     def reset(self) -> None:
-        """Called before each episode."""
+        """Called before each episode. With `act_with_state`, one of your own must call this one."""
         vars(self).pop("_seat_states", None)
 
     def reseed(self, seed: int) -> None:
-        """Called so that a seeded environment or evaluation repeats. A policy that draws at random reseeds here."""
+        """Called so that a seeded run repeats. A policy that plays at random reseeds here."""
 
 
 class Step(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 
 from cambio_env.compiler.jit import inlined
 from cambio_env.compiler.records import records
+from cambio_env.documented import explained_by
 from cambio_env.encoding.features import (
     COMPACT_ACTION_FEATURES,
     COMPACT_SEAT_FEATURES,
@@ -135,6 +136,7 @@ def layout_for_sizes(size: int, num_actions: int) -> tuple[str, int, int]:
     raise CambioError(f"no game of Cambio has an observation of {size} numbers and {num_actions} actions")
 
 
+@explained_by(Setup.of)
 def observation_layout(
     rules: RulesLike = "standard", num_players: int = 2, obs_type: str = SUMMARY
 ) -> dict[str, slice]:
@@ -146,10 +148,14 @@ def observation_layout(
     return places | ({"actions": slice(end, observation_size(setup))} if layout.action.size else {})
 
 
+@explained_by(Setup.of)
 def named_observation(observations: Array, num_players: int, obs_type: str = SUMMARY) -> dict[str, Array]:
-    """Every feature of one observation or of a batch, as views: `top`, `seats.cards`, `slots.kind` and so on.
+    """Every feature by name, as views: `top`, `seats.cards`, `slots.kind` and so on.
 
     Seat features have an axis of seats, slot features two, of seats and slots, and action features one of actions.
+
+    Args:
+        observations: One, or a batch.
     """
     layout, (*lead, size) = LAYOUTS[check_choice("obs_type", obs_type, LAYOUTS)], observations.shape
     if size not in (layout.size(num_players, reach) for reach in range(1, MAX_HAND + 1)):

@@ -63,7 +63,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "reset_at_limit": True,
         "next_lead": "winner",
     },
-    # Small enough to solve exactly: see docs/openspiel.md.
+    # Small enough to solve exactly.
     "tiny": {
         "take_discard": False,
         "snap": "off",
@@ -89,7 +89,42 @@ class _Table(dict[str, Any]):
 
 
 class Rules(Settings):
-    """One house's rules. The defaults are the `standard` preset; docs/rules.md explains each field."""
+    """One house's rules. The defaults are the `standard` preset.
+
+    The deck needs `num_players * max_hand + 2` cards. Points are from -1,000,000 to 1,000,000.
+
+    Args:
+        take_discard: A turn may start with `take`.
+        blind_switch: Which cards a blind swap exchanges: `any` two, or `own_other`.
+        king_switch: Which cards the King's power sees and exchanges, likewise.
+        power_on_swap_out: You may use the power of a card that you throw with `swap`, even after `take`.
+        snap: Whose cards you may snap: `any`, `own`, or `off` for no snapping.
+        snap_sheds: Snapping your own card lets you shed another.
+        window_closes: What ends a snap window early: `first_snap`, `first_match` or `never`.
+        forfeit_cards: Penalty cards for a wrong snap, 1 or 2. With snapping, they and `hand_size` must fit in
+            `max_hand`.
+        after_call: The caller's part in the last turns: `plays_on`, `stops` snapping, or is `locked` from others' moves
+            too.
+        call_won_points: Added to a caller who is strictly lowest.
+        call_lost_points: Added to any other caller.
+        tie_break: A tied round is `shared`, or settled by comparing `cards`.
+        score_limit: The total that ends a match, or None.
+        max_rounds: The most rounds in a match, up to 1,000.
+        max_turns: Turns for each player before a round with no caller is scored, up to 200.
+        hand_size: Cards dealt to each player.
+        opening_peek: How many of them, from the last, the player sees.
+        max_hand: Slots in a hand, up to 8.
+        values: The points for each kind of card, from -25 to 50. A kind that is left out keeps its default.
+        powers: The power of each kind, likewise: `none`, `peek`, `spy`, `blind` or `king`.
+        counts: How many of each kind the deck has, likewise, up to 8. They take the suits S, H, D and C in a cycle.
+        earliest_call: Turns for each player before anybody may call.
+        call_when: `before_turn`, in place of a turn, or `after_turn`.
+        exchange: The held card replaces `one` card, or any number of `matching` ones.
+        scoring: Every hand scores its sum (`totals`), or the lowest scores nothing (`lowest_zero`).
+        kamikaze_points: What the others score against two Queens and two Kings, or None.
+        reset_at_limit: A total of exactly `score_limit` is halved.
+        next_lead: Who plays first in a match's next round: the next seat `clockwise`, or the `winner`.
+    """
 
     take_discard: bool = True
     blind_switch: Literal["any", "own_other"] = "any"
@@ -123,7 +158,7 @@ class Rules(Settings):
 
     @classmethod
     def preset(cls, name: str, /, **changes: Any) -> Self:
-        """A published rule set, with any fields changed."""
+        """`standard`, `stick`, `cabo` or `tiny`, with any fields changed."""
         return cls(**PRESETS[check_choice("preset", name, PRESETS)] | changes)
 
     @classmethod

@@ -54,6 +54,23 @@ class Setup:
         obs_type: str = SUMMARY,
     ) -> "Setup":
         # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
+        """The options of every environment.
+
+        Args:
+            rules: A preset's name, a TOML file, a `Rules` or a dict of its fields.
+            num_players: 2 to 6.
+            episode: `"round"` for one deal, or `"match"` for a series with running totals.
+            reward: `"margin"` pays the others' mean score less your own, over 20, after each round. `"win"` pays the
+                winners at the end.
+            snap_mask: `"all"` allows wrong snaps. `"remembered"` asks a player, opponents too, to snap only cards that
+                they know to match.
+            forget: The chance, each turn, that a player forgets each card that they know: one for all, or one for each
+                seat. It must be 0 for a seat that reads glimpses.
+            illegal: What a masked action does. `"terminate"` ends the episode with the worst reward, `"random"` plays a
+                legal move, and `"raise"` raises `IllegalMove`.
+            obs_type: `"summary"` remembers seen cards for the agent, and so does `"compact"`, which needs no mask.
+                `"glimpse"` shows each card once, and `"recall"` is its twin that remembers.
+        """
         rules = rules if type(rules) is str and rules in PRESETS else resolve_rules(rules)
         plain: tuple[Any, ...] = (num_players, episode, reward, snap_mask, illegal, obs_type, forget)
         if type(forget) is list and set(map(type, forget)) == {float}:  # as a record has it

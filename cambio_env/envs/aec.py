@@ -6,6 +6,7 @@ from typing import Any
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
+from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import COMPACT
 from cambio_env.envs.agents import Agents
@@ -14,13 +15,14 @@ from cambio_env.game.episode import Episode
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
+@explained_by(Agents.__init__)
 def env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> AECEnv:
-    """The AEC environment, with PettingZoo's checks on the order of calls. See docs/environments.md for `options`."""
+    """A PettingZoo AEC environment, in which you move for every player, one at a time."""
     return OrderEnforcing(raw_env(num_players, rules, **options))
 
 
 class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
-    """The AEC environment without wrappers. `player_k` sits in seat k."""
+    """The environment of `env`, without the wrapper that checks the order of calls."""
 
     metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 

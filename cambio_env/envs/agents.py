@@ -5,6 +5,7 @@ from typing import Any
 
 from gymnasium import spaces
 
+from cambio_env.documented import explained_by
 from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
@@ -15,13 +16,19 @@ from cambio_env.envs.spaces import Actions, agent_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
-from cambio_env.rendering.renderer import Frame
+from cambio_env.rendering.renderer import Frame, Renderer
 
 
 class Agents:
+    @explained_by(Setup.of, Renderer.__init__)
     def __init__(
         self, num_players: int = 2, rules: RulesLike = "standard", *, max_cycles: int | None = None, **options: Any
     ) -> None:
+        """Agent `player_k` sits in seat `k`.
+
+        Args:
+            max_cycles: Truncate an episode after so many steps for each agent. By default, never.
+        """
         options |= {"num_players": num_players, "rules": rules}
         self.setup, self._renderer = read_options(options, "max_cycles", every_seat=True)
         self.max_cycles = check_limit("max_cycles", max_cycles)

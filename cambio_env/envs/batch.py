@@ -9,53 +9,43 @@ from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import Games, encode, in_range
 from cambio_env.batch.kernels import step_and_observe, step_compact
 from cambio_env.batch.threads import MAX_THREADS, step_on_threads, usable_threads
+from cambio_env.documented import explained_by
 from cambio_env.encoding.full_state import full_states
-from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
+from cambio_env.engine.setup import COMPACT, Setup
 from cambio_env.engine.state import Array
+from cambio_env.envs.options import GAME_OPTIONS, check_names
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import check_int
 
 
 class Batch(Batched):
-    """Many games, each waiting for one decision. A game whose episode ends restarts in the same step.
+    """The fastest way to play every seat of many games. One whose episode ends restarts in the same step.
 
-    Every array below has a row per game, and is refilled in place by `step`: copy what you keep.
-
-    - `observations`, `masks`, `seats`: of the seat to move.
-    - `rewards`: what the last step paid each seat, by absolute seat.
-    - `dones`: the last step ended the episode, and the row now shows the next.
-    - `illegal`: the last action was illegal.
-
-    A seat often moves several times running, so keep advantages for each seat: see docs/self-play.md.
-    `threads` shares the games among so many cores, with identical results.
+    Each array has a row for each game, and `step` refills it in place, so copy what you keep. `seats`, `observations`
+    and `masks` are of the seat to move. `rewards` is what the last step paid each seat, `dones` whether it ended the
+    episode, and `illegal` whether its action was. A seat often moves several times running, so keep advantages for each
+    seat.
     """
 
+    @explained_by(Setup.of)
     def __init__(
         self,
         num_envs: int = 1024,
         num_players: int = 2,
         seed: int | Sequence[int] | None = None,
         *,
-        rules: RulesLike = "standard",
-        episode: str = "round",
-        reward: str = "margin",
-        snap_mask: str = "all",
-        forget: float | Sequence[float] = 0.0,
-        illegal: str = "terminate",
         threads: int = 1,
-        obs_type: str = SUMMARY,
+        **options: Any,
     ) -> None:
-        setup = Setup.of(
-            rules,
-            num_players,
-            episode=episode,
-            reward=reward,
-            snap_mask=snap_mask,
-            forget=forget,
-            illegal=illegal,
-            obs_type=obs_type,
-        ).for_every_seat()
+        """Its spaces have the names of a Gymnasium vector env's.
+
+        Args:
+            num_envs: The number of games, up to 1,000,000.
+            seed: One for all the games, a list with one for each, or None for a random one.
+            threads: How many cores share the games. The results do not depend on it.
+        """
+        check_names(options, GAME_OPTIONS, "seed", "threads")
+        setup = Setup.of(num_players=num_players, **options).for_every_seat()
         self._games = games = Games(setup, num_envs, seed)
         self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
         self.setup, self.snap_mask = setup, setup.snap_mask

@@ -19,16 +19,20 @@ RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")
 
 
 def read_options(options: Mapping[str, Any], *own: str, every_seat: bool = False) -> tuple[Setup, Renderer]:
-    """`own` names the options that the caller has taken already, so that a misspelling can point to them too."""
-    for name in options:
-        if name not in GAME_OPTIONS + RENDER_OPTIONS:
-            raise unknown("option", name, GAME_OPTIONS + own + RENDER_OPTIONS)
+    check_names(options, GAME_OPTIONS + RENDER_OPTIONS, *own)
     setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
     if every_seat:
         setup = setup.for_every_seat()
     elif setup.obs_type == GLIMPSE:
         setup.check_none_forget([0])
     return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})
+
+
+def check_names(options: Mapping[str, Any], valid: tuple[str, ...], *own: str) -> None:
+    """`own` names the options that the caller has taken already, so that a misspelling can point to them too."""
+    for name in options:
+        if name not in valid:
+            raise unknown("option", name, valid + own)
 
 
 def check_limit(name: str, limit: int | None) -> int | None:

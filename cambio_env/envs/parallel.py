@@ -8,6 +8,7 @@ from pettingzoo import ParallelEnv
 
 from cambio_env.batch.all_seats import AllSeats, asking_everyone
 from cambio_env.batch.one_game import ONLY
+from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import COMPACT
 from cambio_env.envs.agents import Agents
@@ -18,13 +19,14 @@ from cambio_env.rendering.renderer import RENDER_METADATA
 ByAgent = dict[str, Any]
 
 
+@explained_by(Agents.__init__)
 def parallel_env(num_players: int = 2, rules: RulesLike = "standard", **options: Any) -> ParallelEnv:
-    """A waiting agent's action is ignored, and a snap window is one step. It has the options of `env`."""
+    """A PettingZoo parallel environment. A waiting agent's action is ignored, and a snap window is one step."""
     return CambioParallelEnv(num_players, rules, **options)
 
 
 class CambioParallelEnv(Agents, ParallelEnv):
-    """`player_k` sits in seat k. See docs/self-play.md."""
+    """What `parallel_env` makes."""
 
     metadata = {"name": "cambio_v0", "is_parallelizable": True, **RENDER_METADATA}  # noqa: RUF012
 

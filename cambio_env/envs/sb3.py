@@ -1,15 +1,10 @@
 """All that is offered for Stable-Baselines3. Each name is loaded on first use, as it needs an extra."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import Any
 
 from cambio_env.errors import require_extra
-
-if TYPE_CHECKING:
-    from cambio_env.envs.sb3_callback import MarginCallback as MarginCallback
-    from cambio_env.envs.sb3_policy import PPO_SETTINGS as PPO_SETTINGS
-    from cambio_env.envs.sb3_policy import CardPolicy as CardPolicy
-    from cambio_env.envs.sb3_vec_env import CambioVecEnv as CambioVecEnv
 
 # Each name's module, and the libraries that it needs.
 _HOMES = {
@@ -26,3 +21,7 @@ def __getattr__(name: str) -> Any:
     module, *libraries = _HOMES[name]
     require_extra("train", *libraries)
     return getattr(importlib.import_module(f"{__package__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *(name for name, (_, *needs) in _HOMES.items() if all(map(find_spec, needs)))})

@@ -14,9 +14,16 @@ from cambio_env.networks.policy import TorchPolicy
 
 
 class MarginCallback(BaseCallback):
-    """Logs the margin and its 95% interval every so many decisions and at the end, under the env's own options.
+    """An SB3 callback that logs `eval/margin` and its 95% interval, under the env's own options.
 
-    With a `path`, it keeps the best policy so far in that new file. `results` lists the decisions and each `Result`.
+    Its `results` lists the steps and the `Result` of each measurement.
+
+    Args:
+        path: A new file in which to keep the best policy so far.
+        every: The steps between measurements. There is one at the end too.
+        against: The opponent.
+        deals: How many each measurement plays.
+        verbose: Whether to print each one.
     """
 
     def __init__(

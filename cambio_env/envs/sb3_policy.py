@@ -27,9 +27,11 @@ _FOR_SB3_LAYERS = {"net_arch", "activation_fn", "ortho_init", "features_extracto
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """SB3's policy with one network in place of all its layers.
+    """A MaskablePPO policy with one network in place of all SB3's layers. The other arguments are SB3's.
 
-    `network(observation_size, num_actions)` makes a module that maps observations to logits and values.
+    Args:
+        network: Makes, from `(observation_size, num_actions)`, a module that maps observations to logits and values.
+            Pass it in `policy_kwargs`.
     """
 
     def __init__(self, *args: Any, network: Callable[[int, int], nn.Module] = CardNetwork, **kwargs: Any) -> None:

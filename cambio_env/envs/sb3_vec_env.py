@@ -9,6 +9,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from cambio_env.batch.kernels import spread_seed
+from cambio_env.documented import explained_by
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.learner_games import Outcome
@@ -16,16 +17,24 @@ from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
 from cambio_env.envs.self_play import learner_games
 from cambio_env.envs.spaces import observation_box, state_box
+from cambio_env.envs.vector import CambioVectorEnv
 from cambio_env.errors import CambioError
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
 class CambioVecEnv(Storable, VecEnv):
-    """`num_envs` games of `CambioEnv`, with the same options. An ended game restarts in the same step."""
+    """Many games as a Stable-Baselines3 `VecEnv`."""
 
+    @explained_by(CambioVectorEnv.__init__, but=("autoreset_mode", "max_episode_steps"))
     def __init__(
         self, num_envs: int = 1, *, opponents: OpponentsLike = "counter", seed: int | None = None, **options: Any
     ) -> None:
+        """An ended game restarts in the same step. Its info describes its last step, and `reset_infos` the next
+        episode.
+
+        Args:
+            seed: Of the first deals. By default it is drawn from NumPy's global generator.
+        """
         self.setup, self._renderer = read_options(options, "opponents", "seed")
         self.render_mode = self._renderer.mode
         self._learner = learner_games(self.setup, num_envs, opponents)

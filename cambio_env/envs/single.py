@@ -6,7 +6,8 @@ import gymnasium
 from gymnasium import spaces
 
 from cambio_env.batch.one_game import ONLY, OneGame
-from cambio_env.engine.setup import COMPACT, check_seed
+from cambio_env.documented import explained_by
+from cambio_env.engine.setup import COMPACT, Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
@@ -16,15 +17,22 @@ from cambio_env.envs.spaces import observation_box
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
 from cambio_env.game.episode import Episode
-from cambio_env.rendering.renderer import RENDER_METADATA
+from cambio_env.rendering.renderer import RENDER_METADATA, Renderer
 
 
 class CambioEnv(Storable, gymnasium.Env[Array, Any]):
-    """A step is one decision of seat 0, and all the opponents' moves up to its next. See docs/environments.md."""
+    """What `gymnasium.make("cambio_env:Cambio-v0")` makes."""
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
 
+    @explained_by(Setup.of, Renderer.__init__)
     def __init__(self, *, opponents: OpponentsLike = "counter", **options: Any) -> None:
+        """A step is one decision of seat 0, and all the opponents' moves up to its next.
+
+        Args:
+            opponents: A policy for all the other seats, a list with one for each, or a dict of policies and weights. A
+                vector env also takes `"self"`, which gives each seat a row.
+        """
         self.setup, self._renderer = read_options(options, "opponents")
         self.render_mode = self._renderer.mode
         self.observation_space = observation_box(self.setup)

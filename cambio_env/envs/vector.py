@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from cambio_env.documented import explained_by
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.learner_games import Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, check_limit, read_options
 from cambio_env.envs.self_play import learner_games
+from cambio_env.envs.single import CambioEnv
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import CambioError, unknown
 from cambio_env.rendering.renderer import RENDER_METADATA
@@ -20,10 +22,11 @@ _OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space":
 
 
 class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
-    """`num_envs` games of `CambioEnv`, with the same options, or with `opponents="self"` so many seats."""
+    """What `gymnasium.make_vec("cambio_env:Cambio-v0")` makes."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
+    @explained_by(CambioEnv.__init__)
     def __init__(
         self,
         num_envs: int = 1,
@@ -33,6 +36,15 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        """Many games of `CambioEnv`, which step in compiled code.
+
+        Args:
+            num_envs: The number of rows, up to 1,000,000: games, or with `opponents="self"`, seats.
+            autoreset_mode: `NEXT_STEP` restarts an ended game on the next step, and ignores its action. `SAME_STEP`
+                restarts it at once, with `final_obs` and `final_info` in the infos. With `DISABLED`, call
+                `reset(options={"reset_mask": chosen})`.
+            max_episode_steps: Truncate an episode after so many steps. By default, never.
+        """
         self.setup, self._renderer = read_options(options, "opponents", "autoreset_mode", "max_episode_steps")
         self.render_mode = self._renderer.mode
         self.metadata = self.metadata | {"autoreset_mode": _check_autoreset(autoreset_mode)}

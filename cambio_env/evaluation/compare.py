@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cambio_env.documented import explained_by
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, check_int
 from cambio_env.evaluation.conditions import describe_conditions
-from cambio_env.evaluation.duel import Progress, evaluate_under
+from cambio_env.evaluation.duel import Progress, evaluate, evaluate_under
 from cambio_env.evaluation.report.rows import Shown, Tables
 from cambio_env.evaluation.result import RESULT_VERSION, Result
 from cambio_env.evaluation.runs import UNSET, Run, read_run
@@ -83,12 +84,15 @@ class Comparison(Shown):
         return {"groups": groups, "differences": differences, "seeds": seeds, "curves": curves}
 
 
+@explained_by(evaluate)
 def compare(
     runs: Iterable[PathLike | Any], deals: int | None = None, *, progress: Progress | None = None
 ) -> Comparison:
-    """Group the folders of training runs by recipe, and compare the groups' margins against `counter`.
+    """Group training runs by recipe, and compare the groups' margins against `counter`, with intervals over seeds.
 
-    Each run's last policy plays 10,000 `deals`, or 1,000 of matches.
+    Args:
+        runs: 2 to 200 folders of runs, or what `train` returned.
+        deals: For each run's last policy. By default 10,000, or 1,000 of matches.
     """
     return compare_read(_read_runs(runs), deals, progress)
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from cambio_env.agents.loading import PolicyLike, load_all, seat_all
+from cambio_env.agents.loading import PolicyLike, load_all, load_policy, seat_all
 from cambio_env.agents.policy import Agent, PolicyError
 from cambio_env.agents.spec import Forget, table_for
+from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
@@ -24,6 +25,7 @@ MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from
 Progress: TypeAlias = Callable[[int, int], None]  # is told how much is done, and of what total
 
 
+@explained_by(load_policy)
 def evaluate(
     policy: PolicyLike,
     against: PolicyLike | Sequence[PolicyLike] = "counter",
@@ -37,13 +39,21 @@ def evaluate(
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Play `policy` once from every seat of each deal, with `against` in all the other seats, or a list of one each.
+    """Play a policy once from every seat of each deal, and give its margin and win rate with 95% intervals.
 
-    Deal `d` is `Game(seed=seed * 2**32 + d)`. A policy that raises or plays illegally raises `PolicyError`.
-    The table is the policies' own, but for the `rules`, `num_players`, `episode` and `forget` that you name.
-    `forget` is one rate for all, or the policy's and then its opponents'.
-    `deals` is 10,000, or 100 with a text policy, and a tenth of that for matches.
-    `save_games` is a new folder for records of the worst losses. `progress` is told the deals done, and of how many.
+    A policy that raises or plays illegally raises `PolicyError`. Then, or after Ctrl-C, the exception's `result` is
+    that of the finished deals.
+
+    Args:
+        against: A policy for all the other seats, or a list with one for each, which change places from deal to deal.
+        num_players: By default, what the policies were made for, or else 2.
+        deals: By default 10,000, or 100 with a text policy, and a tenth of that for matches.
+        seed: Below 2**32. Deal `d` is `Game(seed=seed * 2**32 + d)`, so different seeds share no deals.
+        rules: By default, what the policies were made for, or else `standard`.
+        episode: `"round"` or `"match"`. By default, what the policies were made for.
+        forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in training.
+        save_games: A new folder for records of the ten worst losses, which `cambio serve` replays.
+        progress: Is called with the work done and its total.
     """
     table = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget}
     duel = Duel(policy, against, deals, seed, table)

@@ -38,7 +38,7 @@ class Score:
 
 @dataclass(frozen=True, repr=False)
 class Result(Shown):
-    """`margin` is the others' mean score less the policy's, per round or match. A win shared by k counts 1/k."""
+    """What `evaluate` returns. `policy` and `against` are names, and `saved` lists what `save_games` wrote."""
 
     policy: str
     against: str
@@ -51,27 +51,34 @@ class Result(Shown):
 
     @property
     def deals(self) -> int:
+        """How many were played."""
         return self.score.margins.size
 
     @property
     def margin(self) -> float:
+        """The others' mean score less the policy's, in points per round or match."""
         return self.score.margins.mean
 
     @property
     def margin_ci(self) -> Interval:
+        """Its 95% interval."""
         return self.score.margins.mean_interval()
 
     @property
     def win_rate(self) -> float:
+        """A win shared by k players counts 1/k."""
         return self.score.wins.mean
 
     @property
     def win_rate_ci(self) -> Interval:
+        """Its 95% interval."""
         return self.score.wins.rate_interval()
 
     @property
     def text_counts(self) -> dict[str, dict[str, int]]:
-        """Prompts, fallback moves and so on, under `policy` and `against`, for each side that has a text policy."""
+        """For each side that has a text policy: `prompts`, `unusable_replies`, and any `fallback_moves`,
+        `skipped_snaps`, `unaided_prompts` and `reused_replies`.
+        """
         counts = zip(("policy", "against"), map(text_counts, self.score.styles), strict=True)
         return {side: found for side, found in counts if found}
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cambio_env.documented import explained_by
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
@@ -36,12 +37,9 @@ class Observed(dict[str, Array]):
 
 
 class Game:
-    """One round, played move by move.
+    """One round, played move by move. Seats are absolute, except in moves, views and histories."""
 
-    `deck` lists the first cards in dealing order; the rest follow shuffled. `totals` and `rounds_played` are the
-    standing of the match that the round belongs to. Seats are absolute, except in moves, views and histories.
-    """
-
+    @explained_by(Setup.of)
     def __init__(
         self,
         rules: RulesLike = "standard",
@@ -55,6 +53,15 @@ class Game:
         totals: Sequence[int] | None = None,
         rounds_played: int = 0,
     ) -> None:
+        """An illegal move raises `IllegalMove`, and changes nothing.
+
+        Args:
+            seed: From 0 to 2**64 - 1, or None for a random one.
+            deck: The first cards in dealing order, such as `["AS", "10H"]`. The rest are shuffled.
+            first_player: A seat, or None to let the seed choose.
+            totals: In a match, the players' totals before this round.
+            rounds_played: In a match, the number of earlier rounds.
+        """
         setup = Setup.of(rules, num_players, snap_mask=snap_mask, forget=forget)
         states = setup.blank_states(1, news=True)
         states["seed"] = check_seed(seed)
@@ -89,10 +96,12 @@ class Game:
 
     @property
     def is_over(self) -> bool:
+        """Whether the round has ended."""
         return self._trajectory.player == NOBODY
 
     @property
     def phase(self) -> Phase:
+        """The kind of decision that is due."""
         return PHASES[self._state["phase"]]
 
     @property
@@ -103,6 +112,7 @@ class Game:
 
     @property
     def held(self) -> str | None:
+        """The card that has been picked up, or None."""
         cards = Cards(self._state)
         return cards.name_for(cards.held, None)
 
@@ -123,6 +133,7 @@ class Game:
 
     @property
     def match_is_over(self) -> bool:
+        """Whether this round has ended its match."""
         return self.is_over and bool(ends_match(self._states))
 
     def action_name(self, action: int, obs_type: str = SUMMARY) -> str:
@@ -132,6 +143,7 @@ class Game:
         return self._moves.names[number if isinstance(action, str) else offers[number]]
 
     def action_id(self, move: str, obs_type: str = SUMMARY) -> int:
+        """The number of a move."""
         offers, number = self._offers(obs_type), self._moves.number(move)
         if number not in offers:
             raise IllegalMove(f"{self._moves.names[number]!r} is not on offer in the compact game now")
@@ -145,6 +157,7 @@ class Game:
         return self._trajectory.compact(self._trajectory.player)[2].tolist()
 
     def legal_moves(self) -> list[str]:
+        """Their names, such as `["pass", "snap 0.2"]`."""
         return [self._moves.names[action] for action in self._state["legal"].nonzero()[0].tolist()]
 
     def play(self, move: str | int, *, cards: Sequence[str] | None = None) -> None:
@@ -186,7 +199,7 @@ class Game:
         return check_int("seat", seat, 0, self._setup.num_players - 1)
 
     def observe(self, seat: int, obs_type: str = SUMMARY) -> dict[str, Array]:
-        """The seat's observation vector and action mask, as the AEC env gives those of the summary."""
+        """The seat's `observation` and `action_mask`, in a dict."""
         if type(seat) is not int or not 0 <= seat < self._setup.num_players:  # spares the usual case two calls
             seat = self._check_seat(seat)
         mask = np.empty(len(self._moves.names), np.int8)

@@ -15,19 +15,25 @@ Position = tuple[int, int]
 
 @dataclass(frozen=True)
 class Event:
-    """One thing that happened. Seats, in `at` too, count clockwise from the seat whose history this is.
+    """One thing that happened. Seats count clockwise from the seat whose history this is.
 
-    `kind` is a move's verb (a `snap` is a right one), or one of: `dealt` (the opening peek), `starter`, `lead`,
-    `wrong_snap`, `forfeit`, `reshuffle`, `emptied` (a hand, making its owner the caller) and `reveal`.
-    In an exchange a `shed` shows no card. Each named card is then `exchanged` before the `swap`, or else `shown`
-    after a `wrong_swap`, whose card is the held one.
+    In an exchange a `shed` shows no card. Each named card is then `exchanged` before the `swap`, or else `shown` after
+    a `wrong_swap`, whose card is the held one.
+
+    Args:
+        kind: A move's verb (a `snap` is a right one), or `dealt` (the opening peek), `starter`, `lead`, `wrong_snap`,
+            `forfeit`, `reshuffle`, `emptied` (a hand, which makes its owner the caller) or `reveal`.
+        seat: Who acted.
+        at: The `(seat, slot)` pairs involved. For `give`, from and to.
+        card: The card that it showed, or `"?"` if only another seat saw it.
+        phase: Of the decision, for a move.
     """
 
     kind: str
     seat: int | None = None
-    at: tuple[Position, ...] = ()  # the slots involved; for `give`, from and to
-    card: str | None = None  # the card that it showed: a name, or "?" if only another seat saw it
-    phase: Phase | None = None  # of the decision, for a move
+    at: tuple[Position, ...] = ()
+    card: str | None = None
+    phase: Phase | None = None
 
 
 Witnessed = tuple[Event, int | None]  # with absolute seats, and the only seat that saw its card, if not all did

@@ -38,19 +38,34 @@ PHASES = tuple(Phase)  # by the engine's code
 
 @dataclass(frozen=True)
 class View:
-    """What one seat knows, with seats counted clockwise from it: 0 is itself."""
+    """What one seat knows, with seats counted clockwise from it: 0 is itself.
 
-    hands: list[list[str | None]]  # a card name, "?" if not known, None if the slot is empty
-    seen_by: list[list[set[int]]]  # the seats that have been shown each card
+    Args:
+        hands: By seat and slot: a card's name, `"?"` if it is not known, or None if the slot is empty.
+        seen_by: By seat and slot, the seats that have been shown the card.
+        held: The card that has been picked up, likewise.
+        pile: The discard pile, with its top last.
+        deck_size: Cards left to draw.
+        phase: Another seat's decision to snap shows as `turn`.
+        picked: The `(seat, slot)` pairs that a pending power or exchange has named.
+        turn: Whose turn it is or, between turns, who is next.
+        turns: Turns begun.
+        caller: The seat that has called, or None.
+        totals: Of the match, before this round.
+        rounds_played: Earlier rounds of the match.
+    """
+
+    hands: list[list[str | None]]
+    seen_by: list[list[set[int]]]
     held: str | None
-    pile: list[str]  # top last
+    pile: list[str]
     deck_size: int
-    phase: Phase  # another seat's snap decision shows as `turn`
-    picked: list[tuple[int, int]]  # the (seat, slot) pairs that a pending power or exchange has named
-    turn: int | None  # whose turn it is or, between turns, who is next
-    turns: int  # turns begun
+    phase: Phase
+    picked: list[tuple[int, int]]
+    turn: int | None
+    turns: int
     caller: int | None
-    totals: list[int]  # of the match, before this round
+    totals: list[int]
     rounds_played: int
 
 

@@ -25,15 +25,26 @@ _MAX_SIZE = 2**14
 
 
 class CardNetwork(Network):
-    """From observations to unmasked logits and values. The two sizes tell it the table and the kind of observation.
+    """A torch module from observations to unmasked logits and values, with the same weights for every card and seat.
 
     Cards are embedded and summed into hands, and a trunk reads the table and the hands. A slot's logit is its card's
-    embedding times a query from the trunk. The verbs share that logit, since a decision offers one of them, except
-    that an exchange offers `shed` beside `swap`, for which `tells_sheds` adds a query.
+    embedding times a query from the trunk. The options from `memory` on are for our trainer.
 
-    The other options are the trainer's, which calls `unroll`: a `memory`, a comparison of each card with the pile's
-    top, a rules encoder, the number of `privileged` inputs to the critic, the estimated lead as a part of its value,
-    and an output that names each card.
+    Args:
+        observation_size: With `num_actions`, it tells the table and the kind of observation, which must not be compact.
+        num_actions: The size of the action space.
+        width: Of the trunk.
+        card_width: Of the embeddings of cards and hands.
+        depth: The layers in the trunk.
+        tells_sheds: Give `shed` a query of its own, since an exchange offers it beside `swap`. Other verbs share a
+            logit.
+        memory: As in `Recipe`.
+        per_card: As in `Recipe`.
+        compares_top: As in `Recipe`.
+        reads_rules: As in `Recipe`.
+        privileged: The number of inputs that only the critic sees.
+        adds_lead: As in `Recipe`.
+        names_cards: Add an output that names each card.
     """
 
     def __init__(

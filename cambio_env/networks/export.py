@@ -52,13 +52,24 @@ def export_policy(
     obs_type: str | None = None,
     reads_mask: bool | None = None,
 ) -> None:
-    """Write a torch module or an SB3 model as a file that `load_policy` opens, after checking that the two agree.
+    """Write a torch module or an SB3 model as a file that plays without torch, after checking that the two agree.
 
-    A module maps a batch of observations to a logit per action; if its `forward` requires a second argument,
-    that is the boolean mask. It need not mask its logits. Give the options that it was trained with: an SB3 model
-    knows its own. With a `state_size`, `forward(observations, masks, states)` returns logits and new states.
-    `deterministic` makes the policy play its likeliest move, and `training` is any JSON to keep with it.
-    `reads_mask` says that a module for the compact game was trained with the mask.
+    An SB3 model knows its own options. A module may have them as attributes instead.
+
+    Args:
+        module: It maps a batch of observations to a logit for each action, which it need not mask. If its `forward`
+            requires a second argument, that is the boolean mask. Write `x.shape[0]` in it, and not `len(x)`.
+        path: The ONNX file.
+        rules: Those that it was trained under. Other rules bring a warning.
+        num_players: Likewise. Another number is refused.
+        snap_mask: With `"remembered"`, it snaps only cards that it knows to match, in any game.
+        episode: With `"round"`, it ignores a match's standing, which was always zero in its training.
+        forget: Its own rate of forgetting in training, and its opponents'.
+        deterministic: Play the likeliest move, rather than draw one.
+        training: Any JSON to keep with it, as `policy.metadata.training`.
+        state_size: For a memory: `forward(observations, masks, states)` then returns logits and new states.
+        obs_type: The observation that it reads.
+        reads_mask: In the compact game, whether it was trained with the mask.
     """
     if not is_model(module):
         raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")

@@ -21,6 +21,14 @@ class Renderer:
     def __init__(
         self, setup: Setup, render_mode: str | None = None, render_seat: int | str = 0, render_all_up: bool = False
     ) -> None:
+        """What an environment's `render` gives.
+
+        Args:
+            render_mode: `"rgb_array"` returns an image of 640 by 960, `"ansi"` returns text, and `"human"` prints that
+                text at every step.
+            render_seat: The seat whose view is drawn, or `"mover"`.
+            render_all_up: Draw every card in play face up.
+        """
         modes = RENDER_METADATA["render_modes"]
         self.mode = None if render_mode is None else check_choice("render_mode", render_mode, modes)
         if isinstance(render_seat, str):

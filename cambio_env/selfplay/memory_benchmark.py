@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cambio_env.documented import explained_by
 from cambio_env.engine.setup import GLIMPSE, RECALL
 from cambio_env.errors import CambioError, check_choice, is_list
 from cambio_env.evaluation.compare import Comparison, compare_read
@@ -22,6 +23,7 @@ from cambio_env.selfplay.run.planning import check_same, load_recipe, stored_rec
 from cambio_env.selfplay.run.train import Run, train
 
 RECIPE, LEVELS, SEEDS, DEALS = "memory-baseline", ("easy", "medium", "hard"), (0, 1, 2), 3000
+_BY_RUN = ("rules", "obs_type", "seed")
 BASELINES = Path(__file__).with_name("memory_baselines.json")  # the `margins` of each, by name
 
 Margins = dict[str, dict[str, list[float]]]  # by observation and level, one for each seed
@@ -29,7 +31,9 @@ Margins = dict[str, dict[str, list[float]]]  # by observation and level, one for
 
 @dataclass(frozen=True, repr=False)
 class MemoryResults(Shown):
-    """`margins` is by observation and level, with one for each seed. `comparisons` sets each level against its twin."""
+    """What `memory_benchmark` returns. `margins` is by observation and level, with one for each seed, and `comparisons`
+    has what `compare` gives for each level.
+    """
 
     name: str
     margins: Margins
@@ -53,6 +57,7 @@ def margin_rows(learners: dict[str, Margins]) -> Iterator[Row]:
             yield {"learner": name, "obs_type": obs_type} | means | ranges
 
 
+@explained_by(train, but=(*_BY_RUN, "recipe", "callback"))
 def memory_benchmark(
     memory: str | Callable[..., Any] | None = None,
     *,
@@ -68,6 +73,8 @@ def memory_benchmark(
 ) -> MemoryResults:
     """Train and measure a memory, or a whole `network`, on each level and its twin, and give it beside the baselines.
 
+    The result notes any field of `Recipe` that departs from the protocol.
+
     Args:
         memory: A recurrent cell's class, or a built-in memory's name.
         out: The folder for the runs. By default it is in `runs/`, and named after the memory.
@@ -76,9 +83,6 @@ def memory_benchmark(
         seeds: There is a run for each.
         twins: Whether to train on `recall` too, which doubles the time.
         deals: How many each run is measured on.
-        device: `cpu`, `cuda` or `cuda:N`.
-        quiet: Show no progress.
-        **changes: Fields of the `Recipe`. The result notes any that depart from the protocol.
     """
     changes |= {} if memory is None else {"memory": memory}
     levels, seeds = [check_choice("level", level, LEVELS) for level in _some("levels", levels)], _some("seeds", seeds)
@@ -110,7 +114,7 @@ def _some(what: str, values: Sequence[Any]) -> list[Any]:
 
 
 def _name(changes: dict[str, Any]) -> str:
-    if taken := changes.keys() & {"rules", "obs_type", "seed"}:
+    if taken := changes.keys() & _BY_RUN:
         raise CambioError(f"{min(taken)} cannot be set for the memory benchmark, which has levels and seeds")
     if not changes.keys() & {"memory", "network"}:
         raise CambioError("give the memory benchmark a memory or a network to measure")

@@ -1,12 +1,12 @@
 """Everything that decides a training run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_type_hints
 
 import tomli_w
 from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
-from cambio_env.engine.rules import MAX_TURNS, Rules, differences, resolve_rules
+from cambio_env.engine.rules import MAX_TURNS, Rules, RulesLike, differences, resolve_rules
 from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.selfplay.own_code import label
@@ -18,6 +18,7 @@ DRAWN = "random"  # among `houses`
 OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "per_card", "compares_top", "reads_rules")
 _OF_THE_CARD_NETWORK = ("card_width", "memory", "per_card", "reads_rules", "snap_loss")
 MEMORIES = ("none", "gru", "lstm", "cards")
+_LABELLED = ("network", "memory", "shaping", "start_from", "teacher", "opponents")
 TEACHING_AIDS = ("call_delay", "naming_loss", "snap_loss", "teacher")
 CAUTIOUS = {"gae_lambda": 0.85, "value_weight": 0.5, "adds_lead": False}
 SMALL_STEPS = {"minibatch": 1024, "learning_rate": 4e-3, "muon_rate": 0.015, "entropy": 0.06, "final_entropy": 0.01}
@@ -71,107 +72,131 @@ def idle_fields(recipe: "Recipe") -> dict[str, str]:
 
 
 class Recipe(Settings):
-    """The fields of a recipe file. docs/training.md has them in a table."""
+    """Everything that decides a run of our trainer. A field that would have no effect is refused.
 
-    rules: AnyRules = Field(default=Rules(), description="A preset, a rule file, or a TOML table of rule fields")
-    num_players: int = Field(default=2, description="Players at the table")
-    episode: Literal["round", "match"] = Field(default="round", description="Single rounds or whole matches")
-    reward: Literal["margin", "win"] = Field(default="margin", description="As in the environments")
-    snap_mask: Literal["all", "remembered"] = Field(default="remembered", description="As in the environments")
-    forget: float | list[float] = Field(default=0.0, description="As in the environments")
-    obs_type: Literal["summary", "compact", "glimpse", "recall"] = Field(
-        default="summary", description="What the learner reads"
-    )
-    houses: dict[str, PositiveFloat] = Field(
-        default={}, description="[Many houses](#many-houses) to train under, each with its weight"
-    )
-    house_rules: dict[str, AnyRules] = Field(
-        default={}, description="The rules of any of those houses, by name. A run fills in those of its rule files"
-    )
-    table_sizes: dict[Literal["2", "3", "4", "5", "6"], PositiveFloat] = Field(
-        default={}, description="Numbers of players to train with, each with its weight"
-    )
+    Some defaults depend on other fields, and the table comes from any policies that it names. In a file, your own code
+    is named as `module:attribute`.
 
-    minutes: float = Field(default=2.0, gt=0, description="The budget, in training time")
-    steps: int | None = Field(default=None, ge=1, description="The budget in decisions, in place of `minutes`")
-    seed: int = Field(default=0, ge=0, lt=2**32, description="With `steps`, it decides the result")
-    start_from: str | None = Field(default=None, description="A policy to [fine-tune](#fine-tuning)")
-    imitation_share: float = Field(
-        default=0.3, gt=0, le=1, description="The share of the budget spent imitating it, if its weights do not fit"
-    )
+    Args:
+        rules: A preset, a rule file, or a table of rule fields.
+        num_players: At the table, 2 to 6.
+        episode: `"round"` or `"match"`.
+        reward: `"margin"` or `"win"`.
+        snap_mask: `"remembered"` offers only snaps that are known to match, and `"all"` allows wrong ones.
+        forget: The chance, each turn, of forgetting each known card.
+        obs_type: `"summary"`, `"compact"` (for a plain MLP), `"glimpse"` or `"recall"`.
+        houses: Rule sets to train under, each with its weight: presets, files or `random`.
+        house_rules: The rules of any of those, by name. A run fills in those of its files.
+        table_sizes: Numbers of players to train with, each with its weight.
+        minutes: The budget, in training time. Start-up, measuring and saving do not count.
+        steps: The budget in decisions, counting every seat's, in place of `minutes`.
+        seed: With `steps`, it decides the result.
+        start_from: A policy to fine-tune.
+        imitation_share: The share of the budget spent imitating it, if its weights do not fit.
+        network: Makes, from `(observation_size, num_actions)`, a module that maps observations to logits and values.
+        width: Of the default network's trunk.
+        card_width: Of its embeddings of cards and hands.
+        depth: The layers in its trunk.
+        memory: Its memory: `none`, `gru`, `lstm`, `cards`, or a class like `torch.nn.GRUCell` or `LSTMCell`.
+        per_card: Run that cell for each card, and not once for the table.
+        compares_top: Compare each card, as seen or remembered, with the pile's top, which a glimpse does not do.
+        reads_rules: Tell it the rules, so that it plays at any table.
+        call_delay: An `earliest_call` for the learner alone, which falls to 0 by half-time.
+        teacher: A policy whose moves are taught beside PPO, at the table of `rules` and `num_players`.
+        teaching_share: The last share of the budget, in which it teaches.
+        naming_loss: The weight of a side loss for naming the cards once shown.
+        snap_loss: The weight of a side loss for snapping them, and no others.
+        num_envs: Games played at once by each process. Times `rollout_steps`, it is at most 2**20.
+        rollout_steps: Decisions in each game between updates: at least 4 for each player.
+        minibatch: Decisions for each gradient step and process.
+        learning_rate: Adam's, which falls linearly.
+        muon_rate: Muon's, for the hidden layers.
+        entropy: The entropy bonus at the start.
+        final_entropy: The entropy bonus at the end.
+        gamma: The discount for each of a player's own decisions.
+        decision_cost: Taken off the reward for each decision.
+        free_turns: Turns for each player before that cost starts.
+        shaping: Returns new rewards from `(observations, actions, rewards, next_observations, dones)`, with a row for
+            each of the learner's choices. A row's reward is what its player was paid up to its next.
+        gae_lambda: GAE's lambda, along each player's own decisions.
+        sure_share: The least share of nearly certain moves that are learned from.
+        clip: PPO's limit on the probability ratio.
+        value_weight: The weight of the critic's loss.
+        adds_lead: Add the estimated lead to the critic's output.
+        league_share: The share of episodes played against the league.
+        league_size: Snapshots of the learner kept in the league.
+        league_every: Updates between snapshots.
+        opponents: Fixed members of the league, such as `counter` or a mixture.
+        workers: Processes that train together.
+        precision: `"bfloat16"` runs the layers under autocast, for a large network. `"auto"` is read as `"float32"`.
+        threads: Torch's threads in each process.
+        checkpoint_seconds: Training time between checkpoints.
+        checkpoint_steps: Decisions between checkpoints, in its place.
+        eval_deals: Deals against `counter` at each checkpoint.
+    """
 
-    network: str | None = Field(default=None, description="[Your own network](#your-own-code), as `module:attribute`")
-    width: int = Field(default=96, ge=8, le=4096, description="The width of the default network's trunk")
-    card_width: int = Field(default=32, ge=4, le=1024, description="The size of its embeddings of cards and hands")
-    depth: int = Field(default=2, ge=1, le=16, description="The layers in its trunk")
-    memory: str = Field(
-        default="none", description="Its [memory](memory.md#memories): `none`, `gru`, `lstm`, `cards` or your own cell"
-    )
-    per_card: bool = Field(
-        default=False, description="Whether that cell runs for each card, and not once for the table"
-    )
-    compares_top: bool = Field(
-        default=False, description="Whether it compares each card with the pile's top, as a summary does for it"
-    )
-    reads_rules: bool = Field(default=False, description="Whether it is told the rules, and so plays at any table")
+    rules: AnyRules = Rules()
+    num_players: int = 2
+    episode: Literal["round", "match"] = "round"
+    reward: Literal["margin", "win"] = "margin"
+    snap_mask: Literal["all", "remembered"] = "remembered"
+    forget: float | list[float] = 0.0
+    obs_type: Literal["summary", "compact", "glimpse", "recall"] = "summary"
+    houses: dict[str, PositiveFloat] = Field(default={})
+    house_rules: dict[str, AnyRules] = Field(default={})
+    table_sizes: dict[Literal["2", "3", "4", "5", "6"], PositiveFloat] = Field(default={})
 
-    call_delay: int = Field(
-        default=0,
-        ge=0,
-        le=MAX_TURNS,
-        description="An `earliest_call` for the learner alone, which falls to 0 by half-time",
-    )
-    teacher: str | None = Field(default=None, description="A policy to [learn from as well](#many-houses)")
-    teaching_share: float = Field(
-        default=0.25, gt=0, le=1, description="The last share of the budget, in which it teaches"
-    )
-    naming_loss: float = Field(
-        default=0.0, ge=0, description="The weight of a side loss for naming the cards once shown"
-    )
-    snap_loss: float = Field(
-        default=0.0, ge=0, description="The weight of a side loss for snapping them, and no others"
-    )
+    minutes: float = Field(default=2.0, gt=0)
+    steps: int | None = Field(default=None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    start_from: str | None = None
+    imitation_share: float = Field(default=0.3, gt=0, le=1)
 
-    num_envs: int = Field(default=512, ge=2, description="Games played at once by each process")
-    rollout_steps: int = Field(default=32, ge=8, description="Decisions in each game between updates")
-    minibatch: int = Field(default=1536, ge=16, description="Decisions per gradient step and process")
-    learning_rate: float = Field(default=8e-3, gt=0, le=1, description="Adam's learning rate, which falls linearly")
-    muon_rate: float = Field(default=0.018, gt=0, le=1, description="Muon's, for the hidden layers")
-    entropy: float = Field(default=0.07, ge=0, description="The entropy bonus at the start")
-    final_entropy: float = Field(default=0.0, ge=0, description="The entropy bonus at the end")
-    gamma: float = Field(default=1.0, gt=0, le=1, description="The discount per own decision")
-    decision_cost: float = Field(default=0.0, ge=0, le=1, description="Taken off the reward for each decision")
-    free_turns: int = Field(default=0, ge=0, le=MAX_TURNS, description="Turns for each player before that cost starts")
-    shaping: str | None = Field(default=None, description="[Your own rewards](#your-own-code), as `module:attribute`")
-    gae_lambda: float = Field(default=0.92, ge=0, le=1, description="GAE's lambda, along each player's own decisions")
-    sure_share: float = Field(
-        default=0.25, gt=0, le=1, description="The share of [sure moves](#how-it-learns) that are learned from"
-    )
-    clip: float = Field(default=0.2, gt=0, description="PPO's limit on the probability ratio")
-    value_weight: float = Field(default=2.0, ge=0, description="The weight of the critic's loss")
-    adds_lead: bool = Field(
-        default=True, description="Whether the critic starts from the [estimated lead](#how-it-learns)"
-    )
+    network: str | None = None
+    width: int = Field(default=96, ge=8, le=4096)
+    card_width: int = Field(default=32, ge=4, le=1024)
+    depth: int = Field(default=2, ge=1, le=16)
+    memory: str = "none"
+    per_card: bool = False
+    compares_top: bool = False
+    reads_rules: bool = False
 
-    league_share: float = Field(default=0.0, ge=0, le=1, description="The share of episodes played against the league")
-    league_size: int = Field(default=8, ge=0, le=256, description="Snapshots of the learner kept in the league")
-    league_every: int = Field(default=20, ge=1, description="Updates between snapshots")
-    opponents: list[str] = Field(default=[], description="Fixed members of the league, such as `counter` or a mixture")
+    call_delay: int = Field(default=0, ge=0, le=MAX_TURNS)
+    teacher: str | None = None
+    teaching_share: float = Field(default=0.25, gt=0, le=1)
+    naming_loss: float = Field(default=0.0, ge=0)
+    snap_loss: float = Field(default=0.0, ge=0)
 
-    workers: int = Field(
-        default=1, ge=1, le=MAX_WORKERS, description="Processes that [train together](#multiple-cores-and-machines)"
-    )
-    precision: Literal["float32", "bfloat16", "auto"] = Field(
-        default="float32", description="Of the network's layers in training. `auto` is read as `float32`"
-    )
-    threads: int = Field(default=1, ge=1, le=256, description="Torch's threads in each process")
-    checkpoint_seconds: float = Field(default=15.0, ge=0, description="Training time between checkpoints")
-    checkpoint_steps: int | None = Field(
-        default=None, ge=1, description="Decisions between checkpoints, in place of `checkpoint_seconds`"
-    )
-    eval_deals: int = Field(default=500, ge=2, le=10**6, description="Deals against `counter` at each checkpoint")
+    num_envs: int = Field(default=512, ge=2)
+    rollout_steps: int = Field(default=32, ge=8)
+    minibatch: int = Field(default=1536, ge=16)
+    learning_rate: float = Field(default=8e-3, gt=0, le=1)
+    muon_rate: float = Field(default=0.018, gt=0, le=1)
+    entropy: float = Field(default=0.07, ge=0)
+    final_entropy: float = Field(default=0.0, ge=0)
+    gamma: float = Field(default=1.0, gt=0, le=1)
+    decision_cost: float = Field(default=0.0, ge=0, le=1)
+    free_turns: int = Field(default=0, ge=0, le=MAX_TURNS)
+    shaping: str | None = None
+    gae_lambda: float = Field(default=0.92, ge=0, le=1)
+    sure_share: float = Field(default=0.25, gt=0, le=1)
+    clip: float = Field(default=0.2, gt=0)
+    value_weight: float = Field(default=2.0, ge=0)
+    adds_lead: bool = True
 
-    @field_validator("network", "memory", "shaping", "start_from", "teacher", "opponents", mode="before")
+    league_share: float = Field(default=0.0, ge=0, le=1)
+    league_size: int = Field(default=8, ge=0, le=256)
+    league_every: int = Field(default=20, ge=1)
+    opponents: list[str] = Field(default=[])
+
+    workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"
+    threads: int = Field(default=1, ge=1, le=256)
+    checkpoint_seconds: float = Field(default=15.0, ge=0)
+    checkpoint_steps: int | None = Field(default=None, ge=1)
+    eval_deals: int = Field(default=500, ge=2, le=10**6)
+
+    @field_validator(*_LABELLED, mode="before")
     @classmethod
     def _label(cls, given: Any, info: ValidationInfo) -> Any:
         given = [given] if info.field_name == "opponents" and isinstance(given, Mapping) else given
@@ -230,8 +255,13 @@ class Recipe(Settings):
         return self
 
     def replace(self, **changes: Any) -> Self:
-        """Fields that were never set stay open, since their defaults depend on the others."""
+        """A copy with some fields changed. Any that were never set still follow the others."""
         return type(self)(**self.set_fields() | changes)
+
+    @classmethod
+    def types_given(cls) -> dict[str, Any]:
+        """What a caller may give for each field. Of their own objects, it keeps only the names."""
+        return get_type_hints(cls) | dict.fromkeys((*_LABELLED, "table_sizes"), Any) | {"rules": RulesLike}
 
     def set_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set}

@@ -28,13 +28,19 @@ _AGAIN = 'Your reply did not end with "Move:" and just one legal move. This is t
 
 
 class TextPolicy(Agent):
-    """`reply(prompt)` returns text that ends with `Move:` and a move. See docs/language-models.md.
+    """A player made of any function from a prompt to a reply, such as a language model.
 
-    - `memory`: the prompt shows the cards that the seat knows. Without it, it lists all that has happened.
-    - `retries`: how often to ask again after an unusable reply. Then the `fallback` policy moves, if one is named.
-    - `skip_snaps`: ask in a snap window only if the seat knows of a matching card.
-    - `batch`: `reply` takes a list of up to so many prompts, and returns a list. `concurrency`: calls at once.
-    - `transcript`: a file to add each prompt and reply to. With `reuse`, its replies under this `name` are replayed.
+    Args:
+        reply: Returns text that ends with `Move:` and a move, or is only a move.
+        name: What results and transcripts call it.
+        memory: The prompt shows every card that the seat knows. If false, it lists what has happened instead.
+        retries: How often to ask again after an unusable reply, up to 100.
+        fallback: The name of a policy that moves once the retries are used up. Without one, that is a `PolicyError`.
+        skip_snaps: Ask in a snap window only if the seat knows of a match. That saves prompts, and also wrong snaps.
+        batch: `reply` takes a list of up to so many prompts, and returns a list.
+        concurrency: Calls made at once, each in a thread. This and `batch` go up to 1,024.
+        transcript: A file to which each prompt and reply is added.
+        reuse: Replay the transcript's replies under this `name`, in place of calls.
     """
 
     def __init__(

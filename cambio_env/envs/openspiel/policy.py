@@ -19,10 +19,15 @@ from cambio_env.errors import CambioError, WrongType, brief
 
 
 class OpenSpielPolicy(spiel_policy.Policy):
-    """Any `policy` that `load_policy` takes, in every seat of `game`. It sees its observation, not the history.
+    """One of our policies as an OpenSpiel policy, for every seat. It sees its observation, not the history.
 
-    A policy that cannot tell its probabilities is held to its first answer in each information state, which `seed`
-    repeats: otherwise one that draws at random would differ between states that it cannot tell apart.
+    One that cannot tell its probabilities is held to its first answer in each information state, or it would differ
+    between states that it cannot tell apart. One that keeps state is refused.
+
+    Args:
+        game: From `pyspiel.load_game("cambio")`.
+        policy: Anything that `load_policy` takes.
+        seed: For a policy that plays at random.
     """
 
     def __init__(self, game: CambioGame, policy: PolicyLike, seed: int | None = None) -> None:

@@ -23,10 +23,14 @@ Table = dict[str, list[tuple[int, float]]]
 
 
 class Tree:
-    """Walks every node of `game`, and refuses one that has over `max_nodes`.
+    """Every node of a small game, for exact margins and best responses.
 
     Its methods take any policy that `load_policy` does, an OpenSpiel policy of `game` or of `copy`, or a `table`.
     `copy` is the game in OpenSpiel's C++ form, for its solvers. There, an action is its place among the legal ones.
+
+    Args:
+        game: From `pyspiel.load_game("cambio")`.
+        max_nodes: A larger game is refused.
     """
 
     def __init__(self, game: CambioGame, max_nodes: int = MAX_NODES) -> None:

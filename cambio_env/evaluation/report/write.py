@@ -12,7 +12,13 @@ from cambio_env.game.rulebook import rulebook
 
 
 def write_report(results: Shown, path: PathLike) -> None:
-    """Write the page for what `evaluate`, `tournament`, `review`, `review_game`, `compare` or `exploit` returned."""
+    """Write a result as one self-contained page.
+
+    Args:
+        results: What `evaluate`, `tournament`, `review`, `review_game`, `compare`, `exploit` or `memory_benchmark`
+            returned.
+        path: The HTML file.
+    """
     if not isinstance(results, Shown):
         raise WrongType(f"there is no report of {brief(results)}")
     write_atomic(path, render(_PAGES, "html", results))

@@ -8,11 +8,13 @@ import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.batch.games import observe_states
+from cambio_env.documented import explained_by
 from cambio_env.engine.setup import SUMMARY, check_seed
 from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import Progress
 from cambio_env.evaluation.review.findings import KINDS, Cost, GameReview, Verdict
+from cambio_env.evaluation.review.policy import review
 from cambio_env.evaluation.review.reviewer import Ledger, Reviewer
 from cambio_env.files import PathLike
 from cambio_env.game import Game
@@ -22,6 +24,7 @@ from cambio_env.game.record import parse_record
 _WORK_PER_GAME = 200_000
 
 
+@explained_by(review)
 def review_game(
     game: Game | str | bytes | Mapping[str, Any],
     seat: int | None = None,
@@ -33,9 +36,12 @@ def review_game(
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> GameReview:
-    """Review the moves of one seat, or of all, in a game or a record. Each is valued on what its mover knew then.
+    """Give a verdict on each move of one game, valued on what its mover knew then.
 
-    The other arguments are those of `review`. `progress` counts seats.
+    Args:
+        game: A `Game` or a record, finished or not.
+        seat: By default all, which share one allowance of work.
+        seed: For the guesses at the hidden cards.
     """
     record = game.record() if isinstance(game, Game) else game
     played, players = Game.replay(record), parse_record(record).players

@@ -7,11 +7,12 @@ import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.agents.spec import Forget
+from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.block import Block
-from cambio_env.evaluation.duel import Duel, Progress, notes_of
+from cambio_env.evaluation.duel import Duel, Progress, evaluate, notes_of
 from cambio_env.evaluation.result import Score
 from cambio_env.evaluation.review.findings import KINDS, Review, Verdict
 from cambio_env.evaluation.review.regret import Disagreement
@@ -22,6 +23,7 @@ DEALS = 500
 _WORK_PER_DEAL = 3500
 
 
+@explained_by(evaluate)
 def review(
     policy: PolicyLike,
     against: PolicyLike | Sequence[PolicyLike] | None = None,
@@ -37,11 +39,15 @@ def review(
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Review:
-    """Evaluate `policy` over single rounds, and find the points that it loses by not playing as `reference` would.
+    """Evaluate a policy over single rounds, and find the points that it loses by not playing as a reference would.
 
-    `against` defaults to the reference, and `deals` to 500, or 100 with a text policy. `worst` is how many moves to
-    list, and `save_games` a new folder for their games. Four times the `effort` takes four times as long, and halves
-    the doubt in each move's value.
+    Args:
+        against: By default, the reference.
+        deals: By default 500, or 100 with a text policy.
+        reference: A policy that reads the summary, keeps no memory, and is neither a search nor a mixture.
+        worst: How many moves to list, up to 99.
+        effort: Up to 100. Four times the effort takes four times as long, and halves the interval of a move's value.
+        save_games: A new folder for the worst moves' games.
     """
     measure, table = load(reference), {"rules": rules, "num_players": num_players, "episode": "round", "forget": forget}
     duel = Duel(policy, measure if against is None else against, deals, seed, table, [measure], DEALS)

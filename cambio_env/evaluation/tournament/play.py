@@ -14,11 +14,12 @@ import joblib
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.agents.policy import Agent
 from cambio_env.agents.spec import Forget, agreed, rates_of, table_for
+from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, WrongType, check_int
 from cambio_env.evaluation.block import BLOCK, Block, blocks
-from cambio_env.evaluation.duel import Progress, check_deals, default_deals, evaluate_under, notes_of
+from cambio_env.evaluation.duel import Progress, check_deals, default_deals, evaluate, evaluate_under, notes_of
 from cambio_env.evaluation.result import Result, Score
 from cambio_env.evaluation.runs import snapshot_of
 from cambio_env.evaluation.tournament.entrants import Entrant, enter, is_folder, policies_in
@@ -49,6 +50,7 @@ class Pairing(NamedTuple):
         return Result(policy, against, self.setup, seed, score, [against], notes)
 
 
+@explained_by(evaluate)
 def tournament(
     policies: Iterable[PolicyLike],
     num_players: int | None = None,
@@ -62,12 +64,14 @@ def tournament(
     journal: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Standings:
-    """Each pairing is what `evaluate` gives for the same arguments, whatever the number of `workers` (all cores).
+    """Play each policy against every other. Each pairing is what `evaluate` gives for the same arguments.
 
-    `forget` is one rate for all, or that of each pairing's policy and then its opponents'. By default a policy
-    forgets as it did in training. `deals` is 2,000, or 100 with a text policy, and a tenth of that for matches.
-    `journal` is a file that keeps finished pairings for a later call.
-    `progress` is told the deals done, and of how many.
+    Args:
+        policies: Up to 100. A run's folder enters all of its checkpoints.
+        deals: For each pairing. By default 2,000, or 100 with a text policy, and a tenth of that for matches.
+        workers: Processes, which do not change the result. By default one for each core, or just one with a text
+            policy. An object that cannot be pickled needs 1.
+        journal: A file that keeps finished pairings, so that a later call plays only the rest.
     """
     if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
         raise WrongType("policies must be a list")

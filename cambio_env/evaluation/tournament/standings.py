@@ -21,7 +21,7 @@ from cambio_env.files import printable
 
 @dataclass(frozen=True, repr=False)
 class Standings(Shown):
-    """`played` holds the results as they were played. With two players, each serves for its reverse too."""
+    """What `tournament` returns. `played` has the results as played: with two players, each serves both ways."""
 
     played: list[Result]
 
@@ -38,6 +38,7 @@ class Standings(Shown):
 
     @cached_property
     def ratings(self) -> list[Rating]:
+        """The best first, each with its `policy`, `rating` and `rating_ci`."""
         return rate(self.names, self.played)
 
     @cached_property
@@ -69,6 +70,7 @@ class Standings(Shown):
         return dict(rates)
 
     def to_dict(self) -> dict[str, Any]:
+        """As `cambio tournament --json` prints it."""
         first = self.played[0]
         return {
             "version": RESULT_VERSION,
@@ -80,7 +82,7 @@ class Standings(Shown):
         }
 
     def to_csv(self) -> str:
-        """The pairings' rows."""
+        """As `--csv` prints it."""
         text, rows = io.StringIO(), self.rows()
         csv.writer(text, lineterminator="\n").writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
         return text.getvalue()

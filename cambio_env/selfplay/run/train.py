@@ -8,6 +8,7 @@ from typing import Any
 
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.policy import Policy
+from cambio_env.documented import explained_by
 from cambio_env.errors import CambioError, WrongType, brief
 from cambio_env.evaluation.metrics import read_metrics
 from cambio_env.files import PathLike
@@ -26,17 +27,28 @@ from cambio_env.signals import Stop, handled
 
 @dataclass(frozen=True)
 class Run:
+    """What `train` returns.
+
+    Args:
+        folder: Where it wrote.
+        policy: Its policy file or, for a network that ONNX cannot express, the model itself.
+        steps: Decisions so far, counting every seat's.
+        finished: False if the callback stopped it.
+        leader: Under torchrun, true in the one process that wrote the files.
+    """
+
     folder: Path
-    policy: Path | Policy  # its file or, for a network that ONNX cannot express, the model itself
+    policy: Path | Policy
     steps: int
-    finished: bool  # False if the callback stopped it
-    leader: bool  # under torchrun, True in the one process that wrote the files
+    finished: bool
+    leader: bool
 
     def rows(self) -> list[Metrics]:
         """Its metrics at each checkpoint, as `pandas.DataFrame` takes them."""
         return read_metrics(RunFolder(self.folder).metrics)
 
 
+@explained_by(Recipe)
 def train(
     recipe: Recipe | PathLike | None = None,
     *,
@@ -47,10 +59,18 @@ def train(
     callback: Callback | None = None,
     **changes: Any,
 ) -> Run:
-    """Train a policy by self-play in the folder `out`. `changes` override the recipe's fields.
+    """Train a policy by self-play. The fields of `Recipe`, given as options, override the recipe.
 
-    `callback(metrics, policy)` is called at each checkpoint, and stops the run by returning False.
     After Ctrl-C or SIGTERM the run is saved, and then KeyboardInterrupt or SystemExit is raised.
+
+    Args:
+        recipe: A `Recipe`, a TOML file of its fields, or a shipped one's name, such as `quickstart` or `tiny`.
+        out: A new or empty folder for the run. By default, one in `runs/`.
+        resume: Go on with the run in `out`, or else the latest. A new budget is the total for the whole run. Of the
+            other fields, only `workers`, `threads` and `precision` may change.
+        device: `cpu`, `cuda` or `cuda:N`, for the network. The games stay on the CPU.
+        quiet: Show no progress.
+        callback: Is called at each checkpoint with the metrics and the policy, and stops the run by returning False.
     """
     if callback is not None and not callable(callback):
         raise WrongType(f"callback must be a function of (metrics, policy), not {brief(callback)}")

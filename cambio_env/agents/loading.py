@@ -71,6 +71,15 @@ def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
     return policy if isinstance(policy, Mapping) else None
 
 
+def files_in(policy: str) -> list[str]:
+    """Of a policy that loads, itself or those in its mixture that name a file, a run, or one of the other champions."""
+    if (weights := mixture_in(policy)) is not None:
+        return [file for member in weights for file in files_in(member)]
+    if (name := policy.strip().lower()) in NAMES or name.startswith("search:"):
+        return [policy] * name.startswith("champion-")
+    return [policy] if _SB3_ZIP.fullmatch(policy) or os.path.exists(policy) or not _ATTRIBUTE.fullmatch(policy) else []
+
+
 def load_all(policies: Sequence[PolicyLike]) -> list[Agent]:
     """A policy that is named twice is loaded once."""
     keys = [policy if isinstance(policy, str | os.PathLike) else id(policy) for policy in policies]

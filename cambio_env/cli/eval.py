@@ -38,7 +38,7 @@ def eval_command(
             options.show_results(finished, as_json, None)
         raise
     if save_games is not None:
-        options.say_saved(result.saved, "losses")
+        options.say_saved(result.saved, "losses", [policy, *against])
     options.show_results(result, as_json, report, _with_checkpoints)
 
 

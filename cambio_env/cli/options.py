@@ -2,6 +2,9 @@
 
 import contextlib
 import json
+import os
+import shlex
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -80,12 +83,18 @@ def show_results(
             write_report(found if page is None else page(found), report)
 
 
-def say_saved(paths: Sequence[Path], what: str) -> None:
+def say_saved(paths: Sequence[Path], what: str, policies: Sequence[str]) -> None:
+    """With the command that replays them, which must be given the files of the `policies` that played."""
+    from cambio_env.agents.loading import files_in
+
     if not paths:
         say(f"There are no {what} to save.")
         return
     names = paths[0].name if len(paths) == 1 else f"{len(paths)} records, {paths[0].name} to {paths[-1].name}"
-    say(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `cambio serve`.")
+    files = dict.fromkeys(file for policy in policies for file in files_in(policy))
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    command = join(["cambio", "serve", *(word for file in files for word in ("--policy", file))])
+    say(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `{command}` and open it there.")
 
 
 @contextlib.contextmanager

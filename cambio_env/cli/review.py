@@ -51,7 +51,7 @@ def review_command(
             given |= {"rules": rules, "forget": options.one_or_all(forget)}
             found = review(subject, options.one_or_all(against), players, deals, **given)
     if save_games is not None:
-        options.say_saved(found.saved, "mistakes")
+        options.say_saved(found.saved, "mistakes", [] if is_record else [subject, *(against or [reference])])
     options.show_results(found, as_json, report)
 
 

@@ -14,7 +14,7 @@ from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.result import GROUPS, Score
 from cambio_env.evaluation.stats import Sums
-from cambio_env.evaluation.worst_games import KEPT, Played
+from cambio_env.evaluation.worst_games import KEPT, Played, record_fingerprint
 
 DEALS_PER_SEED = 2**32
 BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
@@ -87,13 +87,10 @@ class Block:
     def played(self, rows: Sequence[int]) -> Iterator[Played]:
         moved, actions = (np.concatenate(column) for column in zip(*self._log, strict=True))
         for row in rows:
-            names, rates = (
-                [each.name for each in self._seated.occupants(row).values()],
-                tuple(self._rates[row].tolist()),
-            )
-            yield Played(
-                int(self._deal_seeds[row]), int(self._own_seats[row]), names, rates, actions[moved == row].tolist()
-            )
+            seated, rates = self._seated.occupants(row).values(), tuple(self._rates[row].tolist())
+            names, fingerprints = [each.name for each in seated], [record_fingerprint(each) for each in seated]
+            seed, seat = int(self._deal_seeds[row]), int(self._own_seats[row])
+            yield Played(seed, seat, names, fingerprints, rates, actions[moved == row].tolist())
 
     def policy_moves(self, rows: Array) -> Array:
         """Whether the policy is to move, in each of these games."""

@@ -1,10 +1,14 @@
 """Keeping a policy's worst games, to be replayed."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from cambio_env.agents.bots.heuristics import Bot
+from cambio_env.agents.policy import Agent
+from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.files import PathLike, as_path, printable, write_atomic
 from cambio_env.game import Game
@@ -13,12 +17,21 @@ from cambio_env.game.episode import Episode
 KEPT = 10
 
 
+def record_fingerprint(policy: Agent) -> str | None:
+    """The same for a bot or a file under any name. None for the rest, which nothing identifies from run to run."""
+    whole = policy.fingerprint(by_name=True)
+    contents = whole.removeprefix(f"{policy.name}:")  # only an SB3 file's begins so, with its path
+    is_known = isinstance(policy, Bot | FilePolicy) or contents != whole
+    return hashlib.sha256(contents.encode()).hexdigest()[:32] if is_known else None
+
+
 class Played(NamedTuple):
     """One game of an evaluation: enough to play it again."""
 
     deal_seed: int
     seat: int  # the policy's
-    players: list[str]  # by seat, as is the next
+    players: list[str]  # by seat, as are the next two
+    fingerprints: list[str | None]
     forget: tuple[float, ...]
     actions: list[int]
 
@@ -32,7 +45,8 @@ class Played(NamedTuple):
 
     def record(self, game: Game, move: int | None = None) -> str:
         """Of one of its rounds."""
-        return game.record(players=list(map(printable, self.players)), focus_seat=self.seat, focus_move=move)
+        names = list(map(printable, self.players))
+        return game.record(players=names, fingerprints=self.fingerprints, focus_seat=self.seat, focus_move=move)
 
 
 Loss: TypeAlias = tuple[float, Played]  # with the policy's lead, which is below zero

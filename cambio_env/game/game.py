@@ -236,13 +236,19 @@ class Game:
         return self._sibling(Trajectory.deal(self._setup, states))
 
     def record(
-        self, *, players: Sequence[str] | None = None, focus_seat: int | None = None, focus_move: int | None = None
+        self,
+        *,
+        players: Sequence[str] | None = None,
+        fingerprints: Sequence[str | None] | None = None,
+        focus_seat: int | None = None,
+        focus_move: int | None = None,
     ) -> str:
         """The round so far as JSON, hidden cards and all, for `Game.replay`.
 
-        It can name the `players` by seat, and say from which seat and at which move a viewer should open it.
+        It can name and identify the players by seat, and say from which seat and at which move a viewer should open it.
         """
-        return record_of(self._trajectory, players=players, focus_seat=focus_seat, focus_move=focus_move).to_json()
+        labels = {"players": players, "fingerprints": fingerprints, "focus_seat": focus_seat, "focus_move": focus_move}
+        return record_of(self._trajectory, **labels).to_json()
 
     @classmethod
     def replay(cls, record: str | bytes | Mapping[str, Any], moves: int | None = None) -> Self:

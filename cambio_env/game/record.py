@@ -15,7 +15,7 @@ from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
-RECORD_VERSION = 3  # 2 adds rules, and 3 labels
+RECORD_VERSION = 4  # 2 adds rules, 3 labels, and 4 fingerprints
 
 
 class RecordedMove(Settings):
@@ -39,19 +39,25 @@ class Record(Settings):
     moves: list[RecordedMove]
     to_move: int | None
     # Labels, for whoever shows the round
-    players: list[str] | None = None  # by seat
+    players: list[str] | None = None  # by seat, as is the next
+    fingerprints: list[str | None] | None = None
     focus_seat: int | None = None
     focus_move: int | None = None  # an index into `moves`
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
-        if self.players is not None and len(self.players) != self.num_players:
-            raise CambioError(f"players has {len(self.players)} names, but there are {self.num_players} seats")
+        for label, names in (("players", self.players), ("fingerprints", self.fingerprints)):
+            if names is not None and len(names) != self.num_players:
+                raise CambioError(f"{label} has {len(names)} names, but there are {self.num_players} seats")
         if self.focus_seat is not None:
             check_int("focus_seat", self.focus_seat, 0, self.num_players - 1)
         if self.focus_move is not None:
             check_int("focus_move", self.focus_move, 0, len(self.moves) - 1)
         return self
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return self.model_dump(include={"players", "fingerprints", "focus_seat", "focus_move"})
 
     def to_json(self) -> str:
         """With a line per field and per move."""

@@ -112,7 +112,7 @@ def test_the_stored_version_1_record(form):
 
 def as_written_now(stored):
     fields = json.loads(stored)
-    return fields | {"version": 3, "rules": Rules().model_dump() | fields["rules"]}
+    return fields | {"version": 4, "rules": Rules().model_dump() | fields["rules"]}
 
 
 def test_the_stored_version_2_record():
@@ -127,6 +127,13 @@ def test_the_stored_version_3_record():
     game, labels = Game.replay(stored), {"players": ("Zoë", "<b>counter</b>"), "focus_seat": 1, "focus_move": 2}
     assert [json.loads(game.record(**labels)), json.loads(game.record())] == [*map(as_written_now, (stored, STORED))]
     assert json.loads(stored) == json.loads(STORED) | labels | {"version": 3, "players": ["Zoë", "<b>counter</b>"]}
+
+
+def test_the_stored_version_4_record():
+    stored = (DATA / "record_v4.json").read_text()
+    labels = {"players": ["You", "Expert"], "fingerprints": [None, "836ee255f994fbca07dcf5ac48ff9754"], "focus_seat": 0}
+    assert json.loads(stored) == json.loads(STORED) | labels | {"version": 4, "rules": json.loads(stored)["rules"]}
+    assert json.loads(Game.replay(stored).record(**labels)) == as_written_now(stored)
 
 
 def test_a_record_holds_only_the_labels_given():
@@ -164,7 +171,8 @@ def with_move(number, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 4}, "record version 4 is unknown: this release reads up to version 3"),
+        ({"version": 5}, "record version 5 is unknown: this release reads up to version 4"),
+        ({"fingerprints": [None]}, "fingerprints has 1 names, but there are 2 seats"),
         ({"players": ["one"]}, "players has 1 names, but there are 2 seats"),
         ({"players": ["one", 2]}, "players.1 should be a valid string, not 2"),
         ({"focus_seat": 2}, "focus_seat must be from 0 to 1, not 2"),

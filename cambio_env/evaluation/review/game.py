@@ -17,7 +17,7 @@ from cambio_env.evaluation.review.reviewer import Ledger, Reviewer
 from cambio_env.files import PathLike
 from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
-from cambio_env.game.record import parse_record
+from cambio_env.game.record import Record, parse_record
 
 _WORK_PER_GAME = 200_000
 
@@ -38,27 +38,27 @@ def review_game(
     The other arguments are those of `review`. `progress` counts seats.
     """
     record = game.record() if isinstance(game, Game) else game
-    played, players = Game.replay(record), parse_record(record).players
+    played, stored = Game.replay(record), parse_record(record)
     seats = range(played.num_players) if seat is None else [check_int("seat", seat, 0, played.num_players - 1)]
     seed, setup = check_seed(seed), trajectory_of(played).setup
     reviewer, moves, costs = Reviewer(load(reference), setup, seed, worst, effort, save_games), [], {}
     for done, seat in enumerate(seats, 1):
-        verdicts, costs[seat] = _review_seat(played, players, seat, reviewer, _WORK_PER_GAME // len(seats))
+        verdicts, costs[seat] = _review_seat(played, stored, seat, reviewer, _WORK_PER_GAME // len(seats))
         moves += verdicts
         if progress is not None:
             progress(done, len(seats))
-    measure = reviewer.regret.reference
+    measure, players = reviewer.regret.reference, stored.players
     return GameReview(measure.name, measure.notes, *reviewer.mistakes(), players, sorted(moves), costs, setup, seed)
 
 
 def _review_seat(
-    game: Game, players: list[str] | None, seat: int, reviewer: Reviewer, work: int
+    game: Game, stored: Record, seat: int, reviewer: Reviewer, work: int
 ) -> tuple[list[Verdict], dict[str, Cost]]:
     actions, observations, masks = decisions(game, seat, SUMMARY)
     places, played = [[0, seat, move, seat] for move in actions], np.array([*actions.values()])
     verdicts, disputed = reviewer.note(places, observations, masks, played) if actions else ([], [])
     lost, ledger = reviewer.regret.sample(disputed, work), Ledger()
-    record = functools.partial(game.record, players=players, focus_seat=seat)
+    record = functools.partial(game.record, players=stored.players, fingerprints=stored.fingerprints, focus_seat=seat)
     reviewer.consider(disputed, lost, lambda each: record(focus_move=each.verdict.move))
     ledger.add(verdicts, {kind: np.array([each.verdict.kind == kind for each in disputed]) @ lost for kind in KINDS})
     valued = {each.verdict: each.verdict.valued(samples) for each, samples in zip(disputed, lost, strict=True)}

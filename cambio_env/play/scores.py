@@ -20,7 +20,6 @@ class _Result(NamedTuple):
     called: bool
     score: int
     won: bool
-    halved_to: int | None  # its match total, if that fell
 
     @property
     def hand(self) -> int:
@@ -32,11 +31,23 @@ def reasons(game: Game, seat: int, names: Sequence[str]) -> list[str]:
     results, rules = list(_results(game, seat, names)), game.rules
     hands = f"Hands: {by_seat([result.hand for result in results], names)}."
     halved = [
-        f"{result.name} reached exactly {rules.score_limit}, which falls to {result.halved_to}."
-        for result in results
-        if result.halved_to is not None
+        f"{name} reached exactly {rules.score_limit}, which falls to {rules.score_limit - fall}."
+        for name, fall in zip(names, falls(game, seat), strict=True)
+        if fall and rules.score_limit
     ]
-    return [hands, *_scoring(results, rules), *_tie(results, rules), *halved]
+    call = "ran out of cards, which counts as a call" if ran_out(game) else "called"
+    return [hands, *_scoring(results, rules, call), *_tie(results, rules), *halved]
+
+
+def ran_out(game: Game) -> bool:
+    """Whether the caller became so by losing their last card. Everybody sees that."""
+    return any(event.kind == "emptied" for event in game.history(0))
+
+
+def falls(game: Game, seat: int = 0) -> list[int]:
+    """The points that each match total lost by landing on the limit, clockwise from `seat`."""
+    rows = zip(game.view(seat).totals, outcome(game, seat).scores, game.totals[seat:] + game.totals[:seat], strict=True)
+    return [before + score - after for before, score, after in rows]
 
 
 def _results(game: Game, seat: int, names: Sequence[str]) -> Iterator[_Result]:
@@ -45,7 +56,6 @@ def _results(game: Game, seat: int, names: Sequence[str]) -> Iterator[_Result]:
         kinds = [kind_of_face(parse_card(card)) for card in hand if card]
         ranks = [rank_of_kind(kind) for kind in kinds]
         is_set = is_kamikaze(len(ranks), ranks.count(QUEEN), ranks.count(RED_KING))
-        total = game.totals[(seat + steps) % game.num_players]
         yield _Result(
             name,
             values=sorted(rules.values[KINDS[kind]] for kind in kinds),
@@ -53,11 +63,10 @@ def _results(game: Game, seat: int, names: Sequence[str]) -> Iterator[_Result]:
             called=steps == view.caller,
             score=score,
             won=steps in winners,
-            halved_to=None if total == view.totals[steps] + score else total,
         )
 
 
-def _scoring(results: Sequence[_Result], rules: Rules) -> Iterator[str]:
+def _scoring(results: Sequence[_Result], rules: Rules, call: str) -> Iterator[str]:
     if kamikazes := [result for result in results if result.has_kamikaze]:
         yield f"{_listed(kamikazes)} had a kamikaze hand, which scores 0. Any other scores {rules.kamikaze_points}."
         return
@@ -70,7 +79,7 @@ def _scoring(results: Sequence[_Result], rules: Rules) -> Iterator[str]:
             standing = "was not lowest" if result.hand > lowest else "tied for lowest" if is_shared else "was lowest"
             is_fixed = rules.scoring == "lowest_zero" and result.hand == lowest
             points = f"that scores {result.score}" if is_fixed else _sum(result)
-            yield f"{result.name} called, and the hand {standing}: {points}."
+            yield f"{result.name} {call}, and the hand {standing}: {points}."
         elif result.score != result.hand:
             yield f"{result.name} had the lowest hand: that scores {result.score}."
 

@@ -118,7 +118,7 @@ def test_any_shipped_rules_play_to_the_end(rules, opponents):
     hall, rng = make_hall(seed=3), random.Random(0)
     if hall.roster.rule_sets[rules].num_cards < 50 and len(opponents) > 1:
         refusal = client_of(hall).post("/api/tables", json={"opponents": opponents, "rules": rules})
-        assert "could run dry" in refusal.json()["error"]
+        assert refusal.json() == {"error": f"the {rules} rules have too few cards for 6 players"}
         return
     person = Person(hall, opponents, rules=rules)
     while person.kind != "end":
@@ -158,7 +158,7 @@ def test_a_hint_is_champions_view_of_the_persons_observation():
 
 
 def test_champion_under_other_rules_comes_with_its_warning():
-    warning = "policy champion-v1 was trained under other rules: call_lost_points"
+    warning = "Champion did not learn this kind of game, and may play it badly."
     person = Person(make_hall(f"{HANDS} QC", champion="champion-v1"), ["champion"], rules="costly-call")
     assert person.play("ready")["notices"] == person.hint().json()["notices"] == [warning]
 
@@ -166,7 +166,7 @@ def test_champion_under_other_rules_comes_with_its_warning():
 def test_rules_that_champion_cannot_fit_are_refused_in_words():
     hall = make_hall(champion="champion-v1")
     hall.roster.rule_sets["small"] = Rules(max_hand=6)
-    reason = "Champion cannot play at this table: policy champion-v1: it is for max_hand 8, not 6"
+    reason = "Champion can only play with as many cards as it learnt to hold"
     assert client_of(hall).post("/api/tables", json={"opponents": ["champion"], "rules": "small"}).json() == {
         "error": reason
     }
@@ -179,7 +179,14 @@ def test_a_policy_file_plays_only_at_its_own_table_size():
     hall = make_hall(files=[POLICY_FILE])
     assert Person(hall, ["file-1"]).finish_round()["seats"][1] == {"name": "Ada", "title": "policy_v1"}
     refusal = client_of(hall).post("/api/tables", json={"opponents": ["file-1", "file-1"]})
-    assert refusal.json()["error"].endswith("it is for 2 players, not 3")
+    assert refusal.json()["error"] == "policy_v1 can only play in a game for 2"
+
+
+def test_the_memory_champions_limits_are_told_in_a_players_words():
+    person = Person(make_hall(), ["champion-memory"], rules="cabo")
+    assert person.message["notices"] == ["Memory champion did not learn this kind of game, and may play it badly."]
+    refusal = person.client.post("/api/tables", json={"opponents": ["champion-memory", "casual"]})
+    assert refusal.json() == {"error": "Memory champion can only play in a game for 2"}
 
 
 def test_a_failing_policy_stops_the_game_and_is_named():
@@ -222,6 +229,33 @@ def test_a_wrong_exchange_shows_its_cards_for_one_frame():
     answer = holding_in_cabo().request("POST", "/moves", json={"version": 2, "move": "shed 0, swap 3"}).json()
     assert [faces(frame["scene"])[:9] for frame in answer["frames"][1:3]] == ["5S ? ? QS", "? ? ? ? |"]
     assert answer["frames"][1]["marks"] == {"0.0": "wrong", "0.3": "wrong"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "script", "move", "shown", "text"),
+    [
+        ("cabo", "ready, draw", "shed 0, swap 3", "2S ? ? 6S | ? ? ? ?", "Remember these cards."),
+        ("standard", "ready", "snap 1.0", "? ? ? ? ? | 6H ? ? ?", "Remember this card."),
+    ],
+)
+def test_in_relaxed_mode_the_cards_of_a_mistake_wait(rules, script, move, shown, text):
+    person = person_at("QC 3D", script, rules=rules, relaxed=True)
+    person.request("POST", "/moves", json={"version": person.message["version"], "move": move})
+    prompt = person.reload()["prompt"]
+    assert (faces(person.message["scene"]), prompt["text"], prompt["timer"]) == (shown, text, None)
+    assert set(faces(person.play("ready")["scene"])) == set("? |")
+
+
+def test_a_hint_is_a_whole_exchange_and_changes_nothing():
+    person = Person(make_hall("2S 3S QS QH | 6H 4H AH 2H | 9C AC", champion="counter"), rules="cabo")
+    person.play("ready, draw")
+    before, hint = person.game.record(), person.hint().json()
+    assert (hint["label"], hint["places"], hint["probability"]) == (
+        "Swap your slots 2 and 3 together",
+        ["0.2", "0.3"],
+        1,
+    )
+    assert person.game.record() == before
 
 
 @pytest.mark.parametrize(

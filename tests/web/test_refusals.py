@@ -1,6 +1,7 @@
 """Bad requests, limits, and the `serve` command."""
 
 import importlib.util
+import mimetypes
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from cambio_env.play.web import server
+from cambio_env.play.web.app import STATIC
 from cambio_env.play.web.roster import Roster
 from cambio_env.play.web.routes import MAX_TABLES, MAX_UPLOAD_BYTES
 from cambio_env.play.web.store import ABANDONED_AFTER_S, Full, NotFound, Store
@@ -116,7 +118,7 @@ def test_live_tables_are_limited_and_a_finished_one_makes_room():
 
 
 def test_only_an_abandoned_game_is_pushed_out():
-    now, in_play = [0], SimpleNamespace(is_finished=False)
+    now, in_play = [0], SimpleNamespace(at_stake=1)
     store = Store("table", 2, lambda: now[0])
     visited, abandoned = store.add(in_play), store.add(in_play)
     now[0] = ABANDONED_AFTER_S - 1
@@ -128,6 +130,29 @@ def test_only_an_abandoned_game_is_pushed_out():
     assert store[visited] is in_play
     with pytest.raises(NotFound):
         store[abandoned]
+
+
+def test_an_idle_match_outlasts_finished_games_and_those_hardly_begun():
+    hall, now = make_hall(), [0]
+    hall.tables = Store("table", 3, lambda: now[0])
+    match, untouched, finished = Person(hall, match=True), Person(hall), Person(hall)
+    match.finish_round()
+    untouched.reload()
+    finished.finish_round()
+    now[0] = ABANDONED_AFTER_S
+    Person(hall)
+    assert finished.request("GET").status_code == 404
+    Person(hall)
+    assert [person.request("GET").status_code for person in (match, untouched)] == [200, 404]
+
+
+def test_the_pages_files_have_their_own_types_whatever_the_system_says():
+    types = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+    for suffix in types:
+        mimetypes.add_type("text/plain", suffix)  # as Python does for an entry in the registry of Windows
+    client = client_of(make_hall())
+    for path, suffix in [("/", ".html"), *((f"/static/{file.name}", file.suffix) for file in STATIC.iterdir())]:
+        assert client.get(path).headers["content-type"].partition(";")[0] == types[suffix]
 
 
 def test_serve_listens_on_loopback_and_offers_the_files_given(monkeypatch):

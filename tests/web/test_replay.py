@@ -1,12 +1,17 @@
 """Watching policies, and stepping through records."""
 
 import json
+import re
+import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
 from cambio_env import Game, evaluate, load_policy
 from cambio_env.agents.policy import as_batch
-from tests.helpers import play, table
+from tests.command import cambio
+from tests.helpers import DATA, play, table
 from tests.web.helpers import HANDS, POLICY_FILE, Person, client_of, faces, make_hall
 
 
@@ -67,7 +72,7 @@ def test_a_judge_that_does_not_fit_says_so_and_the_step_still_shows(client):
     path = opened(client.post("/api/watch", json={"players": ["casual"] * 3}))
     step = client.get(f"{path}/steps/0", params={"judge": "file-1"}).json()
     assert (step["verdict"]["odds"], len(step["scene"]["hands"])) == ([], 3)
-    assert step["verdict"]["notices"][0].endswith("it is for 2 players, not 3")
+    assert step["verdict"]["notices"][0].endswith("policy_v1 can only play in a game for 2")
 
 
 def test_a_loss_kept_by_eval_opens_with_its_name_and_its_players(client, tmp_path):
@@ -101,7 +106,7 @@ def test_a_records_names_load_nothing_and_long_ones_are_cut(client):
     path = opened(client.post("/api/replays", content=record))
     summary = client.get(path).json()
     assert [seat["title"] for seat in summary["seats"]] == ["tests.players:Policy", f"…{'x' * 75}/end"]
-    assert (summary["knows_players"], client.get(f"{path}/steps/0").json()["verdict"]["odds"]) == (False, [])
+    assert client.get(f"{path}/steps/0").json()["verdict"]["odds"] == []
 
 
 def test_a_played_round_replays_under_its_players_names():
@@ -111,6 +116,76 @@ def test_a_played_round_replays_under_its_players_names():
     assert summary["seats"] == [{"name": "You", "title": ""}, {"name": "Ada", "title": "Skilled"}]
     record = person.request("GET", "/rounds/1/record").json()
     assert (record["players"], record["focus_seat"]) == (["You", "Skilled"], 0)
+    assert (
+        person.client.get(opened(person.client.post("/api/replays", json=record))).json()["seats"] == summary["seats"]
+    )
+
+
+def test_a_watched_round_keeps_its_names_when_it_is_opened_again(client):
+    path = opened(client.post("/api/watch", json={"players": ["casual", "expert"]}))
+    again = opened(client.post("/api/replays", content=client.get(f"{path}/record").text))
+    assert client.get(again).json()["seats"] == [{"name": "Zoe", "title": "Casual"}, {"name": "Ada", "title": "Expert"}]
+
+
+def verdict_on(seat, record, files=()):
+    """On that seat's first move, from a server that offers these files."""
+    client, movers = client_of(make_hall(files=files)), [move["seat"] for move in record["moves"]]
+    path, stand_in = opened(client.post("/api/replays", json=record)), client.get("/api/menu").json()["judge"]
+    return client.get(f"{path}/steps/{movers.index(seat)}", params={"stand_in": stand_in}).json()["verdict"]
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """Two runs whose files have one name."""
+    monkeypatch.chdir(tmp_path)
+    for run, file in [("run a", POLICY_FILE), ("b", DATA / "policy_v2.onnx")]:
+        (tmp_path / run).mkdir()
+        shutil.copy(file, tmp_path / run / "policy.onnx")
+
+
+def test_a_record_knows_its_policy_by_its_contents_and_says_when_another_stands_in(runs):
+    person = Person(make_hall(files=["run a/policy.onnx"]), ["file-1"])
+    person.finish_round()
+    record = person.request("GET", "/rounds/1/record").json()
+    shutil.copy("run a/policy.onnx", "renamed.onnx")
+    assert verdict_on(1, record, ["b/policy.onnx", "renamed.onnx"])["is_own"]
+    missing = "This server does not have Ada's policy, so another stands in."
+    as_version_3 = {name: value for name, value in record.items() if name != "fingerprints"} | {"version": 3}
+    for each in (record, as_version_3):
+        verdict = verdict_on(1, each, ["b/policy.onnx"])
+        assert (verdict["is_own"], verdict["notices"][0]) == (False, missing)
+    assert missing not in verdict_on(0, record, ["b/policy.onnx"])["notices"]
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_record_knows_a_built_in_player(version):
+    record = json.loads((DATA / "record_v4.json").read_text()) | {"version": version}
+    verdict = verdict_on(1, record if version == 4 else record | {"fingerprints": None})
+    assert (verdict["by"], verdict["is_own"]) == ("Expert", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("eval 'run a' --against ./b/policy.onnx", ["run a", "./b/policy.onnx"]),
+        ("""eval random --against '{"run a": 1, "greedy": 1}' """, ["run a"]),
+        ("eval greedy --against champion-v1", ["champion-v1"]),
+        ("review 'run a' --reference counter --effort 0.01", ["run a"]),
+    ],
+)
+def test_the_command_that_is_printed_with_saved_games_shows_every_players_own_odds(runs, command, files):
+    ran = cambio(*shlex.split(command), "--deals", 4, "--rules", "standard", "--save-games", "saved")
+    advised = shlex.split(re.search("run `(.*)`", ran.err)[1])
+    assert advised == ["cambio", "serve", *(word for file in files for word in ("--policy", file))]
+    record = json.loads(min(Path("saved").iterdir()).read_text())
+    assert [verdict_on(seat, record, files)["is_own"] for seat in (0, 1)] == [True, True]
+
+
+def test_an_sb3_file_is_known_under_another_path(tmp_path):
+    (record, *_) = evaluate(DATA / "sb3_mlp.zip", deals=4, save_games=tmp_path / "saved").saved
+    record, files = json.loads(record.read_text()), [DATA / "sb3_card.zip", DATA / "sb3_mlp.zip"]
+    copies = [str(shutil.copy(file, tmp_path)) for file in files]
+    assert [verdict_on(record["focus_seat"], record, [copy])["is_own"] for copy in copies] == [False, True]
 
 
 @pytest.mark.parametrize("query", ["6", "-1", "x", "2?since=3", "2?seat=2", "2?seat=-1", f"2?judge={POLICY_FILE}"])

@@ -82,7 +82,7 @@ def test_a_seat_with_no_moves_a_missing_seat_and_unfit_rules_are_answered_in_wor
     assert reviewed(client, Game(seed=0)).json() == {"curve": [], "disputed": [], "by": "Champion", "notices": []}
     assert reviewed(client, Game(seed=0), seat=2).json() == {"error": "seat must be from 0 to 1, not 2"}
     refusal = reviewed(client_of(make_hall(champion="champion-v1")), table(HANDS, "QC", max_hand=6)).json()
-    assert refusal["error"].endswith("it is for max_hand 8, not 6")
+    assert refusal["error"] == "Champion can only play with as many cards as it learnt to hold"
 
 
 def test_no_round_of_a_match_is_reviewed_while_a_later_one_is_in_play():

@@ -78,6 +78,13 @@ def test_a_round_with_no_call_and_a_total_that_falls_are_explained_from_any_seat
     ]
 
 
+def test_running_out_of_cards_is_not_told_as_a_call():
+    game = ended("6S | AH", start="0: snap 0.0")
+    assert reasons(game, 1, ["You", "Ada"])[1:] == [
+        "Ada ran out of cards, which counts as a call, and the hand was lowest: 0 - 10 for the call = -10."
+    ]
+
+
 def test_under_any_rules_the_reasons_lead_to_the_engines_scores():
     for seed in range(60):
         *_, game = positions(*random_game(seed))

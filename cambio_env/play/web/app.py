@@ -1,6 +1,7 @@
 """The web application: its routes, its page, and how it refuses."""
 
 import json
+import mimetypes
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,12 @@ from cambio_env.play.web.table import StaleMove
 STATIC = Path(__file__).parent / "static"
 
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, StaleMove: 409, Full: 429}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def create_app(hall: Hall) -> FastAPI:
+    for suffix, media_type in _TYPES.items():  # the system's can be wrong, as in the registry of Windows
+        mimetypes.add_type(media_type, suffix)
     # Without a schema there are no docs pages, which would fetch scripts from the network.
     app = FastAPI(openapi_url=None, max_body_size=MAX_UPLOAD_BYTES, telemetry={"auto_configure": False})
     app.state.hall = hall

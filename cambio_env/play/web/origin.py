@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
-from cambio_env.errors import check_int
+from cambio_env.engine.rules import Rules
+from cambio_env.engine.setup import Setup
 from cambio_env.files import last_part, printable
 from cambio_env.game import Game
+from cambio_env.game.narrate import YOU
 from cambio_env.game.record import Record
-from cambio_env.play.web.roster import Lineup, Player, Roster
+from cambio_env.play.web.roster import LEVELS, Player, Roster
 from cambio_env.play.web.scene import Message
 from cambio_env.play.web.words import seat_labels
 
 LONGEST_NAME = 80
 
 _LOSS_FILE = re.compile(r"loss-[0-9]+-seat-([0-9])\.json")  # where a record with no `focus_seat` has its seat
+# For a record with no fingerprints. A file's name proves nothing: every run has a `policy.onnx`.
+_LEVELS_BY_NAME = {name: level for level in LEVELS.values() for name in (level.title, level.policy)}
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,20 @@ class Origin:
     is_in_play: Callable[[], bool] = lambda: False  # whether its table is now in the middle of a round
 
 
-def watched(lineup: Lineup) -> Origin:
-    return Origin("A watched round", seat_labels(lineup.players), lineup.players, notices=lineup.notices)
-
-
 def opened(record: Record, file_name: str, roster: Roster) -> Origin:
-    """A record's names are only text: they pick from the roster, and never load anything."""
-    names = record.players or [""] * check_int("num_players", record.num_players, MIN_PLAYERS, MAX_PLAYERS)
-    seats = [{"name": f"Seat {seat}", "title": _shown(name)} for seat, name in enumerate(names)]
+    """A record's labels are only text: they pick from the roster, and never load anything."""
+    setup = Setup.of(Rules.from_fields(record.rules), record.num_players)
+    names = [_shown(name) for name in record.players or [""] * setup.num_players]
+    seats = seat_labels(names)
+    if record.fingerprints is None and YOU not in names:  # its players may be people
+        seats = [{"name": f"Seat {seat}", "title": name} for seat, name in enumerate(names)]
+    known = roster.by_fingerprint(setup) if record.fingerprints else _LEVELS_BY_NAME
+    pairs = zip(record.fingerprints or names, names, strict=True)
+    players = [replace(known[key], title=name or known[key].title) if key in known else None for key, name in pairs]
     focus_seat = record.focus_seat
     if focus_seat is None and (found := _LOSS_FILE.fullmatch(file_name)) and int(found[1]) < record.num_players:
         focus_seat = int(found[1])
-    return Origin(_shown(file_name) or "A record", seats, [roster.known_as(name) for name in names], focus_seat)
+    return Origin(_shown(file_name) or "A record", seats, players, focus_seat)
 
 
 def _shown(name: str) -> str:

@@ -45,7 +45,8 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
         return Prompt("opening", text, [_button(READY, "Ready")])
     if now.is_looking:
         timer = None if comforts.relaxed else _timer(READY, 0, LOOK_MS, LOOK_MS)
-        return Prompt("looking", "Remember this card.", [_button(READY, "Got it")], timer)
+        text = "Remember this card." if len(now.face_up()) == 1 else "Remember these cards."
+        return Prompt("looking", text, [_button(READY, "Got it")], timer)
     game = now.game
     legal = game.legal_moves()
     offers = [offer(move, game.phase, PERSON, names) | {"key": _KEYS.get(move)} for move in legal]
@@ -76,9 +77,10 @@ def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:
     text = f"The round is over. {who_won(winners, names)}."
     if not match:
         return Prompt("end", text, notes=notes)
+    totals = f"Totals: {by_seat(game.totals, names)}."  # on a phone, the sheet is a scroll away
     if not game.match_is_over:
-        return Prompt("over", text, [_button(NEXT_ROUND, "Next round")], notes=notes)
-    notes = [f"Totals: {by_seat(game.totals, names)}. {who_won(winners, names)} in the last round.", *notes]
+        return Prompt("over", text, [_button(NEXT_ROUND, "Next round")], notes=[totals, *notes])
+    notes = [f"{totals} {who_won(winners, names)} in the last round.", *notes]
     return Prompt("end", f"The match is over. {who_won(leaders, names)}.", notes=notes)
 
 

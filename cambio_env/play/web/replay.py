@@ -10,31 +10,33 @@ from cambio_env.game import Event, Game
 from cambio_env.game.describe import result
 from cambio_env.game.game import outcome, trajectory_of
 from cambio_env.game.history import is_snap_pass, seen_from
+from cambio_env.game.narrate import YOU
 from cambio_env.game.record import parse_record
 from cambio_env.play.scores import reasons
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Viewpoint
 from cambio_env.play.web.odds import odds, offer
-from cambio_env.play.web.origin import Origin, watched
+from cambio_env.play.web.origin import Origin
 from cambio_env.play.web.review import review
 from cambio_env.play.web.roster import Lineup, Player, Roster
 from cambio_env.play.web.scene import Message, Sight, clockwise_from, motion, scene
-from cambio_env.play.web.words import log_lines, rule_sections
+from cambio_env.play.web.words import log_lines, rule_sections, seat_labels
 
 
 def watched_replay(lineup: Lineup, dealer: Dealer) -> "Replay":
     """A round among policies, played to its end."""
     game = dealer.deal(lineup.setup)
     lineup.sit_down().advance(OneGame(game), ONLY)
-    return Replay(game.record(players=lineup.titles), watched(lineup))
+    origin = Origin("A watched round", seat_labels(lineup.titles), lineup.players, notices=lineup.notices)
+    return Replay(lineup.record(game), origin)
 
 
 class Replay:
-    is_finished = True
+    at_stake = 0
 
     def __init__(self, record: str | bytes, origin: Origin) -> None:
         game, stored = Game.replay(record), parse_record(record)
-        self.record = game.record(players=stored.players, focus_seat=stored.focus_seat, focus_move=stored.focus_move)
+        self.record = game.record(**stored.labels)
         self._moves, self._focus_move = parse_record(self.record).moves, stored.focus_move
         self._events = trajectory_of(game).events_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
@@ -49,7 +51,6 @@ class Replay:
             "focus_seat": self._origin.focus_seat,
             "focus_step": self._focus_move,
             "snap_passes": [any(is_snap_pass(event) for event, _ in events) for events in self._events[1:]],
-            "knows_players": any(self._origin.players),
             "notices": self._origin.notices,
             "rulebook": rule_sections(self._setup.rules),
         }
@@ -110,6 +111,8 @@ class Replay:
         if game.current_player is None:
             return _no_odds("The round is over.")
         own, earlier = self._origin.players[game.current_player], self._origin.earlier
+        mover = self._origin.seats[game.current_player]["name"]
+        is_missing = not (judge or own or mover == YOU)
         if (judge := judge or own or stand_in) is None:
             return _no_odds("No known policy made this move. Choose one above to see what it would do.")
         try:
@@ -118,6 +121,8 @@ class Replay:
             policy, notices = self._judges[judge]
             if policy.stateful and game.view(viewer).rounds_played > len(earlier):
                 notices = [*notices, f"{judge.title} has a memory, and this record lacks the match's earlier rounds."]
+            if is_missing:
+                notices = [f"This server does not have {mover}'s policy, so another stands in.", *notices]
             chances = odds([*earlier, game], policy, viewer, self._names(viewer))
             return {"by": judge.title, "is_own": judge == own, "odds": chances, "notices": notices}
         except CambioError as error:  # the game can still be stepped through

@@ -1,8 +1,9 @@
 """The players and rule sets on offer. A request can only pick from these, so it never names a file or a module."""
 
+import contextlib
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from cambio_env.agents.loading import FileSet, load
 from cambio_env.agents.policy import Agent
@@ -12,7 +13,9 @@ from cambio_env.batch.one_game import ONLY
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_choice
+from cambio_env.evaluation.worst_games import record_fingerprint
 from cambio_env.files import printable
+from cambio_env.game import Game
 from cambio_env.game.narrate import YOU
 from cambio_env.play.web.titles import short_names
 
@@ -22,20 +25,24 @@ class Player:
     """A policy with a memory of some quality."""
 
     title: str
-    about: str
+    about: str = field(compare=False)
     policy: str
-    forget: float = 0.0
+    forget: float = field(default=0.0, compare=False)
     file: Agent | None = field(default=None, repr=False)  # read once, at the start
 
     def load(self, setup: Setup, seed: int | None, seats: Sequence[int] = (0,)) -> tuple[Agent, list[str]]:
-        """The policy for this table, and any warnings that the person should see."""
+        """The policy for this table, and any warning. The package's own words name files and fields, so these don't."""
+        policy = self.file or load(self.policy)
+        spec = (policy.nearest(setup) if isinstance(policy, FileSet) else policy).spec
+        if not spec.fits(setup):
+            size = spec.num_players
+            need = "with as many cards as it learnt to hold" if size == setup.num_players else f"in a game for {size}"
+            raise CambioError(f"{self.title} can only play {need}")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            try:
-                policy = (self.file or load(self.policy)).at(setup, seats, seed)
-            except CambioError as error:
-                raise CambioError(f"{self.title} cannot play at this table: {error}") from None
-        return policy, [str(warning.message) for warning in caught if warning.category is UserWarning]
+            seated = policy.at(setup, seats, seed)
+        is_new = any(warning.category is UserWarning for warning in caught)
+        return seated, [f"{self.title} did not learn this kind of game, and may play it badly."] * is_new
 
 
 LEVELS = {
@@ -66,6 +73,10 @@ class Lineup:
         """By seat, as a record names them."""
         return [player.title if player else YOU for player in self.players]
 
+    def record(self, game: Game, focus_seat: int | None = None) -> str:
+        fingerprints = [record_fingerprint(self.policies[player]) if player else None for player in self.players]
+        return game.record(players=self.titles, fingerprints=fingerprints, focus_seat=focus_seat)
+
     def sit_down(self) -> Seating:
         """For one round or match."""
         seating, distinct = Seating(1, len(self.players), list(self.policies.values())), list(self.policies)
@@ -84,20 +95,22 @@ class Roster:
     def player(self, key: str) -> Player:
         return self.players[check_choice("player", key, self.players)]
 
-    def known_as(self, name: str) -> Player | None:
-        """The player that a record means: the browser writes titles, and evaluation writes what was typed."""
+    def by_fingerprint(self, setup: Setup) -> dict[str, Player]:
+        """Those who can play at this table."""
+        found = {}
         for player in self.players.values():
-            if name == player.title or (name == player.policy and (player.file or not player.forget)):
-                return replace(player, title=name)
-        return None
+            with contextlib.suppress(CambioError):
+                found[record_fingerprint(player.load(setup, 0)[0])] = player
+        return {fingerprint: player for fingerprint, player in found.items() if fingerprint}
 
     def lineup(self, rule_set: str, keys: Sequence[str | None], seed: int) -> Lineup:
         """A table with a player for each key, and the person where the key is None."""
         players = [None if key is None else self.player(key) for key in keys]
         forget = [player.forget if player else 0.0 for player in players]
-        setup = Setup.of(
-            self.rule_sets[check_choice("rule set", rule_set, self.rule_sets)], len(players), forget=forget
-        )
+        rules = self.rule_sets[check_choice("rule set", rule_set, self.rule_sets)]
+        if rules.num_cards < rules.cards_needed(len(players)):
+            raise CambioError(f"the {rule_set} rules have too few cards for {len(players)} players")
+        setup = Setup.of(rules, len(players), forget=forget)
         distinct = dict.fromkeys(filter(None, players))
         loaded = {
             player: player.load(setup, seed + number, [players.index(player)]) for number, player in enumerate(distinct)

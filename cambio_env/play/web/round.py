@@ -5,7 +5,7 @@ stop tells nothing. Their page then sends a snap or a pass, which goes first, or
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cambio_env.agents.seating import Seating
 from cambio_env.batch.one_game import ONLY, OneGame
@@ -21,6 +21,11 @@ THEN = ", "  # joins the moves of an exchange, which the page sends as one
 _IN_WINDOW = (Phase.SNAP, Phase.GIVE, Phase.SHED)
 
 
+def exposed(events: Sequence[Event]) -> list[Position]:
+    """The cards that a mistake showed to everybody."""
+    return [event.at[0] for event in events if event.kind in ("wrong_snap", "shown")]
+
+
 class Round:
     def __init__(self, game: Game, bots: Seating, rng: random.Random) -> None:
         self.game = game
@@ -33,29 +38,30 @@ class Round:
 
     @property
     def is_looking(self) -> bool:
-        """Whether play waits while the person takes in their opening cards, a peek or a spy."""
+        """Whether play waits while the person takes in their opening cards, or others that are being shown."""
         return not self.begun or bool(self._looked_at)
 
     def face_up(self) -> list[Position]:
         """The cards that the rules are showing the person. A King's stay up until the choice is made."""
         if self.game.phase == Phase.KING and self.game.current_player == PERSON:
-            return self.game.view(PERSON).picked
+            return [*self.game.view(PERSON).picked, *self._looked_at]
         return self._looked_at
 
-    def play(self, move: str) -> Iterator[list[Event]]:
-        """Make the person's move, then the bots' until the person is needed. Pauses after each that could be seen."""
-        return filter(None, self._play(move))
+    def play(self, move: str, relaxed: bool) -> Iterator[list[Event]]:
+        """Make the person's move, then the bots' until the person is needed. Pauses after each that could be seen.
 
-    def _play(self, move: str) -> Iterator[list[Event]]:
+        If `relaxed`, play also waits while a wrong snap or exchange shows its cards.
+        """
         if move == READY:
             self.begun, self._looked_at = True, []
         elif move == WAIT:
             self.bots_reacted = True
         else:
-            yield from map(self._make, move.split(THEN))
+            for part in move.split(THEN):
+                yield from self._make(part, relaxed)
         while not (self.game.is_over or self.is_looking) and self._call_on_next() != PERSON:
             _, actions = self._bots.choose(OneGame(self.game), ONLY)
-            yield self._make(actions.item())
+            yield from self._make(actions.item(), relaxed)
 
     def _call_on_next(self) -> int:
         """The seat to decide. In a window, the order of the race replaces the engine's own."""
@@ -67,13 +73,15 @@ class Round:
         assert self.game.current_player is not None
         return self.game.current_player
 
-    def _make(self, move: str | int) -> list[Event]:
+    def _make(self, move: str | int, relaxed: bool) -> Iterator[list[Event]]:
         if self.game.phase not in _IN_WINDOW:
             self.bots_reacted = False
         self.game.play(move)
         seen = seen_from(PERSON, self.game.num_players, trajectory_of(self.game).events_by_move()[-1])
         events = [event for event in seen if not is_snap_pass(event)]
         self.events += events
-        if self.game.phase not in (Phase.KING, Phase.OVER):
-            self._looked_at = [event.at[0] for event in events if (event.kind, event.seat) == ("look", PERSON)]
-        return events
+        if not self.game.is_over:
+            looks = [event.at[0] for event in events if (event.kind, event.seat) == ("look", PERSON)]
+            self._looked_at = looks * (self.game.phase != Phase.KING) + exposed(events) * relaxed
+        if events:
+            yield events

@@ -83,8 +83,7 @@ async def show_table(hall: Held, key: str) -> Response:
 
 @router.get("/tables/{key}/standing")
 async def show_standing(hall: Held, key: str) -> Response:
-    table = hall.tables[key]
-    return JSONResponse({"unfinished": None if table.is_finished else table.standing()})
+    return JSONResponse({"unfinished": hall.tables[key].standing()})
 
 
 @router.post("/tables/{key}/moves")

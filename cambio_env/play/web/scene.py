@@ -13,6 +13,7 @@ from cambio_env.game.history import Position
 from cambio_env.game.narrate import card_words
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import KIND_NAMES, UNKNOWN
+from cambio_env.play.scores import ran_out
 
 Message = dict[str, Any]
 
@@ -56,6 +57,7 @@ def scene(game: Game, sight: Sight) -> Message:
         "picked": [] if game.is_over else [place(at) for at in view.picked],
         "turn": view.turn,
         "caller": view.caller,
+        "ran_out": view.caller is not None and ran_out(game),
         "scores": game.scores and clockwise_from(sight.seat, game.scores),
         "winners": [(winner - sight.seat) % game.num_players for winner in game.winners or []],
     }

@@ -20,7 +20,7 @@ class Full(CambioError):
 
 class Kept(Protocol):
     @property
-    def is_finished(self) -> bool: ...
+    def at_stake(self) -> int: ...
 
 
 T = TypeVar("T", bound=Kept)
@@ -46,9 +46,10 @@ class Store(Generic[T]):
         return item
 
     def _spare_key(self) -> str:
-        """A game in play is never pushed out by a new one."""
-        for key, (item, used) in self._items.items():
-            if item.is_finished or self._clock() - used >= ABANDONED_AFTER_S:
-                return key
+        """Of the finished and the abandoned, the one with least to lose. A game in play is never pushed out."""
+        long_ago = self._clock() - ABANDONED_AFTER_S
+        spare = [key for key, (item, used) in self._items.items() if used <= long_ago or not item.at_stake]
+        if spare:
+            return min(spare, key=lambda key: self._items[key][0].at_stake)
         minutes = ABANDONED_AFTER_S // 60
         raise Full(f"all {self._limit} {self._noun}s are in play: finish one, or leave one alone for {minutes} minutes")

@@ -11,14 +11,15 @@ from cambio_env.game import Event, Game
 from cambio_env.game.describe import by_seat
 from cambio_env.game.game import outcome
 from cambio_env.game.rulebook import limit_words
+from cambio_env.play.scores import falls
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
-from cambio_env.play.web.odds import odds
+from cambio_env.play.web.odds import advice
 from cambio_env.play.web.origin import Origin
 from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
 from cambio_env.play.web.replay import Replay
 from cambio_env.play.web.roster import ADVISER, Roster
-from cambio_env.play.web.round import PERSON, Round
+from cambio_env.play.web.round import PERSON, Round, exposed
 from cambio_env.play.web.scene import Message, Sight, motion, scene
 from cambio_env.play.web.words import log_lines, rule_sections, seat_labels
 
@@ -32,7 +33,7 @@ class Table:
         self.lineup = roster.lineup(form.rules, [None, *form.opponents], dealer.seed())
         self.comforts = Comforts(**{name: getattr(form, name) for name in Comforts.model_fields})
         self._form, self._roster, self._dealer = form, roster, dealer
-        self._seats = seat_labels(self.lineup.players)
+        self._seats = seat_labels(self.lineup.titles)
         self._names = [seat["name"] for seat in self._seats]
         self._version = 0  # counts the person's moves: a count of all moves would include the bots' hidden passes
         self._failure: str | None = None
@@ -41,8 +42,9 @@ class Table:
         self._round = Round(dealer.deal(self.lineup.setup), self._bots, dealer.rng)
 
     @property
-    def is_finished(self) -> bool:
-        return self._prompt().kind in ("end", "failed")
+    def at_stake(self) -> int:
+        """How much play would be lost with it: none once it is finished."""
+        return 0 if self._prompt().kind in ("end", "failed") else 1 + self._version
 
     def message(self, frames: Sequence[Message] = ()) -> Message:
         """All that the page needs, so that a reload resumes. `frames` lead up to it."""
@@ -61,8 +63,10 @@ class Table:
             "rulebook": rule_sections(self.lineup.setup.rules),
         }
 
-    def standing(self) -> str:
-        """A line by which the person can tell this game from their others."""
+    def standing(self) -> str | None:
+        """A line by which the person can tell this game from their other unfinished ones."""
+        if not self.at_stake:
+            return None
         against = f"against {', '.join(seat['title'] for seat in self._seats[1:])}, under the {self._form.rules} rules"
         if not self._form.match:
             return f"A round {against}."
@@ -78,7 +82,7 @@ class Table:
             self._deal_next()
             return self.message()
         try:
-            return self.message([self._frame(events) for events in self._round.play(move)])
+            return self.message([self._frame(events) for events in self._round.play(move, self.comforts.relaxed)])
         except PolicyError as error:
             self._failure = f"The game cannot go on: {error}"
             return self.message()
@@ -88,14 +92,14 @@ class Table:
         if not self._can_hint():
             raise CambioError("there is no decision to make now")
         policy, notices = self._adviser
-        return {"odds": odds([*self._earlier, self._round.game], policy, PERSON, self._names), "notices": notices}
+        return advice([*self._earlier, self._round.game], policy, self._names) | {"notices": notices}
 
     def record(self, number: int) -> str:
         """A record holds the hidden cards, so only a finished round has one. Rounds count from 1."""
         finished = self._finished()
         if not 1 <= number <= len(finished):
             raise CambioError(f"round {brief(number)} is not finished, so it has no record")
-        return finished[number - 1].record(players=self.lineup.titles, focus_seat=PERSON)
+        return self.lineup.record(finished[number - 1], PERSON)
 
     def replay(self, number: int) -> Replay:
         known = Origin(
@@ -134,9 +138,7 @@ class Table:
         return prompt(self._round, self.comforts, self._names)
 
     def _scene(self, events: Sequence[Event] = ()) -> Message:
-        shown = [event.at[0] for event in events if event.kind in ("wrong_snap", "shown")]
-        face_up = [*self._round.face_up(), *shown]
-        sight = Sight(PERSON, face_up=face_up, recall=self.comforts.memory_aid)
+        sight = Sight(PERSON, face_up=[*self._round.face_up(), *exposed(events)], recall=self.comforts.memory_aid)
         return scene(self._round.game, sight) | self._match_result()
 
     def _match_result(self) -> Message:
@@ -153,7 +155,7 @@ class Table:
         return log_lines(events, self._names, self.lineup.setup.rules, recall=self.comforts.memory_aid)
 
     def _sheet(self) -> Message:
-        rounds = [{"scores": game.scores, "winners": game.winners} for game in self._finished()]
+        rounds = [{"scores": game.scores, "winners": game.winners, "falls": falls(game)} for game in self._finished()]
         if not self._form.match:
             return {"rounds": rounds, "totals": None, "winners": [], "goal": "One round. The lowest score wins."}
         game, winners = self._round.game, self._match_result().get("winners", [])

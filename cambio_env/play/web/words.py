@@ -10,7 +10,6 @@ from cambio_env.game.narrate import YOU, narrate, place_words
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.rulebook import card_rows, sections
 from cambio_env.game.view import UNKNOWN
-from cambio_env.play.web.roster import Player
 from cambio_env.play.web.scene import Message
 
 LOG_LINES = 200
@@ -39,11 +38,9 @@ _PASSES = {
 }
 
 
-def seat_labels(players: Sequence[Player | None]) -> list[Message]:
-    return [
-        {"name": name, "title": player.title} if player else {"name": YOU, "title": ""}
-        for name, player in zip(_BOT_NAMES, players, strict=False)
-    ]
+def seat_labels(titles: Sequence[str]) -> list[Message]:
+    pairs = zip(_BOT_NAMES, titles, strict=False)
+    return [{"name": YOU, "title": ""} if title == YOU else {"name": name, "title": title} for name, title in pairs]
 
 
 def named_slot(move: str, mover: int, num_players: int) -> Position | None:

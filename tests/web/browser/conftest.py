@@ -7,7 +7,7 @@ import pytest
 
 from cambio_env.play.web.routes import MAX_TABLES
 from cambio_env.play.web.store import Store
-from tests.web.browser.tab import DESKTOP, MARKUP, PATIENCE_MS, Tab
+from tests.web.browser.tab import DESKTOP, INSTANT, MARKUP, PATIENCE_MS, Tab
 from tests.web.helpers import POLICY_FILE, StackedDealer, crown, make_hall, running
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -55,7 +55,7 @@ def tab_for(hall, faults):
 def visit(tab_for, hall, faults):
     """Shows the lobby afresh. Afterwards, no script may have failed, and nothing been asked of another server."""
 
-    def visit(cards="", size=DESKTOP, *, pace="0", taught=True, champion="champion"):
+    def visit(cards="", size=DESKTOP, *, pace=INSTANT, taught=True, champion="champion"):
         tab = tab_for(touch=size != DESKTOP)
         tab.start_over(size, {"pace": pace, "taught.snap": taught})
         hall.dealer, hall.tables = StackedDealer(cards), Store("table", MAX_TABLES)

@@ -11,18 +11,37 @@
   const within = (box, outer) =>
     box.left >= outer.left && box.right <= outer.right && box.top >= outer.top && box.bottom <= outer.bottom;
   const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  const overlaps = (a, b) => Math.min(shared(a, b, "left", "right"), shared(a, b, "top", "bottom")) > 1;
+  const inkOf = (element) => {
+    const range = document.createRange();
+    range.selectNodeContents(element);
+    const { x, y, width, height } = range.getBoundingClientRect();
+    return new DOMRect(x, y + 0.2 * height, width, 0.6 * height); // digits and capitals fill only so much of a line
+  };
+  const slotNumberOf = (place) => {
+    const [{ x, y }, style] = [place.getBoundingClientRect(), getComputedStyle(place, "::before")];
+    const [left, top, width, height] = ["left", "top", "width", "height"].map((side) => parseFloat(style[side]));
+    return style.display === "none" ? new DOMRect() : new DOMRect(x + left, y + top, width, height);
+  };
   for (const [element, box] of boxes) {
     if (!within(box, element.closest(".board") ? felt : screen)) faults.push(`${name(element)} is out of view`);
   }
   parts.forEach((element, index) => {
     for (const other of parts.slice(0, index)) {
-      const [a, b] = [boxes.get(element), boxes.get(other)];
-      const overlap = Math.min(shared(a, b, "left", "right"), shared(a, b, "top", "bottom"));
-      if (overlap > 1) faults.push(`${name(element)} overlaps ${name(other)}`);
+      if (overlaps(boxes.get(element), boxes.get(other))) faults.push(`${name(element)} overlaps ${name(other)}`);
     }
   });
   for (const plate of all(".plate")) {
     if (plate.scrollWidth > plate.clientWidth + 1) faults.push(`${plate.textContent} does not fit its plate`);
+  }
+  for (const badge of all(".badge")) {
+    for (const place of all(".place")) {
+      if (overlaps(badge.getBoundingClientRect(), boxes.get(place))) faults.push(`a badge covers ${name(place)}`);
+    }
+  }
+  for (const rank of all(".hand :is(.rank, .number)")) {
+    const place = rank.closest(".place");
+    if (overlaps(inkOf(rank), slotNumberOf(place))) faults.push(`the number of ${name(place)} covers its rank`);
   }
   if (felt && !within(felt, screen)) faults.push("the felt is out of view");
   if (document.documentElement.scrollWidth > screen.width) faults.push("the page scrolls sideways");

@@ -7,9 +7,10 @@ from cambio_env.play.web.forms import NewTable
 from cambio_env.play.web.table import Table
 from tests.web.helpers import quickest_move
 
-DESKTOP, PHONE, NARROW, SIDEWAYS = (1280, 800), (360, 700), (320, 568), (667, 340)
+DESKTOP, PHONE, NARROW, SIDEWAYS = (1280, 800), (360, 700), (320, 568), (667, 331)
 SIZES = [NARROW, PHONE, SIDEWAYS, (568, 300), (844, 390), DESKTOP]
 MARKUP = "<img src=x><b>bold"
+INSTANT = "0.0"  # a pace that the menu lacks, at which nothing rests
 PATIENCE_MS = 60_000
 REPEAT_MS, LATE_MS = 500, 700  # how long the page settles after an answer, and after a clock has run out
 

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from cambio_env import Game
+from cambio_env import Game, Rules
 from tests.web.browser.tab import DESKTOP, MARKUP, PHONE, REPEAT_MS, Tab
-from tests.web.helpers import HANDS
+from tests.web.helpers import HANDS, Person
 
 
 def test_a_round_by_mouse_then_its_record_downloaded_and_opened(visit, tmp_path):
@@ -44,7 +44,7 @@ def test_a_round_by_mouse_then_its_record_downloaded_and_opened(visit, tmp_path)
     page.locator("input[type=file]").set_input_files(tmp_path / "game.json")
     page.get_by_label("To the end").click()
     expect(page.locator(".line")).to_contain_text("The round is over.")
-    assert tab.face_up() == truth
+    assert (tab.face_up(), tab.texts(".plate b")) == (truth, ["Ada", "You"])
 
 
 def test_a_match_by_keyboard(visit):
@@ -179,6 +179,96 @@ def test_the_lobby_leads_back_to_unfinished_games_only(visit):
     tab.go("")
     tab.find(".lobby")
     assert (tab.texts(".unfinished"), tab.page.get_by_role("alert").count()) == ([], 0)
+
+
+def test_finished_games_do_not_push_a_match_off_the_lobbys_list(visit):
+    tab = visit(f"{HANDS} QC 3D")
+    tab.join(match=True)
+    for _ in range(8):
+        finished = Person(tab.hall)
+        finished.play("ready, pass, call, pass")
+        tab.go(f"table/{finished.path.rpartition('/')[2]}")
+        tab.page.wait_for_function("key => localStorage['cambio.tables'].includes(key)", arg=tab.key)
+    tab.go("")
+    tab.find(".lobby")
+    assert tab.texts(".unfinished span") == [
+        "Round 1 of a match against Expert, under the standard rules. You: 0, Ada: 0."
+    ]
+
+
+def test_the_sheet_shows_the_fall_of_a_total_that_lands_on_the_limit(visit):
+    tab = visit("QS QH KS KC | 6H 4H AH 2H | 9C 3C 3D 5C 5D")  # a kamikaze hand, so Ada scores 50 each time
+    tab.hall.dealer.deal_after = lambda game: Game("cabo", 2, 0, tab.hall.dealer.cards, 0, totals=game.totals)
+    assert tab.join("ready, call, next round, ready, call", ["casual"], rules="cabo", match=True) == "over"
+    rows = [row.split()[:3] for row in tab.texts(".sheet :is(tbody, tfoot) tr")]
+    assert rows == [["1", "0", "50"], ["2", "0", "50"], ["Limit", "-50"], ["Total", "0", "50"]]
+
+
+def test_a_hand_that_is_snapped_away_is_not_shown_as_a_call(visit):
+    tab = visit("6S | AH | 6C 9D")
+    tab.hall.roster.rule_sets["one"] = Rules(hand_size=1, opening_peek=1)
+    tab.join("ready, snap 0.0", rules="one")
+    del tab.hall.roster.rule_sets["one"]
+    tab.finish_round()
+    assert tab.texts(".badge.called") == ["Out"]
+    assert tab.texts(".note")[1].startswith("You ran out of cards, which counts as a call, and the hand was lowest")
+
+
+def change_the_memory_aid(tab):
+    tab.button("Settings").click()
+    tab.page.get_by_label("Memory aid").check()
+    tab.button("Close").click()
+    tab.find(".recalled")
+
+
+def test_settings_leave_a_hint_and_its_stopped_clock_alone(visit):
+    tab = visit(f"{HANDS} 6C 3D", champion="counter")
+    tab.join("ready")
+    tab.press("h")
+    tab.find(".advice")
+    change_the_memory_aid(tab)
+    tab.wait(60_000)
+    assert (tab.texts(".advice"), tab.places(".pointed")) == (["Champion: Snap your slot 3 (100%)"], ["0.3"])
+    assert (tab.prompt(1), tab.page.locator(".countdown.running").count()) == ("snap", 0)
+
+
+def test_play_again_takes_the_latest_settings(visit):
+    tab = visit(f"{HANDS} QC 3D")
+    tab.join("ready, pass, call, pass")
+    old = tab.find(".wide")
+    tab.button("Settings").click()
+    tab.page.get_by_label("Relaxed").check()
+    tab.button("Close").click()
+    old.wait_for_element_state("hidden")
+    tab.button("Play again").click()
+    assert (tab.prompt(0), tab.table.comforts.relaxed) == ("opening", True)
+
+
+def test_a_hint_shows_a_whole_exchange_and_settings_leave_the_ticks_alone(visit):
+    tab = visit("2S 3S QS QH | 6H 4H AH 2H | 9C AC", champion="counter")
+    tab.join("ready, draw", rules="cabo")
+    tab.press("h")
+    tab.find(".advice")
+    assert tab.texts(".advice") == ["Champion: Swap your slots 2 and 3 together (100%)"]
+    assert tab.places(".pointed") == ["0.2", "0.3"]
+    tab.press("2")
+    change_the_memory_aid(tab)
+    for key in "3s":
+        tab.press(key)
+    tab.prompt(3)
+    assert tab.own_moves == ["draw", "shed 2", "swap 3"]
+
+
+def test_with_no_animation_the_cards_of_a_wrong_exchange_still_show(visit):
+    tab = visit(f"{HANDS} QC 3D", pace="0")
+    tab.join("ready, draw", rules="cabo")
+    for key in "03s":
+        tab.press(key)
+    tab.find('[data-mark="picked"]')
+    tab.wait(380)
+    tab.find('[data-mark="wrong"]')
+    tab.wait(1500)
+    assert (tab.face_up(), tab.page.locator(".flyer").count()) == ({"0.0": "2S", "0.3": "6S"}, 0)
 
 
 def test_the_winner_of_a_match_stands_out_though_another_won_its_last_round(visit):

@@ -1,8 +1,11 @@
 """The whole table and its buttons are in view on every screen, and all text can be read."""
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.web.browser.tab import NARROW, PHONE
+from tests.web.browser.tab import NARROW, PHONE, SIDEWAYS
+
+NAMES = ["You", "Ada", "Ben", "Cleo", "Dev", "Eli"]
 
 
 @pytest.mark.parametrize(("players", "rules"), [(2, "cabo"), (4, "stick"), (6, "standard")])
@@ -13,6 +16,30 @@ def test_a_warning_and_a_result_leave_the_table_in_view(visit, players, rules):
     assert tab.faults_by_size() == {}
     tab.finish_round()
     assert tab.faults_by_size() == {}
+
+
+def test_a_match_of_six_shows_its_totals_and_its_replay_names_every_player(visit):
+    tab = visit(size=SIDEWAYS)
+    tab.join(opponents=["random", "expert", "expert", "expert", "expert"], match=True, memory_aid=True)
+    table, message = tab.table, tab.table.message()
+    while tab.game.view(0).caller is None:  # so that a bot calls
+        offered = [offer["move"] for offer in message["prompt"]["offers"]]
+        message = table.play(
+            message["version"], next(move for move in ["pass", "discard", *offered] if move in offered)
+        )
+    tab.go(f"table/{tab.key}?called")
+    tab.prompt(message["version"])
+    assert (tab.page.locator(".board > :not(.near) .called:visible").count(), tab.faults_by_size()) == (1, {})
+    tab.finish_round()
+    totals = ", ".join(f"{name}: {total}" for name, total in zip(NAMES, tab.game.totals, strict=True))
+    for size in (NARROW, SIDEWAYS):
+        tab.resize(size)
+        expect(tab.page.get_by_text(f"Totals: {totals}.")).to_be_in_viewport(ratio=1)
+    tab.button("Replay round 1").click()
+    tab.find("[data-step]")
+    tab.press("End")
+    tab.find(".badge.score")
+    assert (sorted(tab.texts(".title:visible")), tab.faults_by_size()) == ([*["Expert"] * 4, "Random"], {})
 
 
 def test_the_lesson_and_a_forfeit_leave_the_table_in_view(visit):

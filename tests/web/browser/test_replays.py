@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.helpers import play, table
-from tests.web.browser.tab import MARKUP, PHONE, REPEAT_MS
+from tests.web.browser.tab import DESKTOP, MARKUP, PHONE, REPEAT_MS
 from tests.web.helpers import BLUNDER_CARDS, BLUNDERS, HANDS
 
 
@@ -41,6 +41,19 @@ def test_a_watched_game_runs_to_its_end_and_steps_back(visit):
     assert tab.face_up() == {"0.2": "AH", "0.3": "2H"}
 
 
+def test_with_no_animation_a_watched_round_goes_at_a_pace_that_can_be_read(visit):
+    tab = visit(f"{HANDS} QC 3D", pace="0")
+    open_record(tab, "game.json", play(table(HANDS, "QC 9D"), "draw, discard").record(focus_move=2))
+    tab.button("Play").click()
+    tab.wait(350)
+    tab.find(".held .card")
+    tab.wait(520)
+    tab.find('[data-step="3"]')
+    tab.wait(380 + 350 - 1)
+    tab.button("Pause").click()
+    assert (tab.texts(".counter"), tab.page.locator(".held .card").count()) == (["3 / 4"], 1)
+
+
 def test_a_saved_loss_opens_under_its_name_from_the_evaluated_seat(visit):
     tab = visit()
     game = play(table(HANDS, "QC 9D"), "draw, discard, look 1.1")
@@ -62,7 +75,7 @@ def test_the_keys_step_whichever_control_was_used_last(visit):
         control.focus()
         tab.press("ArrowRight")
         tab.find(f'[data-step="{step}"]')
-    assert [control.input_value() for control in controls[1:]] == ["0", "", "0", "5"]
+    assert [control.input_value() for control in controls[1:]] == ["0", "", "1.6", "5"]
     tab.button("Step back").click()
     tab.press("Space")
     tab.find('[data-step="9"]')
@@ -101,6 +114,24 @@ def test_the_curve_is_marked_follows_the_step_and_fits_a_phone(visit):
     assert tab.texts(".readout") == ["Expected margin \N{MINUS SIGN}1.5"]
     assert tab.texts(".note") == ["Better: Take, by about 4.0 ± 1.0 points."]
     assert (tab.places(".place.pointed"), tab.places(".place.better"), tab.layout_faults()) == (["deck"], ["pile"], [])
+
+
+def test_a_long_review_leaves_the_log_in_view_and_marks_a_discard_on_the_card_in_hand(visit):
+    tab = visit()
+    moves = {
+        "played": {"label": "Swap into their slot 2"},
+        "better": {"move": "discard", "label": "Discard", "place": "pile"},
+    }
+    costly = [moves | {"step": 3, "lost": 4, "give_or_take": 1, "is_clear": True, "rank": rank} for rank in range(1, 6)]
+    served = {"by": "Champion", "notices": [], "curve": None, "disputed": costly}
+    tab.page.route("**/review?*", lambda route: route.fulfill(json=served), times=1)
+    open_record(tab, "game.json", play(table(HANDS, "QC 9D"), "draw, swap 2").record(focus_move=3))
+    tag = tab.find(".place.better").evaluate("place => getComputedStyle(place, '::after').content")
+    assert (tab.places(".place.better"), tag) == (["held"], '"Discard"')
+    for size in (DESKTOP, (1024, 700)):
+        tab.resize(size)
+        expect(tab.page.locator(".log li").first).to_be_in_viewport(ratio=1)
+        assert tab.layout_faults() == []
 
 
 def test_a_match_can_be_gone_back_to_and_shows_no_review_while_a_round_is_in_play(visit):

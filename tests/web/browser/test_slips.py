@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.web.browser.tab import DESKTOP, LATE_MS, PHONE, REPEAT_MS
+from tests.web.browser.tab import DESKTOP, LATE_MS, PHONE, REPEAT_MS, SIDEWAYS
 from tests.web.helpers import HANDS
 
 CARDS = f"{HANDS} QC 3D"
@@ -37,11 +37,11 @@ def assert_still_asks(tab, version, kind):
 @pytest.mark.parametrize(("size", "gap_ms", "count"), [(DESKTOP, 499, 1), (DESKTOP, 900, 2), (PHONE, 499, 1)])
 @pytest.mark.parametrize(
     ("script", "target", "kind"),
-    [("ready", "No snap", "turn"), ("ready, pass, draw", "0.0", "snap")],
+    [("ready, pass, draw, discard", "No snap", "snap"), ("ready, pass, draw", "0.0", "snap")],
     ids=["pass", "swap"],
 )
 def test_a_double_click_is_one_answer(visit, script, target, kind, size, gap_ms, count):
-    tab = visit(CARDS, size)
+    tab = visit(f"{CARDS} 10D", size)
     tab.join(script)
     version, point = len(script.split(", ")) + 1, centre(tab.place(target) if "." in target else tab.button(target))
     click(tab, point)
@@ -50,6 +50,31 @@ def test_a_double_click_is_one_answer(visit, script, target, kind, size, gap_ms,
     tab.wait(gap_ms)
     click(tab, point, count)
     assert_still_asks(tab, version, kind)
+
+
+@pytest.mark.parametrize("size", [PHONE, SIDEWAYS])
+@pytest.mark.parametrize(
+    ("rules", "script", "kind"),
+    [("standard", "ready", "turn"), ("call-after-turn", "ready, pass, draw, discard", "call")],
+)
+def test_a_slow_second_tap_on_a_pass_finds_nothing_there(visit, rules, script, kind, size):
+    tab = visit(CARDS, size)
+    tab.join(script, rules=rules)
+    version, point = len(script.split(", ")) + 1, centre(tab.button("No snap"))
+    click(tab, point)
+    tab.shown(version)
+    tab.wait(650)
+    click(tab, point)
+    assert_still_asks(tab, version, kind)
+
+
+def test_neighbouring_cards_are_ticked_however_quickly_and_close_together(visit):
+    tab = visit(CARDS, SIDEWAYS)
+    tab.join("ready, draw", rules="cabo")
+    (left, y), (right, _) = centre(tab.place("0.0")), centre(tab.place("0.1"))
+    for x in ((left + right) / 2 - 12, (left + right) / 2 + 12, right):
+        click(tab, (x, y))
+    assert tab.places('[aria-pressed="true"]') == ["0.0", "0.1"]
 
 
 def test_a_double_click_does_not_skip_the_next_rounds_opening_cards(visit):
@@ -85,13 +110,13 @@ def test_a_double_click_does_not_go_through_a_dialog(visit):
 
 @pytest.mark.parametrize(
     ("script", "clock_ms", "target", "kind"),
-    [("ready, wait", 1200, "No snap", "turn"), ("ready, pass, draw, discard, look 0.0", 2500, "Got it", "snap")],
+    [("ready, wait", 1200, "deck", "turn"), ("ready, pass, draw, discard, look 0.0", 2500, "Got it", "snap")],
     ids=["window", "look"],
 )
 def test_an_answer_that_comes_just_too_late_is_dropped(visit, script, clock_ms, target, kind):
     tab = visit(f"{HANDS} QC 7D")
     tab.join(script)
-    version, point = len(script.split(", ")) + 1, centre(tab.button(target))
+    version, point = len(script.split(", ")) + 1, centre(tab.place(target) if target == "deck" else tab.button(target))
     tab.wait(clock_ms)
     tab.shown(version)
     assert covers_a_button(tab, point)
@@ -168,3 +193,23 @@ def test_space_presses_a_button_that_tab_led_to(visit):
     tab.press("Space")
     tab.find(".advice")
     assert_still_asks(tab, 1, "snap")
+
+
+@pytest.mark.parametrize(("key", "move"), [("Tab", "snap 0.1"), ("ArrowDown", "pass")])
+def test_space_chooses_a_card_only_if_tab_led_to_it(visit, key, move):
+    tab = visit(CARDS)
+    tab.join("ready")
+    tab.place("0.0").press(key)
+    tab.press("Space")
+    tab.prompt(2)
+    assert tab.own_moves == [move]
+
+
+def test_space_follows_a_link_that_tab_led_to(visit):
+    tab = visit(CARDS)
+    tab.join("ready")
+    table = tab.table
+    tab.button("Settings").press("Tab")
+    tab.press("Space")
+    tab.find(".lobby")
+    assert table.message()["version"] == 1

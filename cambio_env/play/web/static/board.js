@@ -88,7 +88,7 @@ export class Board {
       place.disabled = !this.#offers.has(name);
       place.title = this.#offers.get(name)?.label ?? "";
     }
-    this.pointAt(null);
+    this.pointAt([]);
     this.showChosen([]);
   }
 
@@ -101,11 +101,12 @@ export class Board {
     }
   }
 
-  /** Point out the place of a move, and that of a `better` one. */
-  pointAt(name, better = null) {
-    for (const [other, place] of this.#places) {
-      place.classList.toggle("pointed", other === name);
-      place.classList.toggle("better", other === better);
+  /** Point out the places of a move, and tag that of a `better` one with its verb. */
+  pointAt(names, better = null) {
+    for (const [name, place] of this.#places) {
+      place.classList.toggle("pointed", names.includes(name));
+      place.classList.toggle("better", name === better?.place);
+      place.dataset.better = name === better?.place ? better.label.split(" ")[0] : "";
     }
   }
 
@@ -127,7 +128,7 @@ function dressSeat(seat, index, scene, shout = "") {
   seat.shout.textContent = shout;
   fill(
     seat.badges,
-    scene.caller === index && el("span.badge.called", {}, "Called"),
+    scene.caller === index && el("span.badge.called", {}, scene.ran_out ? "Out" : "Called"),
     scene.scores && el("span.badge.score", {}, String(scene.scores[index])),
   );
 }

@@ -6,27 +6,35 @@ export const KEY_HELP = [
   ["← →", "Move the focus from hand to hand"],
   ["↑ ↓ Enter", "Move within a hand, and choose"],
   ["S", "Swap the chosen cards, where the rules let you choose several"],
-  ["Space", "Pass, or go on"],
+  ["Space", "Pass, or go on. After Tab, press that card or button"],
   ["H", "Hint"],
 ];
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-let isTabbing = false; // whether the focus is where Tab put it, rather than where a click left it
-addEventListener("keydown", (event) => (isTabbing ||= event.key === "Tab"));
-addEventListener("pointerdown", () => (isTabbing = false));
+let isTabbing = false; // whether the last key or press was Tab
+let tabbedTo = null; // the focus, unless a click or an arrow key put it where it is
+addEventListener("keydown", (event) => (isTabbing = event.key === "Tab"), { capture: true });
+addEventListener("pointerdown", () => ([isTabbing, tabbedTo] = [false, null]));
+addEventListener("focusin", (event) => (tabbedTo = isTabbing ? event.target : null));
 
 /** Outside dialogs the game has first call on every key, except Space on a control that Tab led to. */
 export function onGameKey(signal, handle) {
   const listener = (event) => {
-    const control = event.key === " " && event.target.closest("button:not(.place), select, input:not([type=range])");
-    const isTaken = event.target.closest("dialog") || (control && isTabbing);
-    if (isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.closest("dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+    const control = event.key === " " && event.target.closest("a, button, select, input:not([type=range])");
+    if (control && control === tabbedTo) return control.matches("a") && follow(control, event);
     if (!handle(event.key.length === 1 ? event.key.toLowerCase() : event.key, event.repeat)) return;
     event.preventDefault();
     if (control) control.blur(); // some browsers would still press it as the key comes up
   };
   document.addEventListener("keydown", listener, { signal });
+}
+
+/** A link looks like a button here, but browsers do not press it for Space. */
+function follow(link, event) {
+  event.preventDefault();
+  if (!event.repeat) link.click();
 }
 
 /** Returns whether the key was used. */

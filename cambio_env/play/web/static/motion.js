@@ -4,7 +4,8 @@ import { FACE_DOWN, drawCard } from "./cards.js";
 import { el } from "./dom.js";
 import { recall } from "./prefs.js";
 
-export const PACES = [["1.6", "Slow"], ["1", "Normal"], ["0.5", "Fast"], ["0", "No animation"]];
+const STILL = "0";
+export const PACES = [["1.6", "Slow"], ["1", "Normal"], ["0.5", "Fast"], [STILL, "No animation"]];
 
 const FLIGHT_MS = 520;
 const FLIP_MS = 220;
@@ -13,8 +14,9 @@ const STARE_MS = 1100;
 
 export const pace = () => recall("pace", "1");
 
-const scaled = (ms) => ms * Number(pace());
-const mayMove = () => scaled(1) > 0 && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+// With no animation the cards jump, but the table rests as long as ever, or no move could be read.
+const scaled = (ms) => ms * (pace() === STILL ? 1 : Number(pace()));
+const mayMove = () => pace() !== STILL && scaled(1) > 0 && !matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 export async function rest(ms) {
   if (scaled(ms) > 0) await new Promise((resolve) => setTimeout(resolve, scaled(ms)));
@@ -36,6 +38,7 @@ export async function act(board, frame, isLatest = () => true) {
     board.draw(scene, { mover, marks, shouts, standIns: standIns(board, frame.flights) });
     await Promise.all(departures.map((departure) => fly(board, departure)));
   } else if (frame.flights.length) {
+    board.draw(scene, { mover, marks, shouts });
     await rest(FLIGHT_MS);
   }
   if (isLatest()) board.draw(scene, { mover, marks, shouts });

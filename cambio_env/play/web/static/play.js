@@ -13,6 +13,17 @@ import { answered, lapsed, whenSettled } from "./settle.js";
 import { endButtons, scoreSheet } from "./sheet.js";
 
 const NO_CLOCK = "No clock this first time. After it, you race the bots.";
+// Each button has a spot of its own, so that a second tap on a pass finds nothing there but another pass.
+const SPOTS = {
+  draw: "first",
+  swap: "first",
+  take: "second",
+  discard: "second",
+  pass: "middle",
+  ready: "middle",
+  call: "last.grave",
+  "next round": "wide",
+};
 
 export async function playScreen({ key, menu, signal }) {
   const message = await get(`tables/${key}`);
@@ -58,15 +69,20 @@ class PlayScreen {
     [this.#message, this.#gathered, this.#unhurried] = [message, [], isNew];
     this.#withdrawPrompt();
     this.content.dataset.version = message.version;
-    this.#board.draw(message.scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
-    this.#log.set(message.log);
+    this.#draw();
     fill(this.#sheet, scoreSheet(this.#key, message.seats, message.sheet));
     const lesson = isNew && el("p.lesson", {}, prompt.lesson, " ", prompt.timer && el("b", {}, NO_CLOCK));
     // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
     const notices = noticeList(prompt.kind === "opening" ? message.notices : []);
     this.#prompt.say(prompt.text, [lesson, ...notices, ...noteList(prompt.notes)]);
-    this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#key, message)]);
     whenSettled(() => this.#message === message && this.#ask());
+  }
+
+  #draw() {
+    const { scene, prompt, log } = this.#message;
+    this.#board.draw(scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
+    this.#log.set(log);
+    this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#key, this.#message)]);
   }
 
   /** Nothing lights up, and no clock runs, until an answer would be taken. */
@@ -80,12 +96,12 @@ class PlayScreen {
 
   #moveButtons() {
     const { prompt, can_hint: canHint } = this.#message;
-    const style = (move) => (move === "call" ? "button.primary.grave" : "button.primary");
+    const style = (move) => `button.primary.${SPOTS[move]}`;
     const offers = prompt.offers.filter((offer) => offer.key);
     const count = this.#gathered.length;
-    const swap = keyedButton(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), "button.primary");
+    const swap = keyedButton(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), style("swap"));
     swap.disabled = !count;
-    const hint = keyedButton("Hint", "h", () => this.#hint(), "button");
+    const hint = keyedButton("Hint", "h", () => this.#hint(), "button.fourth");
     hint.addEventListener("click", () => hint.blur()); // so that Space then passes, however the focus got here
     return [
       prompt.offers.some((offer) => offer.gather) && swap,
@@ -185,18 +201,17 @@ class PlayScreen {
 
   /** Asking stops the clock: nobody could read a hint and still win the race. */
   async #hint() {
-    const asked = this.#message;
-    if (this.#busy || !asked.can_hint) return;
+    const { version, can_hint: canHint } = this.#message;
+    if (this.#busy || !canHint) return;
     this.#unhurried = true;
     this.#prompt.countdown.clear();
-    const { odds, notices } = await get(`${this.#path}/hint`, { version: asked.version });
-    if (this.#busy || asked !== this.#message) return;
-    const [best] = odds;
-    const advice = el("p.advice", {}, "Champion: ", el("b", {}, best.label), ` (${percent(best.probability)})`);
+    const { label, places, probability, notices } = await get(`${this.#path}/hint`, { version });
+    if (this.#busy || version !== this.#message.version) return;
+    const advice = el("p.advice", {}, "Champion: ", el("b", {}, label), ` (${percent(probability)})`);
     const unread = notices.filter((notice) => !this.#warned.includes(notice));
     this.#prompt.advise(advice, noticeList(unread));
     this.#warn(unread);
-    this.#board.pointAt(best.place);
+    this.#board.pointAt(places);
   }
 
   #warn(notices) {
@@ -214,10 +229,19 @@ class PlayScreen {
     this.#prompt.countdown.clear();
     openDialog("Settings", el("div.form", {}, comfortFields(comforts, menu.bot_delay_ms), paceField()), async () => {
       keep("comforts", comforts);
-      const answer = await put(`${this.#path}/comforts`, comforts);
+      let answer = await put(`${this.#path}/comforts`, comforts);
       await this.#idle();
-      this.#show(answer.version === this.#message.version ? answer : await get(this.#path));
+      if (answer.version < this.#message.version) answer = await get(this.#path);
+      if (!this.#busy && answer.version >= this.#message.version) this.#refresh(answer);
     });
+  }
+
+  /** While the question is the same, its hint, its ticks and its stopped clock all stay. */
+  #refresh(message) {
+    if (message.version !== this.#message.version) return this.#show(message);
+    this.#message = message;
+    this.#draw();
+    this.#startCountdown();
   }
 
   async #idle() {

@@ -52,8 +52,10 @@ class ReplayScreen {
     this.#review = new Review(path, this.#last, (step) => this.#visit(step));
     const words = el("div.words", {}, this.#line, this.#notes);
     this.#stage.append(el("div.prompt", {}, words, this.#scrubber(), this.#transport()));
-    const side = [this.#viewPanel(menu), this.#review.element, panel("Probabilities", this.#odds), this.#log.element];
-    this.content = el("div.game.replay", {}, this.#stage, el("aside", {}, noticeList(summary.notices), side));
+    const odds = panel("Probabilities", this.#odds);
+    const view = el("div.stack", {}, noticeList(summary.notices), this.#viewPanel(menu), odds);
+    const story = el("div.stack", {}, this.#review.element, this.#log.element);
+    this.content = el("div.game.replay", {}, this.#stage, el("aside", {}, view, story));
     const [href, exit] = this.#table ? [`#table/${this.#table}`, "Back to game"] : ["#", "New game"];
     this.tools = [
       button("Rules", () => openRules(summary.rulebook, KEY_HELP)),
@@ -163,7 +165,7 @@ class ReplayScreen {
     const frame = await get(`${this.#path}/steps/${step}`, { since, ...this.#view });
     const isLatest = () => journey === this.#journey && !this.#signal.aborted;
     if (!isLatest()) return frame;
-    this.#seatBoard(frame.seats).pointAt(null);
+    this.#seatBoard(frame.seats).pointAt([]);
     this.#log.set(frame.log);
     await act(this.#board, frame, isLatest);
     if (isLatest()) this.#show(frame);
@@ -196,7 +198,7 @@ class ReplayScreen {
 
   #showReview() {
     const [{ next, notes }, move] = [this.#frame, this.#review.at(this.#step)];
-    this.#board.pointAt(next?.place ?? null, move?.is_clear ? move.better.place : null);
+    this.#board.pointAt(next ? [atItsCard(next).place] : [], move?.is_clear ? atItsCard(move.better) : null);
     fill(this.#notes, this.#review.note(this.#step), noteList(notes));
     this.#review.curve.pointAt(this.#step);
   }
@@ -208,6 +210,11 @@ function openingView({ focus_seat: focusSeat }, query, menu) {
   const seat = query.get("seat") || String(focusSeat ?? 0);
   const standIn = query.get("table") ? menu.adviser : menu.judge;
   return { seat, all_up: allUp, judge: query.get("judge") ?? "", stand_in: standIn };
+}
+
+/** A discard is played by a click on the pile, but a mark there would read as "take". */
+function atItsCard(offer) {
+  return offer.move === "discard" ? { ...offer, place: "held" } : offer;
 }
 
 function whoseOdds({ by, is_own: isOwn }, mover = "the mover") {

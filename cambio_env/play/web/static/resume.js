@@ -5,11 +5,11 @@ import { el } from "./dom.js";
 import { panel } from "./panels.js";
 import { keep, recall } from "./prefs.js";
 
-const REMEMBERED = 8;
 const GONE = 404;
 
+/** There is no limit, which could push a game off: the lobby clears the list, and the server has its own. */
 export function rememberTable(key) {
-  keep("tables", [key, ...recall("tables", []).filter((other) => other !== key)].slice(0, REMEMBERED));
+  keep("tables", [key, ...recall("tables", []).filter((other) => other !== key)]);
 }
 
 /** The latest first, or null if there are none. Those that are over or gone are forgotten. */

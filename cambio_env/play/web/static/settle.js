@@ -1,7 +1,7 @@
 // Keeps a click or a key that was meant for one question from answering the next.
 //
-// After an answer, the page settles: for a moment it ignores that key, or clicks on that spot. Another key, or moving
-// the mouse away, is no slip and ends the wait. After a clock has run out, it ignores them all.
+// After an answer, the page settles: for a moment it ignores that key, or clicks on that spot or card. Another key,
+// or moving the mouse away, is no slip and ends the wait. After a clock has run out, it ignores them all.
 
 const REPEAT_MS = 500;
 const LATE_MS = 700;
@@ -37,9 +37,11 @@ function settle() {
   for (const action of waiting.splice(0)) action();
 }
 
-function isSuspect({ key, x, y }) {
+function isSuspect({ key, card, x, y }) {
   if (!suspect) return false;
-  return suspect === ANYTHING || (key ? key === suspect.key : Math.hypot(x - suspect.x, y - suspect.y) < SAME_SPOT_PX);
+  if (suspect === ANYTHING) return true;
+  if (card && suspect.card) return card === suspect.card; // small cards lie closer together than a spot is wide
+  return key ? key === suspect.key : Math.hypot(x - suspect.x, y - suspect.y) < SAME_SPOT_PX;
 }
 
 function ignore(event) {
@@ -61,8 +63,8 @@ listen("pointermove", ({ x, y, pointerType }) => {
   if (pointerType === "mouse" && suspect?.x !== undefined && !isSuspect({ x, y })) settle();
 });
 
-listen("pointerdown", ({ x, y, pointerType }) => {
-  latest = { x, y, isTouch: pointerType === "touch" };
+listen("pointerdown", ({ x, y, pointerType, target }) => {
+  latest = { x, y, card: target.closest(".place:enabled"), isTouch: pointerType === "touch" };
   if (latest.isTouch && !isSuspect(latest)) isSpent = false;
 });
 

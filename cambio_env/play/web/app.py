@@ -34,12 +34,8 @@ def create_app(hall: Hall) -> FastAPI:
         app.add_exception_handler(refusal, _refuse)
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_api_route("/", _page)
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"))
     return app
-
-
-async def _page() -> Response:
-    return FileResponse(STATIC / "index.html")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

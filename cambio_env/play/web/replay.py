@@ -32,7 +32,7 @@ def watched_replay(lineup: Lineup, dealer: Dealer) -> "Replay":
 
 
 class Replay:
-    at_stake = 0
+    at_stake = 0  # it can be opened again
 
     def __init__(self, record: str | bytes, origin: Origin) -> None:
         game, stored = Game.replay(record), parse_record(record)

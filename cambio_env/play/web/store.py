@@ -3,9 +3,11 @@
 import secrets
 import time
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from cambio_env.errors import CambioError
+from cambio_env.play.web.replay import Replay
+from cambio_env.play.web.table import Table
 
 ABANDONED_AFTER_S = 600
 
@@ -18,12 +20,7 @@ class Full(CambioError):
     """Every place holds a game that somebody is playing."""
 
 
-class Kept(Protocol):
-    @property
-    def at_stake(self) -> int: ...
-
-
-T = TypeVar("T", bound=Kept)
+T = TypeVar("T", Table, Replay)
 
 
 class Store(Generic[T]):

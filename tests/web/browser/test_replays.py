@@ -131,7 +131,7 @@ def test_a_long_review_leaves_the_log_in_view_and_marks_a_discard_on_the_card_in
     for size in (DESKTOP, (1024, 700)):
         tab.resize(size)
         expect(tab.page.locator(".log li").first).to_be_in_viewport(ratio=1)
-        assert tab.layout_faults() == []
+    assert tab.faults_by_size() == {}
 
 
 def test_a_match_can_be_gone_back_to_and_shows_no_review_while_a_round_is_in_play(visit):

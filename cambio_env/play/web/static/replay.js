@@ -190,7 +190,7 @@ class ReplayScreen {
     this.#slider.value = this.content.dataset.step = this.#step;
     this.#counter.textContent = `${this.#step} / ${this.#last}`;
     const by = verdict.by && el("p.quiet", {}, whoseOdds(verdict, seats[next?.mover]?.name));
-    fill(this.#odds, by, oddsList(verdict.odds, next?.move ?? null), noticeList(verdict.notices));
+    fill(this.#odds, noticeList(verdict.notices), by, oddsList(verdict.odds, next?.move ?? null));
     const { seat, all_up, judge } = this.#view;
     const query = new URLSearchParams({ step: this.#step, seat, all_up, judge, table: this.#table ?? "" });
     history.replaceState(null, "", `${location.hash.split("?")[0]}?${query}`);

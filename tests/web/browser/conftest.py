@@ -1,4 +1,7 @@
-"""One server and one browser for all these tests, and a page for each kind of device: opening one takes a second."""
+"""One server and one browser for all these tests, and a page for each kind of device: opening one takes a second.
+
+They are skipped if `chromium` is not on `PATH`.
+"""
 
 import shutil
 from dataclasses import replace

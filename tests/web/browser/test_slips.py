@@ -72,9 +72,10 @@ def test_neighbouring_cards_are_ticked_however_quickly_and_close_together(visit)
     tab = visit(CARDS, SIDEWAYS)
     tab.join("ready, draw", rules="cabo")
     (left, y), (right, _) = centre(tab.place("0.0")), centre(tab.place("0.1"))
-    for x in ((left + right) / 2 - 12, (left + right) / 2 + 12, right):
+    gap = (left + right) / 2
+    for x, ticked in [(gap - 12, ["0.0"]), (gap + 12, ["0.0", "0.1"]), (right, ["0.0", "0.1"])]:
         click(tab, (x, y))
-    assert tab.places('[aria-pressed="true"]') == ["0.0", "0.1"]
+        assert tab.places('[aria-pressed="true"]') == ticked
 
 
 def test_a_double_click_does_not_skip_the_next_rounds_opening_cards(visit):

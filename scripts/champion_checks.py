@@ -53,7 +53,7 @@ def main() -> None:
         results = [cambio_env.evaluate(each, "counter", players, DEALS[players], rules=rules) for each in policies]
         rows.append((name, players, f"{DEALS[players]:,}", *map(margin_of, results)))
     heads = ["Rules", "Players", "Deals", "`champion-v1`", "The same, tuned", "`champion`"]
-    write_block("docs/results.md", "held_out", table(heads, rows))
+    write_block("docs/champions.md", "held_out", table(heads, rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write the docs' tables of observations, actions and recipe fields from the code, and the README's figures.
+"""Write the docs' tables of observations, actions and baselines, the reference, and the README's figures.
 
 Those figures are copied from docs/results.md and docs/speed.md, where the measurements are stored.
 """
@@ -11,11 +11,13 @@ from cambio_env.encoding import layout
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
 from cambio_env.files import write_atomic
+from cambio_env.selfplay.memory_benchmark import BASELINES, LEVELS, margin_rows
 from cambio_env.selfplay.recipe import Recipe, dependent_defaults
 from scripts import reference
 from scripts.doc_blocks import ROOT, read_rows, table, write_block
 
-RESULTS, SPEED = "docs/results.md", "docs/speed.md"
+RESULTS, SPEED, OBSERVATION = "docs/results.md", "docs/speed.md", "docs/observation.md"
+_COMPACT_PARTS = ("table", "seat", "slot", "action")
 
 
 def _span(first: int, last: int) -> str:
@@ -48,14 +50,16 @@ def dependent_fields() -> str:
         "`houses` or `table_sizes`": {"houses": {"cabo": 1}},
         "`opponents`, `league_size` or `league_every`": {"opponents": ["counter"]},
         "The `win` reward": {"reward": "win"},
-        "A memory, or your own network": {"memory": "gru"},
-        "Glimpses, or `recall`": {"obs_type": "glimpse"},
+        "A memory, glimpses or your own network": {"memory": "gru"},
+        "Glimpses or `recall`, also": {"obs_type": "glimpse"},
         "`start_from`": {"start_from": "champion"},
     }
-    defaults = {case: dependent_defaults(Recipe(**fields)).items() for case, fields in cases.items()}
-    rows = [
-        (case, ", ".join(f"`{name} = {json.dumps(value)}`" for name, value in each)) for case, each in defaults.items()
-    ]
+    rows, earlier = [], dict[str, Any]()
+    for case, fields in cases.items():
+        found = dependent_defaults(Recipe(**fields))
+        own = {name: value for name, value in found.items() if not case.endswith("also") or name not in earlier}
+        rows.append((case, ", ".join(f"`{name}={json.dumps(value)}`" for name, value in own.items())))
+        earlier = found
     return table(["With", "Defaults"], rows)
 
 
@@ -73,17 +77,33 @@ def strength() -> str:
     for row in read_rows("docs/compact.md", "learners"):
         name = f"Stock {row['Learner']} on the compact game, by seed"
         named[name] = {"Margin": row["By seed, from 0"], "Deals": "10,000"}
-    return table(["Policy", "Lead", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
+    return table(["Policy", "Margin", "Deals"], [(name, row["Margin"], row["Deals"]) for name, row in named.items()])
+
+
+def waiting() -> str:
+    rows = [[*row.values()][:3] for row in read_rows(SPEED, "waiting")]
+    return table(["Learner", "Ahead of `counter` after", "Speed ratio"], rows)
 
 
 def speed() -> str:
-    column = "Ratio over six runs"
-    spread, rows = {row["Interface"]: row[column] for row in read_rows(SPEED, "spread")}, []
-    for row in read_rows(SPEED, "peers"):
-        name, rate = row["Interface"], float(row["Decisions/s"].replace(",", ""))
-        lengths = row["Observation"] + " against " + row["Peer's observation"]
-        rows.append((name, f"{float(f'{rate:.3g}'):,.0f}", row["Peer"], lengths, row["Ratio"], spread[name]))
-    return table(["Interface", "Decisions/s", "Compared with", "Observation length", "Speed ratio", column], rows)
+    rows = [
+        (row["Interface"], f"{float(f'{_number(row):.3g}'):,.0f}", row["Peer"], row["Ratio"])
+        for row in read_rows(SPEED, "peers")[:3]
+    ]
+    return table(["Interface", "Decisions/s", "Compared with", "Speed ratio"], rows)
+
+
+def _number(row: dict[str, str]) -> float:
+    return float(row["Decisions/s"].replace(",", ""))
+
+
+def baselines() -> str:
+    def cell(row: dict[str, Any], level: str) -> str:
+        return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(row[level], *row[f"{level}_ci"])
+
+    found = margin_rows(json.loads(BASELINES.read_text(encoding="utf-8")))
+    rows = [(row["learner"], f"`{row['obs_type']}`", *(cell(row, level) for level in LEVELS)) for row in found]
+    return table(["Learner", "Reads", *map(str.title, LEVELS)], rows)
 
 
 def startup() -> str:
@@ -99,16 +119,18 @@ def blocks() -> dict[tuple[str, str], str]:
     """By page and name."""
     summary, glimpse, compact = (layout.LAYOUTS[name] for name in ("summary", "glimpse", "compact"))
     return {
-        ("docs/compact.md", "sizes"): sizes("compact"),
-        **{("docs/compact.md", part): features(getattr(compact, part)) for part in ("table", "seat", "slot", "action")},
-        ("docs/observation.md", "sizes"): sizes("summary"),
-        ("docs/observation.md", "table"): features(summary.table),
-        ("docs/observation.md", "seat"): features(summary.seat),
-        ("docs/observation.md", "slot"): features(summary.slot),
-        ("docs/observation.md", "actions"): actions(),
-        ("docs/memory.md", "glimpse_table"): features(glimpse.table),
-        ("docs/memory.md", "glimpse_slot"): features(glimpse.slot),
+        (OBSERVATION, "compact_sizes"): sizes("compact"),
+        **{(OBSERVATION, f"compact_{part}"): features(getattr(compact, part)) for part in _COMPACT_PARTS},
+        (OBSERVATION, "sizes"): sizes("summary"),
+        (OBSERVATION, "table"): features(summary.table),
+        (OBSERVATION, "seat"): features(summary.seat),
+        (OBSERVATION, "slot"): features(summary.slot),
+        (OBSERVATION, "actions"): actions(),
+        (OBSERVATION, "glimpse_table"): features(glimpse.table),
+        (OBSERVATION, "glimpse_slot"): features(glimpse.slot),
         ("docs/training.md", "dependent"): dependent_fields(),
+        ("docs/memory.md", "baselines"): baselines(),
+        ("README.md", "waiting"): waiting(),
         ("README.md", "strength"): strength(),
         ("README.md", "speed"): speed(),
         ("README.md", "startup"): startup(),

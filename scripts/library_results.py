@@ -27,7 +27,7 @@ def row(run: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path, help="the folders of two-player runs under the standard rules")
-    heads = ["Algorithm", "Minutes", "Decisions", *(f"Against `{against}`" for against in OPPONENTS)]
+    heads = ["Algorithm", "Minutes", "Steps", *(f"Against `{against}`" for against in OPPONENTS)]
     try:
         results = table(heads, map(row, parser.parse_args().runs))
     except cambio_env.CambioError as error:

@@ -1,6 +1,5 @@
 """docs/api.md, and the stubs from which editors complete options, both from the signatures and docstrings."""
 
-import collections
 import enum
 import importlib
 import inspect
@@ -83,7 +82,7 @@ def _default(argument: inspect.Parameter) -> str:
 def _members(found: Any) -> list[tuple[str, str]]:
     rows = []
     shared = [vars(base) for base in (Settings, Shown) if issubclass(found, base)]
-    for name, member in collections.ChainMap(vars(found), *shared).items():
+    for name, member in {name: each for own in [*shared, vars(found)] for name, each in own.items()}.items():
         inner = getattr(member, "fget", getattr(member, "func", getattr(member, "__func__", member)))
         if inspect.isfunction(inner) and inner.__doc__ and not name.startswith("_") and name not in _INSIDE:
             given = [each.replace(annotation=each.empty) for each in inspect.signature(inner).parameters.values()]

@@ -128,9 +128,10 @@ def main() -> None:
     measured = dict(zip(planned, joblib.Parallel(-1)(map(joblib.delayed(measure), planned)), strict=True))
     rows = {duel: row for duel, row in measured.items() if duel.policy != duel.against}
     alone = [row for duel, row in measured.items() if duel not in rows]
-    write_block("docs/results.md", "results", table_of(["Policy", "Rules", "Players", *HEADS[:-1]], rows.values()))
+    main_rows = [row for duel, row in rows.items() if "champion-v1" not in (duel.policy, duel.against)]  # see the cards
+    write_block("docs/results.md", "results", table_of(["Policy", "Rules", "Players", *HEADS[:-1]], main_rows))
     write_block(
-        "docs/results.md", "self_play", table_of(["Rules", "Players", "Rounds", "No caller", "Turns each"], alone)
+        "docs/champions.md", "self_play", table_of(["Rules", "Players", "Rounds", "No caller", "Turns each"], alone)
     )
     for file, duel in {duel.file: duel for duel in rows if duel.file}.items():
         write_atomic(

@@ -82,7 +82,7 @@ def test_generated_tables_are_current():
         ("docs/results.md", "results", "Margin", "+9.99 ± 0.01", "strength", "+9.99 ± 0.01"),
         ("docs/results.md", "quickstart", "Margin", "+9.99 ± 0.01", "strength", "+9.99 ± 0.01"),
         ("docs/speed.md", "peers", "Decisions/s", "1,234,567", "speed", "1,230,000"),
-        ("docs/speed.md", "spread", "Ratio over six runs", "98 to 99", "speed", "98 to 99"),
+        ("docs/speed.md", "waiting", "Ahead of `counter` after", "987 s", "waiting", "987 s"),
         ("docs/speed.md", "startup", "First-ever use", "99.2 s", "startup", "99 seconds"),
     ],
 )
@@ -102,3 +102,13 @@ def test_the_readme_has_no_figure_outside_its_generated_blocks():
 
 def test_the_citation_is_of_this_version():
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_the_manual_stays_short():
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.name != "api.md")]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 25_000
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []

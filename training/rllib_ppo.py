@@ -6,6 +6,16 @@
 One shared policy plays every seat of the PettingZoo env, on several env runners. They run on a private Ray instance
 on loopback, unless RAY_ADDRESS names a cluster. Ctrl-C stops early, and still saves.
 In progress.csv, `eval/margin` is the lead over `counter` in points per round.
+
+The private instance listens and connects only on loopback. That rests on Ray's internals, so the `rllib` extra allows
+only Ray 2.61. Ray keeps logs in /tmp/ray, makes a folder in ~/ray_results for each run, and writes ~/.ray/auth_token if
+there is none. Its workers have a low priority, so other work slows them, and on an overloaded machine it can fail with
+"The current node timed out during startup": run the script again.
+
+This has not been run on a cluster. Install cambio-env[rllib] on each machine, with the same Python and Ray, raise
+`env_runners` (each takes a CPU), and set RAY_ADDRESS to `auto` or the head node's HOST:PORT. common.py is not sent with
+the job, so define your own network in this file. The learner and its output stay on this machine, and the cluster's
+own settings decide what Ray listens on and contacts.
 """
 
 import os

@@ -5,6 +5,9 @@
 
 The learner plays a pool of heuristics and its own earlier policies. Ctrl-C stops early, and still saves.
 In progress.csv, `eval/margin` is the lead over `counter` in points per round.
+
+It trains one seat, because in Tianshou's multi-agent training `obs_next` is the next player's observation. The mask
+goes in the observation, because the buffer's `info` describes the state after the step.
 """
 
 import sys

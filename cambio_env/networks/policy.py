@@ -35,7 +35,6 @@ TORCH_LOCK = threading.RLock()
 _NAMED_BY_A_STRING = ("episode", "obs_type", "snap_mask")
 _ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic", "reads_mask")
 _ASSUMED = 'does not say which snap_mask it was trained with, and is played with "remembered"'
-_ASSUMED_UNMASKED = "does not say whether it was trained with the action mask, and is played without: set reads_mask"
 
 
 class TorchPolicy(NetworkPolicy):
@@ -92,9 +91,12 @@ def module_policy(module: nn.Module, **given: Any) -> TorchPolicy:
     fields = {"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given
     network = OwnNetwork(plain, fields["state_size"])
     if fields.get("obs_type") == COMPACT and "reads_mask" not in fields:  # a memory is given the mask in any case
-        fields |= (
-            {"reads_mask": True} if network.arguments == 2 else {"reads_mask": False, "notes": [_ASSUMED_UNMASKED]}
-        )
+        if network.arguments != 2:
+            raise CambioError(
+                f"{name_of(plain)} reads the compact game, which can be learned with the action mask or without: "
+                "say which, with its attribute reads_mask or that option of export_policy"
+            )
+        fields["reads_mask"] = True
     return TorchPolicy(name_of(plain), network, spec_of(fields))
 
 

@@ -1,4 +1,4 @@
-"""Measure the environment beside its peers. All the sections take about fifteen minutes."""
+"""Measure the environment beside its peers. All the sections take about twenty minutes."""
 
 import argparse
 
@@ -20,16 +20,14 @@ SECTIONS = (
     "evaluation",
     "startup",
     "memory",
-    "profile",
     "training",
-    "equal_time",
+    "waiting",
     "recurrent",
 )
 # The rest are in `sections`.
 MODULES = {
-    "profile": training,
     "training": training,
-    "equal_time": training,
+    "waiting": training,
     "recurrent": recurrent,
     "self_play": self_play,
 }
@@ -55,7 +53,7 @@ def main() -> None:
             content = measure(name, args.write)
         print(f"## {name}\n\n{content}\n", flush=True)
         if args.write:
-            write_block("docs/self-play.md" if name == "self_play" else "docs/speed.md", name, content)
+            write_block("docs/speed.md", name, content)
     if args.write:
         generate_docs.main()
 

@@ -58,10 +58,9 @@ def test_a_module_plays_with_the_mask_only_if_it_trained_with_it(reads_mask, sha
         assert not policy.notes
 
 
-def test_a_module_that_does_not_say_is_played_without_the_mask_and_results_tell():
-    assert evaluate(Fixed(), deals=2).notes == [
-        "policy Fixed does not say whether it was trained with the action mask, and is played without: set reads_mask"
-    ]
+def test_a_module_must_say_whether_it_trained_with_the_mask():
+    with pytest.raises(CambioError, match=r"Fixed reads the compact game, .* say which, with its attribute reads_mask"):
+        evaluate(Fixed(), deals=2)
 
 
 @pytest.mark.parametrize("learner", [PPO, DQN, MaskablePPO])
@@ -111,7 +110,9 @@ def test_a_glimpse_is_the_same_beside_a_compact_player():
 
 def test_the_browser_gives_its_odds_under_the_games_own_names():
     game = play(table("2S 3S KH QS | AH 2H 3H 4H", "5C QD"), "draw")
-    found = odds([game], load_policy(Fixed()), 0, ["You", "Fixed"])
+    module = Fixed()
+    module.reads_mask = False
+    found = odds([game], load_policy(module), 0, ["You", "Fixed"])
     chances = {"discard": 5, "swap 3": 3, "swap 1": 3, "swap 0": 2, "swap 2": 1}
     assert {row["move"]: row["probability"] for row in found} == {move: round(n / 14, 4) for move, n in chances.items()}
 

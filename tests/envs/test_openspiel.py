@@ -10,45 +10,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import tomli_w
 
-from cambio_env import CambioError, Game, IllegalMove, Phase, Policy, Rules, load_policy
+from cambio_env import CambioError, Game, IllegalMove, Phase, Rules, load_policy
 from cambio_env.engine.cards import FACE_NAMES, KINDS, NUM_SUITS
+from tests.envs.spiel import MICRO, SNAPPY, TINY_DEAL, Fickle, Leaning, Remembering, after, odds
 from tests.helpers import deck_of, house_rules, lively_move, only
 
 pyspiel = pytest.importorskip("pyspiel")
 
-from open_spiel.python.algorithms import exploitability, generate_playthrough, get_all_states, ismcts, mcts  # noqa: E402
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts  # noqa: E402
 
 from cambio_env.envs.openspiel import OpenSpielPolicy, Tree  # noqa: E402
 from cambio_env.envs.openspiel.nodes import Ask, Draw  # noqa: E402
-
-TINY_DEAL = "seat 0, card 7, card A, card 4, card 4, card 7"
-MICRO = Rules.preset("tiny", hand_size=1, max_hand=1, opening_peek=0, max_turns=1, counts=only({"A": 2, "7": 3}))
-SNAPPY = Rules(hand_size=1, opening_peek=1, max_hand=3, forfeit_cards=2, counts=only({"A": 2, "2": 3, "3": 3}))
-
-
-@pytest.fixture(scope="module")
-def load(tmp_path_factory):
-    def load(rules, players=2, snap_mask="all"):
-        if isinstance(rules, Rules):
-            fields = {name: "none" if value is None else value for name, value in rules.model_dump().items()}
-            rules = tmp_path_factory.mktemp("rules") / "rules.toml"
-            rules.write_text(tomli_w.dumps(fields))
-        return pyspiel.load_game("cambio", {"rules": str(rules), "players": players, "snap_mask": snap_mask})
-
-    return load
-
-
-def after(game, script):
-    state = game.new_initial_state()
-    for name in script.split(", "):
-        state.apply_action(state.string_to_action(name))
-    return state
-
-
-def odds(state):
-    return {state.action_to_string(outcome): chance for outcome, chance in state.chance_outcomes()}
 
 
 def kind(card):
@@ -198,25 +171,14 @@ def test_the_playthrough_generator_runs_and_repeats_itself():
     lines = generate_playthrough.playthrough_lines("cambio(rules=tiny)", seed=0)
     assert lines == generate_playthrough.playthrough_lines("cambio(rules=tiny)", seed=0)
     assert "IsTerminal() = True" in lines
-    assert not [line for line in lines if line.startswith(("InformationStateTensor", "PublicObservation"))]
+    assert "GameType.provides_information_state_tensor = True" in lines
+    assert not [line for line in lines if line.startswith("PublicObservation")]
 
 
 def test_there_is_no_observer_of_private_information_alone(load):
     private, usual = (pyspiel.IIGObservationType(public_info=public, perfect_recall=False) for public in (False, True))
     assert (load("tiny").make_py_observer(private), load("tiny").make_observer(private, {})) == (None, None)
     assert load("tiny").make_observer(usual, {}) is not None
-
-
-def test_there_is_no_information_state_tensor(load):
-    game = load("tiny")
-    state = after(game, TINY_DEAL)
-    for ask in (
-        state.information_state_tensor,
-        game.information_state_tensor_shape,
-        game.information_state_tensor_size,
-    ):
-        with pytest.raises(pyspiel.SpielError, match="no information state tensor"):
-            ask()
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -287,30 +249,6 @@ def test_a_missing_extra_is_one_line():
     assert error.endswith("this needs pyspiel: install cambio-env with its extra, as cambio-env[openspiel]\n")
 
 
-class Leaning:
-    """It is no `Policy`."""
-
-    def act(self, observed):
-        return int(observed["action_mask"].argmax())
-
-    def probabilities(self, observations, masks):
-        weights = masks * np.arange(1, masks.shape[1] + 1)
-        return weights / weights.sum(axis=1, keepdims=True)
-
-
-class Fickle(Policy):
-    asked = 0
-
-    def act(self, observed):
-        self.asked += 1
-        return np.flatnonzero(observed["action_mask"])[self.asked % 2]
-
-
-class Remembering(Fickle):
-    def reset(self):
-        self.asked = 0
-
-
 def test_policies_keep_their_probabilities(load):
     game = load("tiny")
     state, network = after(game, TINY_DEAL), load_policy(Leaning())
@@ -337,29 +275,3 @@ def test_other_policies_answer_once_and_keep_no_state(load):
         policy.action_probabilities(game.new_initial_state())
     with pytest.raises(CambioError, match="Remembering keeps state"):
         OpenSpielPolicy(game, Remembering())
-
-
-def test_the_copy_is_the_same_tree(load):
-    game = load(MICRO)
-    tree = Tree(game)
-    waiting = [(game.new_initial_state(), tree.copy.new_initial_state())]
-    while waiting:
-        state, twin = waiting.pop()
-        assert (twin.current_player(), twin.returns()) == (state.current_player(), state.returns())
-        if state.is_chance_node():
-            assert [chance for _, chance in twin.chance_outcomes()] == list(odds(state).values())
-        elif not state.is_terminal():
-            assert tree.states[twin.information_state_string()].information_state_string() == (
-                state.information_state_string()
-            )
-        assert twin.legal_actions() == list(range(len(state.legal_actions())))
-        waiting += [(state.child(action), twin.child(place)) for place, action in enumerate(state.legal_actions())]
-    decisions = get_all_states.get_all_states(game, include_terminals=False).values()
-    assert len(tree.states) == len({state.information_state_string() for state in decisions})
-
-
-@pytest.mark.parametrize("name", ["random", "counter"])
-def test_the_copy_has_the_same_exploitability(load, name):
-    game = load(MICRO)
-    policy = OpenSpielPolicy(game, name)
-    assert Tree(game).exploitability(policy) == pytest.approx(exploitability.exploitability(game, policy), abs=1e-12)

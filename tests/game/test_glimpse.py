@@ -23,7 +23,7 @@ SEEDS = st.integers(0, 10**6)
 
 
 def documented_tracker():
-    page, names = (Path(__file__).parents[2] / "docs/memory.md").read_text(encoding="utf-8"), {"np": np}
+    page, names = (Path(__file__).parents[2] / "docs/observation.md").read_text(encoding="utf-8"), {"np": np}
     exec(re.search(r"^def track\(.*?(?=\n\n\n)", page, re.DOTALL | re.MULTILINE)[0], names)
     return names["track"]
 

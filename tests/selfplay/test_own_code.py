@@ -191,13 +191,13 @@ class Branching(Mlp):
 
 
 def test_a_network_that_cannot_be_exported_is_told_why(tmp_path):
-    for use in (
-        lambda: train(out="run", network=Branching, **GAMES),
-        lambda: export_policy(Branching(711, 77), "a.onnx"),
-    ):
-        with pytest.raises(CambioError, match=r"^cannot export the module: its code branches on a tensor's value"):
-            use()
+    cause = "cannot export the module: its code branches on a tensor's value"
+    with pytest.raises(CambioError, match=f"^{cause}"):
+        export_policy(Branching(711, 77), "a.onnx")
     assert list(tmp_path.iterdir()) == []
+    with pytest.warns(UserWarning, match=cause):
+        assert train(out="run", network=Branching, quiet=True, **GAMES).finished
+    assert cause in cambio("eval", "run").err
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -1,7 +1,6 @@
 """The package explains itself: every option has a name, a type and a meaning, in Python and in an editor."""
 
 import inspect
-import pydoc
 import re
 
 import jedi
@@ -35,7 +34,7 @@ def test_every_option_has_a_type_and_a_meaning(name):
     assert text
     assert [each.name for each in reference.arguments(found) if each.annotation is each.empty] == []
     assert {each.name for each in reference.arguments(found)} == meanings.keys()
-    assert not re.search(r"\w\.md\b", pydoc.render_doc(found))  # which the wheel lacks
+    assert not re.search(r"docs/|\.md\b", " ".join([text, *meanings.values()]))  # which the wheel lacks
 
 
 @pytest.mark.parametrize("function", ["env", "raw_env", "parallel_env", "Batch"])

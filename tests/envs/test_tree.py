@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from cambio_env import CambioError, Policy, evaluate, load_policy
+from cambio_env import CambioError, Policy, Rules, evaluate, load_policy
 from cambio_env.encoding.layout import observation_size
 from tests.envs.spiel import MICRO, Leaning, Remembering, odds
 from tests.helpers import only
@@ -33,7 +33,7 @@ class Flat(torch.nn.Module):
         self.head(torch.zeros(1, observation_size(game.setup.with_obs_type(obs_type))))
 
     def forward(self, observations):
-        type(self).calls += len(observations) > 64  # loading tries it on 64 games
+        type(self).calls += len(observations) != 64  # loading tries it on 64 games
         return 5 * self.head(observations)
 
 
@@ -51,7 +51,7 @@ class Counting(Policy):
         return (masks.cumsum(axis=1) > places).argmax(axis=1), states
 
 
-@pytest.mark.parametrize(("rules", "players"), [(MICRO, 2), (MICRO.replace(counts=only({"A": 3, "7": 2})), 3)])
+@pytest.mark.parametrize(("rules", "players"), [(MICRO, 2), (MICRO.replace(counts=only({"A": 4, "4": 1})), 3)])
 def test_margins_and_best_responses_are_openspiels(load, rules, players):
     game = load(rules, players)
     tree, policies = Tree(game), ["counter", load_policy(Leaning(), rules, players), {"greedy": 1, "random": 2}]
@@ -65,7 +65,7 @@ def test_margins_and_best_responses_are_openspiels(load, rules, players):
 
 @pytest.mark.parametrize("obs_type", ["summary", "compact", "glimpse"])
 def test_a_network_is_asked_in_one_batch(load, obs_type):
-    game = load(MICRO.replace(max_turns=2))
+    game = load(MICRO)
     tree, network, before = Tree(game), Flat(game, obs_type), Flat.calls
     found = tree.exploitability(network)
     assert Flat.calls == before + 1
@@ -115,7 +115,9 @@ def test_what_has_no_exact_figure_is_refused(load):
                 tree.exploitability(policy)
 
 
-@pytest.mark.parametrize("rules", ["tiny", WITH_SNAPS.replace(max_turns=1), MICRO.replace(exchange="matching")])
+@pytest.mark.parametrize(
+    "rules", ["tiny", WITH_SNAPS, Rules.preset("tiny", exchange="matching", powers={"4": "blind", "A": "king"})]
+)
 def test_the_tensor_tells_apart_just_what_the_string_does(load, rules):
     game, rng, pairs = load(rules), random.Random(0), set()
     assert game.get_type().provides_information_state_tensor

@@ -146,11 +146,11 @@ def test_the_benchmark_stops_resumes_and_gives_a_row_beside_the_baselines(capsys
     calls = []
 
     def interrupt(*given):
-        calls.append(signal.raise_signal(signal.SIGINT) if len(calls) == 5 else None)
+        calls.append(signal.raise_signal(signal.SIGTERM) if len(calls) == 5 else None)
         return given[2]
 
     options = TINY | {"levels": ["Medium"], "seeds": [1, 0], "deals": 4, "shaping": interrupt}
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(SystemExit, match="143"):
         memory_benchmark("gru", **options)
     assert "Run 2 of 4: medium-glimpse-0" in capsys.readouterr().err
     with pytest.raises(CambioError, match="memory-gru is not empty"):

@@ -118,6 +118,21 @@ def test_a_best_response_finds_a_weakness(tmp_path):
         exploit("greedy", opponents=["counter"])
 
 
+@pytest.mark.parametrize(
+    ("given", "used"),
+    [
+        ({}, (0.5, 0.35)),
+        ({"rules": "tiny"}, (1, 0.2)),
+        ({"entropy": 0.1}, (0.1, 0.35)),
+        ({"start_from": "greedy"}, (0.005, 0.85)),
+    ],
+)
+def test_a_response_explores_unless_it_has_a_start(given, used):
+    exploit("greedy", deals=2, out="response.onnx", **TINY | given)
+    recipe = load_policy("response.onnx").metadata.training["recipe"]
+    assert (recipe["entropy"], recipe["gae_lambda"]) == used
+
+
 def test_a_response_can_start_from_a_champion_of_another_table_size():
     start = str(shipped("policies") / "champion-v1/standard-2.onnx")
     assert exploit("greedy", num_players=3, steps=1, deals=200, num_envs=16, start_from=start).result.margin_ci[0] > 3

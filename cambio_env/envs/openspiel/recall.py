@@ -11,7 +11,7 @@ from cambio_env.game.view import KIND_NAMES, UNKNOWN, Phase
 
 BETWEEN = "; "  # entries of a history
 LONGEST_TURN = 5  # decisions: draw, discard, and the three steps of a King
-MAX_ENTRIES = 128  # with room for more, as most rules need, a tensor would be nearly all padding
+MAX_ENTRIES = 256  # with room for more, as most rules need, a tensor would be nearly all padding
 _NOT_MOVES = (
     "seat dealt starter lead wrong_snap forfeit reshuffle emptied reveal exchanged wrong_swap shown decide chose"
 )

@@ -571,7 +571,9 @@ def exploit(
 ) -> cambio_env.selfplay.exploit.Exploit:
     """Train a response to a frozen policy, and measure it: a lower bound on how badly the policy can be beaten.
 
-    Without `start_from`, it explores more than `train` does: `entropy` is 0.8, `gae_lambda` 0.35 and `sure_share` 1.
+    Without `start_from`, it explores more than `train` does: `entropy` is 0.5 and `gae_lambda` 0.35, or 1 and 0.2
+    in rounds of at most three turns each, and `sure_share` is 1.
+
     After Ctrl-C or SIGTERM the response so far is written to `out`, and then KeyboardInterrupt or SystemExit is raised.
 
     Args:

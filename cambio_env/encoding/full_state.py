@@ -10,7 +10,7 @@ FULL_STATE_BOUND = MAX_TOTAL
 
 
 def full_states(states: Array) -> Array:
-    """A row for each game. See "The global state" in docs/environments.md for the parts, in this order."""
+    """A row for each game. See "The global state" in docs/observation.md for the parts, in this order."""
     rules, games = states[0].rules, np.arange(len(states))[:, None]
     seats, faces = np.arange(rules.num_players), states["faces"]
     hands = states["hands"][:, : rules.num_players, : rules.max_hand].reshape(len(states), -1)

@@ -198,6 +198,11 @@ def test_a_network_that_cannot_be_exported_is_told_why(tmp_path):
     with pytest.warns(UserWarning, match=cause):
         assert train(out="run", network=Branching, quiet=True, **GAMES).finished
     assert cause in cambio("eval", "run").err
+    mended = type("Branching", (Mlp,), {})
+    kept = train(out="run", resume=True, network=mended, quiet=True).policy.read_bytes()
+    with pytest.raises(CambioError, match=f"^{cause}"):
+        train(out="run", resume=True, network=Branching, steps=10**4)
+    assert load_policy("run").model == kept
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

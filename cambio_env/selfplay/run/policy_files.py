@@ -14,26 +14,27 @@ from cambio_env.selfplay.run.learner import Learner
 class PolicyFiles:
     """It tries an export at once, so that a user learns of a failure before the training."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, self.why_not = learner, ""
+    def __init__(self, learner: Learner, folder: RunFolder) -> None:
+        self._learner, self._folder, self.why_not = learner, folder, ""
         try:
             self.exporter = Exporter(learner.policy())
             self.exporter.policy_bytes(learner.policy(), {})
         except NotExportable as error:
+            if folder.policy.exists():  # which would stay behind, and pass for the latest
+                raise
             self.why_not = str(error)
 
-    def explain(self, folder: RunFolder) -> None:
-        """The network's code may have changed since the run began, either way."""
+    def explain(self) -> None:
+        """A resumed run gets its files after all, if the network's code has been mended."""
         if not self.why_not:
-            folder.no_policy.unlink(missing_ok=True)
+            self._folder.no_policy.unlink(missing_ok=True)
             return
         text = (
             f"this run has no policy file ({self.why_not}). "
             "Its model is the `policy` of what train returns, and resume=True brings that back"
         )
         warnings.warn(text, stacklevel=2)
-        write_atomic(folder.no_policy, text)
-        folder.policy.unlink(missing_ok=True)
+        write_atomic(self._folder.no_policy, text)
 
     def current(self) -> bytes | None:
         """The first export worked, so a later failure comes from the weights."""

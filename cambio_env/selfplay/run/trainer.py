@@ -59,13 +59,13 @@ class Trainer:
     def open(self, resume: bool) -> None:
         """The first change to the folder, once all else about the run has been checked."""
         learner, folder, recipe = self.learner, self._folder, self.learner.recipe
-        self.files = PolicyFiles(learner)
+        self.files = PolicyFiles(learner, folder)
         if not resume:
             folder.claim()
             folder.check_unused()
         folder.drop_unsaved_work(learner.steps)
         write_atomic(folder.recipe, recipe.to_toml())
-        self.files.explain(folder)
+        self.files.explain()
         self._save()  # so that work with no checkpoint beside it always means that one has been lost
         self._monitor = Monitor(folder.tensorboard, learner.steps, self._quiet)
         if learner.lesson == Lesson.IMITATION:

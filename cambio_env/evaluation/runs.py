@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.loading import RUN_SNAPSHOTS, versioned
+from cambio_env.agents.loading import RUN_NO_POLICY, RUN_POLICY, RUN_SNAPSHOTS, versioned
 from cambio_env.engine.rules import resolve_rules
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
@@ -58,7 +58,7 @@ def read_run(run: PathLike | Any) -> Run:
     """Its folder, or what `train` returned, which holds the model if that has no file."""
     given = getattr(run, "folder", run)
     folder = as_path(given)
-    for name in ("recipe.toml", "metrics.csv"):
+    for name in ("recipe.toml", "metrics.csv", RUN_NO_POLICY if (folder / RUN_NO_POLICY).is_file() else RUN_POLICY):
         if not (folder / name).is_file():
             raise CambioError(
                 f"{given} has no {name}: give the folder of a run of `cambio train` that has a checkpoint"

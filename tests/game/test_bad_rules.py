@@ -152,9 +152,9 @@ def test_a_file_that_cannot_be_read(tmp_path, name, message):
         Game(tmp_path / name)
 
 
-def test_the_rules_page_lists_every_field_and_its_example_file_loads(tmp_path):
-    page = (DATA.parents[1] / "docs" / "rules.md").read_text()
-    assert [field for field in Rules.model_fields if f"| `{field}` |" not in page] == []
+def test_the_reference_lists_every_field_and_the_example_file_loads(tmp_path):
+    page, reference = ((DATA.parents[1] / "docs" / name).read_text("utf-8") for name in ("rules.md", "api.md"))
+    assert [field for field in Rules.model_fields if f"| `{field}` |" not in reference] == []
     path = tmp_path / "house.toml"
     path.write_text(page.split("```toml\n")[1].split("```")[0])
     assert Game(path).rules.call_lost_points == 25

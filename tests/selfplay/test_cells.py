@@ -2,6 +2,7 @@
 
 import json
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -170,6 +171,7 @@ def test_the_benchmark_stops_resumes_and_gives_a_row_beside_the_baselines(capsys
     assert found.rows("costs")[0]["difference"] == pytest.approx(twin["medium"] - own["medium"])
     assert "note: this is not the baselines' protocol: num_envs=16" in str(found)
     write_report(found, "report.html")
+    assert "A <b>±</b> is a 95% interval" in Path("report.html").read_text(encoding="utf-8")  # and a range is not
 
 
 def test_the_benchmark_takes_a_whole_network():

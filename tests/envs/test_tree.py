@@ -95,6 +95,14 @@ def test_a_solvers_policy_is_taken_in_any_form(load):
     assert tree.exploitability(pyspiel.UniformRandomPolicy(tree.copy)) == pytest.approx(tree.exploitability("random"))
 
 
+def test_a_table_has_the_policys_own_odds_where_its_moves_never_lead(load):
+    game = load(MICRO)
+    tree, counter = Tree(game), OpenSpielPolicy(game, "counter")
+    for name, row in tree.table("counter").items():
+        given, legal = counter.action_probabilities(tree.states[name]), tree.states[name].legal_actions()
+        assert row == [(place, given.get(action, 0)) for place, action in enumerate(legal)]
+
+
 def test_what_has_no_exact_figure_is_refused(load):
     tree = Tree(load(MICRO))
     other = cfr.CFRSolver(load(MICRO.replace(call_lost_points=3))).average_policy()

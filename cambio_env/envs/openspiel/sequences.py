@@ -35,9 +35,9 @@ class SequenceForm:
             plan[sequences] *= plan[self.parents[self.owners[sequences]]]
         return plan
 
-    def odds(self, plan: Array) -> Array:
-        """The other way round. Where the seat's own moves never lead, any will do."""
-        weights = np.where(self._sums(plan[1:]) > 0, plan[1:], 1)
+    def odds(self, plan: Array, off_path: Array) -> Array:
+        """The other way round. A plan cannot tell the odds where the seat's own moves never lead."""
+        weights = np.where(self._sums(plan[1:]) > 0, plan[1:], off_path)
         return weights / self._sums(weights)
 
     def _sums(self, by_action: Array) -> Array:

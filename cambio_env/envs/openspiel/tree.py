@@ -51,7 +51,9 @@ class Tree:
 
     def table(self, policy: Any) -> Table:
         """The policy as one of `copy`: by information state, each action with its probability."""
-        odds = np.split(self._form.odds(self._plan(policy)), self._form.starts[1:] - 1)
+        shares, members = self._members(policy)
+        mixed = self._form.odds(shares @ [*map(self._form.plan, members)], off_path=shares @ members)
+        odds = np.split(mixed, self._form.starts[1:] - 1)
         return {name: list(enumerate(each.tolist())) for name, each in zip(self._paths, odds, strict=True)}
 
     @functools.cached_property
@@ -69,14 +71,19 @@ class Tree:
         return list(map(state_at, self._paths.values()))
 
     def _plan(self, policy: Any) -> Array:
+        shares, members = self._members(policy)
+        return shares @ [*map(self._form.plan, members)]
+
+    def _members(self, policy: Any) -> tuple[Array, list[Array]]:
+        """The share and the odds of each. Only a mixture has more than one."""
         if isinstance(policy, Mapping) and not self._paths.keys().isdisjoint(policy):
             policy = pyspiel.TabularPolicy(policy)
         if isinstance(policy, OpenSpielPolicy):
             policy = policy.policy
         if hasattr(policy, "action_probabilities"):
-            return self._form.plan(self._solver_odds(policy))
+            return np.ones(1), [self._solver_odds(policy)]
         seated = load(policy).at(self.game.setup, range(self.game.num_players()))
-        return seated.shares @ [self._form.plan(self._agent_odds(member)) for member in seated.members]
+        return seated.shares, [*map(self._agent_odds, seated.members)]
 
     def _agent_odds(self, agent: Agent) -> Array:
         """All in one batch, unless a memory must first see its seat's earlier decisions."""

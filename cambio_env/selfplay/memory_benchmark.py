@@ -18,6 +18,7 @@ from cambio_env.evaluation.duel import check_deals
 from cambio_env.evaluation.report.rows import Row, Shown, Tables
 from cambio_env.evaluation.runs import read_run
 from cambio_env.files import PathLike, printable
+from cambio_env.selfplay.own_code import last_name
 from cambio_env.selfplay.run.folder import RUNS, RunFolder
 from cambio_env.selfplay.run.planning import check_same, load_recipe, stored_recipe
 from cambio_env.selfplay.run.train import Run, train
@@ -32,7 +33,7 @@ Margins = dict[str, dict[str, list[float]]]  # by observation and level, one for
 @dataclass(frozen=True, repr=False)
 class MemoryResults(Shown):
     """What `memory_benchmark` returns. `margins` is by observation and level, with one for each seed, and `comparisons`
-    has what `compare` gives for each level.
+    has what `compare` gives for each level. In `rows()`, a level's `_low` and `_high` are its worst seed and its best.
     """
 
     name: str
@@ -119,7 +120,7 @@ def _name(changes: dict[str, Any]) -> str:
     if not changes.keys() & {"memory", "network"}:
         raise CambioError("give the memory benchmark a memory or a network to measure")
     recipe = load_recipe(RECIPE, changes)
-    return re.split("[:.]", (recipe.network or recipe.memory).strip("<>"))[-1] + ", per card" * recipe.per_card
+    return last_name(recipe.network or recipe.memory) + ", per card" * recipe.per_card
 
 
 def _departures(changes: dict[str, Any], seeds: Sequence[int], deals: int) -> list[str]:

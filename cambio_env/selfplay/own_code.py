@@ -35,9 +35,14 @@ def _supplied(field: str, labelled: str, given: Mapping[str, Any]) -> Any:
     return labelled
 
 
+def last_name(labelled: str) -> str:
+    """Without its module or its brackets."""
+    return re.split("[:.]", labelled.strip("<>"))[-1]
+
+
 def same_code(one: str | None, other: str | None) -> bool:
     """Whether two labels end in the same name, as a script's function does once it is imported."""
-    return bool(one and other) and len({re.split("[:.]", str(each).strip("<>"))[-1] for each in (one, other)}) == 1
+    return bool(one and other and last_name(one) == last_name(other))
 
 
 def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]) -> Callable[..., Any] | None:

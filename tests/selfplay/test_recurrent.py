@@ -52,7 +52,7 @@ def test_the_learner_and_its_snapshots_each_see_whole_episodes(monkeypatch):
 
 
 def test_per_card_memory_learns_what_no_memory_cannot():
-    small = SMALL | {"minibatch": 256, "card_width": 32, "steps": 200_000}
+    small = SMALL | {"minibatch": 256, "card_width": 32, "steps": 200_000, "num_envs": 32, "rollout_steps": 128}
     none, cards = (trained("memory-baseline", memory=kind, **small)[2] for kind in ("none", "cards"))
     assert evaluate(cards, deals=300).margin_ci[0] > evaluate(none, deals=300).margin_ci[1] + 3
 

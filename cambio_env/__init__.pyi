@@ -418,6 +418,7 @@ def train(
     muon_rate: float = ...,
     entropy: float = ...,
     final_entropy: float = ...,
+    magnet: float = ...,
     gamma: float = ...,
     decision_cost: float = ...,
     free_turns: int = ...,
@@ -487,6 +488,8 @@ def train(
         muon_rate: Muon's, for the hidden layers.
         entropy: The entropy bonus at the start.
         final_entropy: The entropy bonus at the end.
+        magnet: The weight of a pull towards the learner's own recent average, and a little towards every legal
+            move. It makes self-play settle where it would circle. Try 0.5, with no entropy bonus.
         gamma: The discount for each of a player's own decisions.
         decision_cost: Taken off the reward for each decision.
         free_turns: Turns for each player before that cost starts.
@@ -553,6 +556,7 @@ def exploit(
     muon_rate: float = ...,
     entropy: float = ...,
     final_entropy: float = ...,
+    magnet: float = ...,
     gamma: float = ...,
     decision_cost: float = ...,
     free_turns: int = ...,
@@ -619,6 +623,8 @@ def exploit(
         muon_rate: Muon's, for the hidden layers.
         entropy: The entropy bonus at the start.
         final_entropy: The entropy bonus at the end.
+        magnet: The weight of a pull towards the learner's own recent average, and a little towards every legal
+            move. It makes self-play settle where it would circle. Try 0.5, with no entropy bonus.
         gamma: The discount for each of a player's own decisions.
         decision_cost: Taken off the reward for each decision.
         free_turns: Turns for each player before that cost starts.
@@ -680,6 +686,7 @@ def memory_benchmark(
     muon_rate: float = ...,
     entropy: float = ...,
     final_entropy: float = ...,
+    magnet: float = ...,
     gamma: float = ...,
     decision_cost: float = ...,
     free_turns: int = ...,
@@ -746,6 +753,8 @@ def memory_benchmark(
         muon_rate: Muon's, for the hidden layers.
         entropy: The entropy bonus at the start.
         final_entropy: The entropy bonus at the end.
+        magnet: The weight of a pull towards the learner's own recent average, and a little towards every legal
+            move. It makes self-play settle where it would circle. Try 0.5, with no entropy bonus.
         gamma: The discount for each of a player's own decisions.
         decision_cost: Taken off the reward for each decision.
         free_turns: Turns for each player before that cost starts.

@@ -40,7 +40,7 @@ class Run(NamedTuple):
 
 def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
     """The fields of a run's recipe, of any release, as the run used them."""
-    recipe = {"per_card": False, "compares_top": False} | recipe
+    recipe = {"per_card": False, "compares_top": False, "magnet": 0.0} | recipe
     if "house_rules" in recipe:
         return recipe
     champion = "champion-v2" if "sure_share" in recipe else "champion-v1"

@@ -17,6 +17,7 @@ from cambio_env.selfplay.auxiliary import UNSEEN
 from cambio_env.selfplay.buffer import LAST, RolloutBuffer, minibatches
 from cambio_env.selfplay.distillation import Lesson
 from cambio_env.selfplay.env import TableEnv, sample_actions
+from cambio_env.selfplay.magnet import new_magnet, pulls
 from cambio_env.selfplay.optimizer import Optimizer
 from cambio_env.selfplay.recipe import SMALL_STEPS, Recipe
 from cambio_env.selfplay.run.distributed import ProcessGroup
@@ -37,13 +38,15 @@ class PPO:
     def __init__(self, network: Network, recipe: Recipe, group: ProcessGroup, shaping: Any = None) -> None:
         self.network, self.recipe, self._group, self._shaping = network, recipe, group, shaping
         self.optimizer, self.buffer = Optimizer(network, recipe.learning_rate, recipe.muon_rate), RolloutBuffer()
-        self.updates = 0
+        self.updates, self.magnet = 0, new_magnet(network) if recipe.magnet else None
 
     def update(self, env: TableEnv, progress: float, lesson: Lesson, rng: np.random.Generator) -> dict[str, float]:
         """One rollout, and one pass over it. `progress` through the lesson sets the schedules."""
         with evaluating(self.network), torch.inference_mode():
             self.collect(env, rng)
         rollout, explained = self.with_advantages(self.buffer.columns())
+        if self.magnet:
+            self.magnet.update_parameters(self.network)
         logged = self.learn(rollout, env, progress, lesson, rng)
         self.updates += 1
         return logged | {"explained_variance": explained}
@@ -56,7 +59,7 @@ class PPO:
             at, seen = env.observe(buffer.room())
             actions = np.zeros(0, np.int64)
             if len(at[0]):  # a user's network may not take an empty batch
-                outputs = self._unroll(self._tensors(seen | {"states": env.states[at]}), env)
+                outputs = self._unroll(self.network, self._tensors(seen | {"states": env.states[at]}), env)
                 env.states[at] = _array(outputs.states)
                 actions, log_probs = sample_actions(outputs.logits, seen["masks"], rng)
                 seen |= {"actions": actions, "log_probs": log_probs, "values": _array(outputs.values)}
@@ -65,11 +68,11 @@ class PPO:
                 buffer.add(at, seen)
             buffer.pay(*env.step(actions))
 
-    def _unroll(self, batch: Batch, env: TableEnv, sizes: list[int] | None = None) -> Outputs:
+    def _unroll(self, network: Any, batch: Batch, env: TableEnv, sizes: list[int] | None = None) -> Outputs:
         rules = env.rules_of(batch["houses"])
         inputs = Inputs(batch["observations"], batch["masks"], batch["states"], rules, sizes, batch["privileged"])
         with torch.autocast(self._group.device.type, torch.bfloat16, self.recipe.precision == "bfloat16"):
-            return self.network.unroll(inputs)
+            return network.unroll(inputs)
 
     def _tensors(self, arrays: dict[str, Array]) -> Batch:
         return {name: torch.as_tensor(array, device=self._group.device) for name, array in arrays.items()}
@@ -135,6 +138,7 @@ class PPO:
             "approx_kl": (log_ratios.expm1() - log_ratios).detach(),
             "clip_fraction": (clipped != ratios).float(),
         }
+        by_row["magnet_loss"] = -(batch["pulls"] * log_probs).sum(1) if "pulls" in batch else torch.zeros_like(gains)
         if outputs.unprivileged_values is not None:
             by_row["forecast_loss"] = (outputs.unprivileged_values - batch["unprivileged_returns"]).square()
         means = torch.stack([*by_row.values()]) @ (batch["weights"] / batch["weights"].sum())
@@ -147,6 +151,7 @@ class PPO:
 
     def _loss_weights(self, entropy: float) -> dict[str, float]:
         side = {"naming_loss": self.recipe.naming_loss, "snap_loss": self.recipe.snap_loss}
+        side["magnet_loss"] = self.recipe.magnet
         side["forecast_loss"] = UNPRIVILEGED_WEIGHT * self.recipe.reads_rules
         main = {"policy_loss": 1, "value_loss": self.recipe.value_weight, "entropy": -entropy}
         return main | {"approx_kl": 0, "clip_fraction": 0} | {name: weight for name, weight in side.items() if weight}
@@ -171,7 +176,10 @@ class PPO:
             if len(rows):  # with few games, a rollout can lack any finished decision
                 batch = self._tensors({"rows": rows, "states": self.buffer.states_before(rows[: sizes[0]])})
                 batch |= {name: column.index_select(0, batch["rows"]) for name, column in columns.items()}
-                named = self.losses(batch, self._unroll(batch, env, sizes), lesson)
+                if self.magnet and lesson != Lesson.IMITATION:
+                    past = self._unroll(self.magnet.module, batch, env, sizes)
+                    batch["pulls"] = pulls(past.logits, batch["masks"], progress)
+                named = self.losses(batch, self._unroll(self.network, batch, env, sizes), lesson)
                 losses = torch.stack([named[name] for name in weights])
                 (losses @ scales).backward()
                 totals += losses.detach()

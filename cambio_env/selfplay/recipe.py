@@ -113,6 +113,8 @@ class Recipe(Settings):
         muon_rate: Muon's, for the hidden layers.
         entropy: The entropy bonus at the start.
         final_entropy: The entropy bonus at the end.
+        magnet: The weight of a pull towards the learner's own recent average, and a little towards every legal move.
+            It makes self-play settle where it would circle. Try 0.5, with no entropy bonus.
         gamma: The discount for each of a player's own decisions.
         decision_cost: Taken off the reward for each decision.
         free_turns: Turns for each player before that cost starts.
@@ -174,6 +176,7 @@ class Recipe(Settings):
     muon_rate: float = Field(default=0.018, gt=0, le=1)
     entropy: float = Field(default=0.07, ge=0)
     final_entropy: float = Field(default=0.0, ge=0)
+    magnet: float = Field(default=0.0, ge=0)
     gamma: float = Field(default=1.0, gt=0, le=1)
     decision_cost: float = Field(default=0.0, ge=0, le=1)
     free_turns: int = Field(default=0, ge=0, le=MAX_TURNS)

@@ -29,7 +29,7 @@ COMBINATIONS = {
     "all at once": TINY
     | MANY
     | LEAGUE
-    | {"obs_type": "glimpse", "memory": "cards", "naming_loss": 0.1}
+    | {"obs_type": "glimpse", "memory": "cards", "naming_loss": 0.1, "magnet": 0.2}
     | {"opponents": ["counter", "champion"], "shaping": hurry, "start_from": "greedy", "teacher": "champion-memory"},
     "many tables and a GRU": TINY
     | MANY
@@ -37,7 +37,7 @@ COMBINATIONS = {
     | {"memory": "gru", "start_from": "champion-v1", "houses": {"cabo": 1}},
     "many tables and glimpses": TINY | MANY | LEAGUE | {"obs_type": "recall", "opponents": ["random"]},
     "many tables and snapshots": TINY | MANY | LEAGUE | {"teacher": "greedy", "teaching_share": 0.6},
-    "houses and a flat network": GAMES | LEAGUE | {"network": Mlp, "houses": {"standard": 1, "cabo": 1}},
+    "houses and a flat network": GAMES | LEAGUE | {"network": Mlp, "houses": {"standard": 1, "cabo": 1}, "magnet": 1},
     "a memory and snapshots": GAMES | LEAGUE | {"network": OwnCell, "league_share": 1.0},
     "memories in others": TINY
     | LEAGUE

@@ -105,6 +105,16 @@ def test_the_logged_kl_and_clip_fraction_follow_the_step_size():
     assert bold["clip_fraction"] > 0.05
 
 
+def test_a_magnet_holds_the_policy_near_its_past_and_lets_it_learn():
+    fields = SMALL | {"rules": "tiny", "entropy": 0.0, "steps": 60_000, "checkpoint_steps": 1}
+    (_, free, _), (_, held, policy) = trained(**fields), trained(magnet=4, **fields)
+    assert "magnet_loss" not in free[0]
+    assert held[0]["magnet_loss"] > 0
+    assert sum(row["approx_kl"] for row in held) < sum(row["approx_kl"] for row in free) / 4
+    assert held[-1]["entropy"] > 2 * free[-1]["entropy"]
+    assert evaluate(policy, "random", deals=2000).margin_ci[0] > 2
+
+
 def test_a_best_response_finds_a_weakness(tmp_path):
     found = exploit("greedy", deals=1000, out="response.onnx", steps=400_000, **SMALL)
     assert found.result.margin_ci[0] > 4

@@ -98,4 +98,5 @@ def restore(learner: Learner, checkpoint: Checkpoint) -> None:
 def _tensors(learner: Learner) -> dict[str, torch.Tensor]:
     groups = {"network": learner.network.state_dict(), "optimizer": learner.ppo.optimizer.tensors()}
     groups |= {f"league.{number}": network.state_dict() for number, network in learner.league.snapshots.items()}
+    groups["magnet"] = learner.ppo.magnet.state_dict() if learner.ppo.magnet else {}
     return {f"{group}/{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()}

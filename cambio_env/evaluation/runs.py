@@ -25,6 +25,7 @@ _LATER_FIELDS: dict[str, Any] = {"obs_type": "summary", "memory": "none", "imita
 _LATER_FIELDS |= {"call_delay": 0, "naming_loss": 0.0, "snap_loss": 0.0, "reads_rules": False, "free_turns": 0}
 _LATER_FIELDS |= {"workers": 1, "sure_share": 1.0, "teaching_share": 0.25, "house_rules": {}}
 _LATER_FIELDS |= {"value_weight": 0.5, "adds_lead": False}
+OFF_IF_ABSENT: dict[str, Any] = {"per_card": False, "compares_top": False, "magnet": 0.0}  # in any stored recipe
 
 
 class Run(NamedTuple):
@@ -40,7 +41,7 @@ class Run(NamedTuple):
 
 def upgraded(recipe: dict[str, Any]) -> dict[str, Any]:
     """The fields of a run's recipe, of any release, as the run used them."""
-    recipe = {"per_card": False, "compares_top": False, "magnet": 0.0} | recipe
+    recipe = OFF_IF_ABSENT | recipe
     if "house_rules" in recipe:
         return recipe
     champion = "champion-v2" if "sure_share" in recipe else "champion-v1"

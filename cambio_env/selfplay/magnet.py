@@ -14,10 +14,10 @@ from cambio_env.selfplay.league import snapshot_of
 
 SPAN = 0.25  # of the updates so far, which the average mostly covers
 # A move that is never tried cannot come back when the opponent changes. So each is pulled up, less and less.
-FIRST_UNIFORM, LAST_UNIFORM = 0.1, 0.01
+FIRST_UNIFORM, LAST_UNIFORM = 0.25, 0.012
 # From this share of the budget on, a sharper average draws the policy off the moves that only that pull kept up.
 # With no magnet at all, it would be circling again within a few updates.
-SETTLING, SHARPER = 0.88, 1.5
+SETTLING, SHARPER = 0.92, 1.5
 
 
 def new_magnet(network: Network) -> AveragedModel:

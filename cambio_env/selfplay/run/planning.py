@@ -10,7 +10,7 @@ from cambio_env.agents.spec import table_for
 from cambio_env.engine.rules import PRESETS, resolve_rules
 from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup
 from cambio_env.errors import CambioError, brief, unknown
-from cambio_env.evaluation.runs import POLICY_FIELDS, upgraded
+from cambio_env.evaluation.runs import OFF_IF_ABSENT, POLICY_FIELDS, upgraded
 from cambio_env.files import PathLike, shipped
 from cambio_env.selfplay.own_code import label, same_code, supplied_policies
 from cambio_env.selfplay.recipe import DRAWN, MEMORIES, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
@@ -72,7 +72,7 @@ def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[st
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
     found = {"memory": "none", "obs_type": COMPACT if file.obs_type == COMPACT else SUMMARY}
     if isinstance(made, dict):
-        found |= {name: made.get(name, False) for name in ("per_card", "compares_top")}
+        made = OFF_IF_ABSENT | made
         found |= {name: made[name] for name in made.keys() & {*OF_THE_DEFAULT_NETWORK, "obs_type"}}
     if found["memory"] not in MEMORIES and "memory" not in fields:  # a file must not choose what is imported
         raise CambioError(f"{file.name} has a memory of its maker's own, {brief(found['memory'])}: give a memory too")

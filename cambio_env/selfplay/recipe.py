@@ -114,7 +114,7 @@ class Recipe(Settings):
         entropy: The entropy bonus at the start.
         final_entropy: The entropy bonus at the end.
         magnet: The weight of a pull towards the learner's own recent average, and a little towards every legal move.
-            It makes self-play settle where it would circle. Try 0.5, with no entropy bonus.
+            The `tiny` recipe sets it in place of the entropy bonus, so that self-play settles.
         gamma: The discount for each of a player's own decisions.
         decision_cost: Taken off the reward for each decision.
         free_turns: Turns for each player before that cost starts.

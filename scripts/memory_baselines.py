@@ -33,8 +33,8 @@ class FlatGRU(torch.nn.Module):
 
 
 LEARNERS: dict[str, dict[str, Any]] = {
-    "none": {"memory": "none", "twins": False},
-    "gru": {"memory": "gru", "twins": False},
+    "none": {"memory": "none"},
+    "gru": {"memory": "gru"},
     "cards": {"memory": "cards"},
     "flat GRU": {"network": "scripts.memory_baselines:FlatGRU"},
 }
@@ -51,10 +51,8 @@ def draw(learners: dict[str, Margins], path: Path) -> None:
     figure = Figure(figsize=(9, 3), layout="constrained")
     for level, axes in zip(LEVELS, figure.subplots(1, len(LEVELS), sharex=True, sharey=True), strict=True):
         for (obs_type, colour), shift in zip(_COLOURS.items(), (-0.2, 0.2), strict=True):
-            rows = {
-                row + shift: each[obs_type][level] for row, each in enumerate(learners.values()) if obs_type in each
-            }
-            places, by_seed = [*rows], [*rows.values()]
+            places = [row + shift for row in range(len(learners))]
+            by_seed = [each[obs_type][level] for each in learners.values()]
             axes.barh(places, [sum(each) / len(each) for each in by_seed], 0.4, color=colour, label=obs_type)
             axes.plot(by_seed, places, "k.", markersize=3)
         axes.axvline(0, color="#555555", linewidth=0.8)

@@ -196,6 +196,6 @@ def test_the_benchmark_refuses_before_it_trains(options, cause, tmp_path):
     assert [*tmp_path.iterdir()] == []
 
 
-def test_each_baseline_has_three_seeds_on_each_level():
+def test_each_baseline_has_three_seeds_on_each_level_and_its_twin():
     for margins in json.loads(BASELINES.read_text()).values():
-        assert [[len(each) for each in levels.values()] for levels in margins.values()] == [[3] * 3] * len(margins)
+        assert [[len(each) for each in levels.values()] for levels in margins.values()] == [[3] * 3] * 2

@@ -115,6 +115,13 @@ def test_a_magnet_holds_the_policy_near_its_past_and_lets_it_learn():
     assert evaluate(policy, "random", deals=2000).margin_ci[0] > 2
 
 
+def test_the_tiny_recipe_trains_a_memory_with_a_magnet():
+    run, (row,), _ = trained("tiny", **TINY)
+    spec = load_policy(run.policy).spec
+    assert (spec.rules, spec.state_size) == (Rules.preset("tiny"), TINY["width"])
+    assert row["magnet_loss"] > 0
+
+
 def test_a_best_response_finds_a_weakness(tmp_path):
     found = exploit("greedy", deals=1000, out="response.onnx", steps=400_000, **SMALL)
     assert found.result.margin_ci[0] > 4

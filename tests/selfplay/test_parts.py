@@ -19,6 +19,7 @@ from cambio_env.selfplay.auxiliary import PRIVILEGED, PRIVILEGED_SIZE, write_pri
 from cambio_env.selfplay.buffer import LAST, minibatches
 from cambio_env.selfplay.env import reach_of, sample_actions
 from cambio_env.selfplay.league import League
+from cambio_env.selfplay.magnet import new_magnet, pulls
 from cambio_env.selfplay.optimizer import Optimizer, orthogonalised
 from cambio_env.selfplay.ppo import PPO
 from cambio_env.selfplay.randomization import draw_rules
@@ -178,3 +179,19 @@ def test_the_side_losses_aim_at_the_cards_shown_and_the_right_snap():
         kinds, snaps = np.zeros((1, 16), np.int8), np.zeros(1, np.int64)
         write_targets(trajectory_of(game).states, np.zeros(1, np.int64), kinds, snaps)
         assert (kinds[0].tolist(), game.action_name(snaps[0])) == ([-1, -1, 2, 3] + [-1] * 12, move)
+
+
+def test_the_magnet_averages_the_recent_weights():
+    network = CardNetwork(711, 77)
+    magnet, averages = new_magnet(network), []
+    for latest in (1, 6, 11):
+        torch.nn.init.constant_(next(network.parameters()), latest)
+        magnet.update_parameters(network)
+        averages += next(magnet.parameters()).unique().tolist()
+    assert averages == pytest.approx([1, 5, 9])
+
+
+@pytest.mark.parametrize(("progress", "expected"), [(0, [0.325, 0, 0.925]), (1, [1 / 9, 0, 8 / 9])])
+def test_the_magnet_pulls_every_legal_move_at_first_and_the_likely_ones_at_last(progress, expected):
+    logits, masks = torch.tensor([[1.0, 9.0, 4.0]]).log(), torch.tensor([[True, False, True]])
+    assert pulls(logits, masks, progress)[0].tolist() == pytest.approx(expected)

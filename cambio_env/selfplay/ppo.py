@@ -138,7 +138,8 @@ class PPO:
             "approx_kl": (log_ratios.expm1() - log_ratios).detach(),
             "clip_fraction": (clipped != ratios).float(),
         }
-        by_row["magnet_loss"] = -(batch["pulls"] * log_probs).sum(1) if "pulls" in batch else torch.zeros_like(gains)
+        if self.magnet:  # which does not pull during imitation
+            by_row["magnet_loss"] = -(batch.get("pulls", 0) * log_probs).sum(1)
         if outputs.unprivileged_values is not None:
             by_row["forecast_loss"] = (outputs.unprivileged_values - batch["unprivileged_returns"]).square()
         means = torch.stack([*by_row.values()]) @ (batch["weights"] / batch["weights"].sum())

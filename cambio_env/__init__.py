@@ -6,25 +6,21 @@ Train one seat in `gymnasium.make("cambio_env:CambioCompact-v0")`, or all of the
 
 import contextlib
 import importlib
-import sys
 from typing import Any
 
-try:
-    import gymnasium
-    import pettingzoo
+import gymnasium
+import pettingzoo
 
-    from cambio_env.errors import CambioError as CambioError
-    from cambio_env.errors import IllegalMove as IllegalMove
-    from cambio_env.errors import require_extra, require_training
-except KeyboardInterrupt:  # these take a moment, before the command has had a chance to handle Ctrl-C
-    if sys.argv[0].removesuffix(".exe").endswith(("cambio", "-m")):
-        sys.exit(130)
-    raise
+from cambio_env.errors import CambioError as CambioError
+from cambio_env.errors import IllegalMove as IllegalMove
+from cambio_env.errors import require_extra, require_training
 
 __version__ = "0.2.0"
 
 # Imported on first use, so that `import cambio_env` is quick and needs no extra. Editors read __init__.pyi.
 _HOMES = {
+    "files": ["shipped"],
+    "settings": ["Settings"],
     "engine.rules": ["Rules"],
     "encoding.layout": ["named_observation", "observation_layout"],
     "game": ["Event", "Game", "Phase", "View"],
@@ -37,6 +33,7 @@ _HOMES = {
     "envs.batch": ["Batch"],
     "envs.parallel": ["parallel_env"],
     "evaluation.duel": ["evaluate"],
+    "evaluation.play_games": ["play_games"],
     "evaluation.result": ["Result"],
     "evaluation.review.policy": ["review"],
     "evaluation.review.game": ["review_game"],

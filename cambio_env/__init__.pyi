@@ -29,6 +29,7 @@ from cambio_env.errors import IllegalMove as IllegalMove
 from cambio_env.evaluation.report.write import write_report as write_report
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.tournament.standings import Standings as Standings
+from cambio_env.files import shipped as shipped
 from cambio_env.game.game import Game as Game
 from cambio_env.game.history import Event as Event
 from cambio_env.game.view import Phase as Phase
@@ -36,6 +37,7 @@ from cambio_env.game.view import View as View
 from cambio_env.networks.card import CardNetwork as CardNetwork
 from cambio_env.networks.export import export_policy as export_policy
 from cambio_env.selfplay.recipe import Recipe as Recipe
+from cambio_env.settings import Settings as Settings
 
 def env(
     num_players: int = 2,
@@ -157,10 +159,9 @@ def parallel_env(
 class Batch(cambio_env.envs.batch.Batch):
     """The fastest way to play every seat of many games. One whose episode ends restarts in the same step.
 
-    Each array has a row for each game, and `step` refills it in place, so copy what you keep. `seats`, `observations`
-    and `masks` are of the seat to move. `rewards` is what the last step paid each seat, `dones` whether it ended the
-    episode, and `illegal` whether its action was. A seat often moves several times running, so keep advantages for each
-    seat."""
+    Each array has a row for each game. `seats`, `observations` and `masks` are of the seat to move. `rewards` is what
+    the last step paid each seat, `dones` whether it ended the episode, and `illegal` whether its action was. A seat
+    often moves several times running, so keep advantages for each seat."""
     def __init__(
         self,
         num_envs: int = 1024,
@@ -168,6 +169,7 @@ class Batch(cambio_env.envs.batch.Batch):
         seed: int | collections.abc.Sequence[int] | None = None,
         *,
         threads: int = 1,
+        in_place: bool = False,
         rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] = "standard",
         episode: str = "round",
         reward: str = "margin",
@@ -183,6 +185,7 @@ class Batch(cambio_env.envs.batch.Batch):
             num_players: 2 to 6.
             seed: One for all the games, a list with one for each, or None for a random one.
             threads: How many cores share the games. The results do not depend on it.
+            in_place: Refill the same arrays at every step. By default, one that you still hold is left as it is.
             rules: A preset's name, a TOML file, a `Rules` or a dict of its fields.
             episode: `"round"` for one deal, or `"match"` for a series with running totals.
             reward: `"margin"` pays the others' mean score less your own, over 20, after each round. `"win"` pays the
@@ -262,6 +265,30 @@ def evaluate(
             training.
         save_games: A new folder for records of the ten worst losses, which `cambio serve` replays.
         progress: Is called with the work done and its total.
+    """
+
+def play_games(
+    policies: collections.abc.Sequence[str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any],
+    deals: int = 1,
+    seed: int = 0,
+    *,
+    rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
+    episode: str | None = None,
+    forget: float | collections.abc.Sequence[float] | None = None,
+    snap_mask: str = "all",
+) -> list[cambio_env.game.game.Game]:
+    """Play policies against each other, and give each round as a finished `Game`, deal by deal.
+
+    A match gives all its rounds in order, and `match_is_over` marks the last.
+
+    Args:
+        policies: One for each seat, from seat 0.
+        deals: How many rounds or matches to play, up to 1,000,000.
+        seed: For its random moves.
+        rules: By default, those that the policy was made for, or else `standard`.
+        episode: `"round"` or `"match"`. By default, what the policies were made for.
+        forget: One rate of forgetting for all, or one for each seat. By default, as in training.
+        snap_mask: With `"remembered"`, a player is asked to snap only cards that they know to match.
     """
 
 def tournament(

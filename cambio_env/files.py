@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import sys
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -24,7 +25,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def shipped(folder: str) -> Path:
-    """Where `configs` or `policies` lies: inside an installed package, beside it in a checkout."""
+    """The folder of the shipped `"configs"` or `"policies"`: inside an installed package, or beside it in a clone."""
     package = Path(__file__).parent
     installed = package / "shipped" / folder
     return installed if installed.is_dir() else package.parent / folder
@@ -158,3 +159,14 @@ def check_empty_folder(path: PathLike) -> None:
     if os.path.isdir(path) and os.listdir(path):
         raise CambioError(f"{path} is not empty: choose another folder")
     check_new_file(path / "probe")
+
+
+@contextlib.contextmanager
+def working_folder_importable() -> Iterator[None]:
+    """Let a module in the working folder be imported, after all others, for this long and no longer."""
+    folder = os.getcwd()
+    with contextlib.ExitStack() as restore:
+        if folder not in sys.path:
+            sys.path.append(folder)
+            restore.callback(sys.path.remove, folder)
+        yield

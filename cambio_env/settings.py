@@ -14,7 +14,10 @@ CONFIG_VERSION = 1
 
 
 class Settings(BaseModel):
-    """Frozen fields that refuse a bad value with one line naming the field."""
+    """A pydantic model whose fields are frozen, and refuse a bad value with one line that names the field.
+
+    It is the base of `Rules` and `Recipe`, and of the settings of the scripts in `training/`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, validate_default=True)
 

@@ -8,6 +8,7 @@ import json
 from typing import Any
 
 from cambio_env.encoding import layout
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
 from cambio_env.files import write_atomic
@@ -32,7 +33,10 @@ def features(row: layout.Row) -> str:
 
 def sizes(obs_type: str) -> str:
     setups = [Setup.of("standard", players, obs_type=obs_type) for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)]
-    rows = [["Observation", *map(layout.observation_size, setups)], ["Actions", *(s.num_actions for s in setups)]]
+    rows = [
+        ["Observation", *map(layout.observation_size, setups)],
+        ["Actions", *(encoder_for(s).num_actions for s in setups)],
+    ]
     return table(["Players", *(str(setup.num_players) for setup in setups)], rows)
 
 

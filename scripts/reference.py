@@ -25,12 +25,23 @@ SECTIONS = {
     "Stable-Baselines3": [f"{SB3}.{name}" for name in ("CambioVecEnv", "CardPolicy", "MarginCallback")],
     "Games": ["Rules", "Game", "View", "Event", "Phase"],
     "Policies": ["load_policy", "Policy", "TextPolicy", "export_policy", "CardNetwork"],
-    "Evaluation": ["evaluate", "Result", "tournament", "Standings", "review", "review_game", "compare", "write_report"],
+    "Evaluation": [
+        "evaluate",
+        "play_games",
+        "Result",
+        "tournament",
+        "Standings",
+        "review",
+        "review_game",
+        "compare",
+        "write_report",
+    ],
     "Training": [
         *("Recipe", "train", "selfplay.run.train:Run", "exploit", "selfplay.exploit:Exploit", "memory_benchmark"),
         "selfplay.memory_benchmark:MemoryResults",
     ],
     "OpenSpiel": [f"{SPIEL}.{name}" for name in ("OpenSpielPolicy", "Tree")],
+    "For your own scripts": ["Settings", "shipped"],
     "Errors": ["CambioError", "IllegalMove", "PolicyError"],
 }
 _INSIDE = {
@@ -44,6 +55,7 @@ _INSIDE = {
     "setup",
 }
 _INSIDE |= {"cambio_observations", "tables", "circumstances", "styles", "forgetting", "cards_needed"}
+_INSIDE |= {"take_counts", "fingerprint"}
 _GENERATED = "Written by `python -m scripts.generate_docs`"
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import cambio_env
 from cambio_env import Game, Phase, Rules, named_observation
 from cambio_env.engine.cards import KINDS
 from cambio_env.game.game import trajectory_of
@@ -220,3 +221,24 @@ def assert_features(game, seat, expected, at=()):
 
 def random_actions(batch, rng):
     return (rng.random(batch.masks.shape) * batch.masks).argmax(axis=1)
+
+
+class Episode:
+    """An episode of the AEC env, move by move."""
+
+    def __init__(self, seed, first_round=None, **options):
+        self.env = cambio_env.raw_env(**options)
+        self.env.reset(seed, first_round)
+
+    game = property(lambda self: self.env.game)
+    done = property(lambda self: all(self.env.terminations.values()))
+    rewards = property(lambda self: list(self.env.rewards.values()))
+
+    def play(self, move):
+        """Returns whether it was illegal."""
+        agent = self.env.agent_selection
+        self.env.step(move)
+        return self.env.infos[agent]["illegal"]
+
+    def restart(self):
+        self.env.reset()

@@ -21,8 +21,6 @@ from pydantic import Field
 from tqdm import tqdm
 
 import cambio_env
-from cambio_env.files import shipped
-from cambio_env.settings import Settings
 
 # The learner is asked to snap only when it remembers a match, which spares it most of the game's decisions.
 SNAP_MASK = "remembered"
@@ -30,7 +28,7 @@ GAMMA = 1.0  # every round ends, and a point is worth as much late as early
 MAX_GRAD_NORM, VALUE_COEF, ADAM_EPS = 0.5, 0.5, 1e-5  # SB3's defaults, so that the libraries train alike
 
 
-class Recipe(Settings):
+class Recipe(cambio_env.Settings):
     """The fields of every recipe. The files in configs/recipes/ explain them."""
 
     rules: str
@@ -164,7 +162,8 @@ R = TypeVar("R", bound=Recipe)
 def main(name: str, usage: str | None, kind: type[R], train: Callable[[R, Path], object]) -> None:
     """Read the command line, and train by configs/recipes/`name`.toml unless it names another recipe."""
     parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("recipe", nargs="?", default=shipped("configs") / f"recipes/{name}.toml", help="a TOML file")
+    usual = cambio_env.shipped("configs") / f"recipes/{name}.toml"
+    parser.add_argument("recipe", nargs="?", default=usual, help="a TOML file")
     parser.add_argument("--minutes", type=float, help="in place of the recipe's")
     parser.add_argument("--seed", type=int, help="in place of the recipe's")
     parser.add_argument("--out", type=Path, default=time.strftime(f"runs/{name}-%Y%m%d-%H%M%S"), help="a new folder")

@@ -7,6 +7,8 @@ Minari keeps datasets in $MINARI_DATASETS_PATH, or else in ~/.minari/datasets.
 """
 
 import argparse
+import json
+import os
 import shutil
 import warnings
 from typing import Any
@@ -21,13 +23,10 @@ from minari.storage import get_dataset_path
 from tqdm import trange
 
 import cambio_env
-from cambio_env.agents.seating import Seating
-from cambio_env.batch.one_game import ONLY, OneGame
-from cambio_env.errors import check_int
-from cambio_env.files import check_new_file
 
 BATCH, LEARNING_RATE = 256, 5e-3
-FIRST_SEED = 2**62  # far from the deals of `cambio eval`'s first seeds, so that a clone is measured on new ones
+AT_ONCE, POINTS_PER_REWARD = 1000, 20
+FIRST_SEED = 2**30  # far from the deals of `cambio eval`'s first seeds, so that a clone is measured on new ones
 
 
 def record(policy: str, dataset: str, episodes: int, against: str, rules: str, players: int) -> None:
@@ -38,8 +37,11 @@ def record(policy: str, dataset: str, episodes: int, against: str, rules: str, p
     # Most decisions are snap windows with nothing to snap. They are left out, unless the policy has a use for them.
     snap_mask = "all" if player.spec.snap_mask == "all" or player.stateful else "remembered"
     env = gymnasium.make("Cambio-v0", rules=rules, num_players=players, opponents=against, snap_mask=snap_mask)
-    seating = Seating(1, players, [player])
-    played = [play(env, seating, FIRST_SEED + n) for n in trange(check_int("episodes", episodes, 1, 10**5))]
+    table: dict[str, Any] = {"rules": rules, "episode": "round", "forget": 0.0, "snap_mask": snap_mask}
+    played: list[EpisodeBuffer] = []
+    for first in trange(0, at_least_one("episodes", episodes), AT_ONCE):
+        seated, deals = [player, *[against] * (players - 1)], min(AT_ONCE, episodes - first)
+        played += map(as_episode, cambio_env.play_games(seated, deals, FIRST_SEED + first, **table))
     about = f"Cambio rounds of {policy} against {against}. The action masks are in infos['action_mask']."
     warnings.filterwarnings("ignore", "`(author|author_email|code_permalink)` is set to None")
     try:
@@ -50,24 +52,37 @@ def record(policy: str, dataset: str, episodes: int, against: str, rules: str, p
     print(f"Wrote {made.total_episodes:,} episodes, {made.total_steps:,} decisions, to {get_dataset_path(dataset)}")
 
 
-def play(env: Any, seating: Seating, seed: int) -> EpisodeBuffer:
-    observation, info = env.reset(seed=seed)
-    seating.seat(ONLY, 0)
-    observations, masks, steps, done = [observation], [info["action_mask"]], [], False
-    while not done:
-        action = seating.choose(OneGame(env.unwrapped.game), ONLY)[1].item()
-        observation, reward, done, truncated, info = env.step(action)
-        observations.append(observation)
-        masks.append(info["action_mask"])
-        steps.append((action, reward, done, truncated))
-    outcomes = map(np.array, zip(*steps, strict=True))
-    return EpisodeBuffer(None, seed, None, np.array(observations), *outcomes, infos={"action_mask": np.array(masks)})
+def as_episode(finished: cambio_env.Game) -> EpisodeBuffer:
+    """Seat 0's steps in a round, as the env with the same seed gives them."""
+    record = json.loads(finished.record())
+    game, seen, actions = cambio_env.Game.replay(record, moves=0), [], []
+    for move in record["moves"]:
+        if move["seat"] == 0:
+            seen.append(game.observe(0))
+            actions.append(game.action_id(move["move"]))
+        game.play(move["move"])
+    seen.append(game.observe(0))
+    seen[-1]["action_mask"][game.action_id("pass")] = 1
+    own, *others = game.totals
+    is_last = np.arange(len(actions)) == len(actions) - 1
+    rewards = is_last * np.float32((np.mean(others) - own) / POINTS_PER_REWARD)
+    observations, masks = (np.array([each[name] for each in seen]) for name in ("observation", "action_mask"))
+    outcomes = np.array(actions), rewards, is_last, np.zeros_like(is_last)
+    return EpisodeBuffer(None, int(record["seed"]), None, observations, *outcomes, infos={"action_mask": masks})
+
+
+def at_least_one(name: str, count: int) -> int:
+    if count < 1:
+        raise ValueError(f"{name} must be from 1 up, not {count}")
+    return count
 
 
 def clone(dataset: str, out: str, epochs: int) -> None:
     """Behaviour cloning: make the recorded action likely, among the legal ones."""
-    check_new_file(out)
-    epochs, data = check_int("epochs", epochs, 1, 10**4), minari.load_dataset(dataset)
+    if os.path.lexists(out):
+        raise ValueError(f"{out} exists already")
+    os.makedirs(os.path.dirname(out) or ".", exist_ok=True)  # so that a bad path costs no training
+    epochs, data = at_least_one("epochs", epochs), minari.load_dataset(dataset)
     setup = data.recover_environment(opponents="random").unwrapped.setup  # the recorded opponent's file may have gone
     table = {"rules": setup.rules, "num_players": setup.num_players, "snap_mask": setup.snap_mask}
     episodes = [(e.observations[:-1], e.infos["action_mask"][:-1] != 0, e.actions) for e in data.iterate_episodes()]

@@ -1,4 +1,4 @@
-"""From a name, a file or an object to an agent."""
+"""From a name, a file or an object to a policy."""
 
 import hashlib
 import os
@@ -11,16 +11,20 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cambio_env.agents.adapters import Adapter, has_policy_methods
-from cambio_env.agents.bots.heuristics import BOTS
+from cambio_env.agents.bots.heuristics import BOTS, Bot
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.mixture import Mixture, as_json
-from cambio_env.agents.policy import Agent, Policy
+from cambio_env.agents.own_table import table_for
+from cambio_env.agents.policy import Policy
 from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy
 from cambio_env.agents.search.policy import Search
-from cambio_env.agents.spec import Spec, table_for
+from cambio_env.agents.seated import as_loaded, as_policy
+from cambio_env.agents.side import sit_down
+from cambio_env.agents.spec import Spec
 from cambio_env.engine.rules import PRESETS, Rules, RulesLike, differences
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.errors import CambioError, WrongType, brief, require_extra, unknown
-from cambio_env.files import PathLike, parse_json, printable, read_bytes, shipped
+from cambio_env.files import PathLike, parse_json, printable, read_bytes, shipped, working_folder_importable
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
@@ -35,7 +39,7 @@ _MODELS = {"torch.nn": "Module", "stable_baselines3.common.base_class": "BaseAlg
 
 def load_policy(
     policy: PolicyLike, rules: RulesLike | None = None, num_players: int | None = None, seed: int | None = None
-) -> Agent:
+) -> Any:
     """A player, with the methods of `Policy`. A network also has `probabilities`, and may have `values`.
 
     Args:
@@ -48,13 +52,17 @@ def load_policy(
     """
     found = load(policy)
     table = table_for([found], rules, num_players)
-    seated, named = found.at(table, seed=seed), {"rules": rules, "num_players": num_players}
-    seated.loaded_for = found.loaded_for | {field: getattr(table, field) for field in named if named[field] is not None}
+    own = found.for_table(table).twin()
+    named = {"rules": rules, "num_players": num_players}
+    own.loaded_for = found.loaded_for | {field: getattr(table, field) for field in named if named[field] is not None}
+    seated = as_policy(sit_down(own, table).warn(), table)
+    if seed is not None:
+        seated.reseed(check_seed(seed))
     return seated
 
 
-def load(policy: PolicyLike) -> Agent:
-    """With its spec, and not yet at any table."""
+def load(policy: PolicyLike) -> LoadedPolicy:
+    """A policy with its spec, which is not yet at any table."""
     if (weights := mixture_in(policy)) is not None:
         return Mixture(load_all([*weights]), [*weights.values()])
     if not isinstance(policy, str | os.PathLike):
@@ -81,28 +89,20 @@ def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
 
 
 def files_in(policy: str) -> list[str]:
-    """Of a policy that loads, itself or those in its mixture that name a file, a run, or one of the other champions."""
+    """The names in a policy, or in its mixture, that stand for a file, a run, or a champion other than the usual."""
     if (weights := mixture_in(policy)) is not None:
         return [file for member in weights for file in files_in(member)]
     if (name := policy.strip().lower()) in NAMES or name.startswith("search:"):
-        return [policy] * name.startswith("champion-")
-    return [policy] if _SB3_ZIP.fullmatch(policy) or os.path.exists(policy) or not _ATTRIBUTE.fullmatch(policy) else []
+        return [policy] if name.startswith("champion-") else []
+    is_own_code = _ATTRIBUTE.fullmatch(policy) and not (_SB3_ZIP.fullmatch(policy) or os.path.exists(policy))
+    return [] if is_own_code else [policy]
 
 
-def load_all(policies: Sequence[PolicyLike]) -> list[Agent]:
+def load_all(policies: Sequence[PolicyLike]) -> list[LoadedPolicy]:
     """A policy that is named twice is loaded once."""
     keys = [policy if isinstance(policy, str | os.PathLike) else id(policy) for policy in policies]
     loaded = {key: load(policy) for key, policy in dict(zip(keys, policies, strict=True)).items()}
     return [loaded[key] for key in keys]
-
-
-def seat_all(policies: Sequence[Agent], table: Setup, seats: Sequence[Sequence[int]]) -> list[Agent]:
-    """Each for its seats. One that comes twice stays one, so that it moves in one batch."""
-    taken: dict[Agent, list[int]] = {}
-    for policy, its_seats in zip(policies, seats, strict=True):
-        taken.setdefault(policy, []).extend(its_seats)
-    seated = {policy: policy.at(table, its_seats) for policy, its_seats in taken.items()}
-    return [seated[policy] for policy in policies]
 
 
 def versioned(name: Any, aliases: dict[str, str] = ALIASES) -> Any:
@@ -115,32 +115,30 @@ def versioned(name: Any, aliases: dict[str, str] = ALIASES) -> Any:
     return search + aliases.get(last.strip().lower(), last)
 
 
-def _built_in(name: str, text: str) -> Agent:
+def _built_in(name: str, text: str) -> LoadedPolicy:
     if os.path.exists(text):
         warnings.warn(f"{name} is taken as the built-in policy. For your own, write ./{text}", stacklevel=1)
     if name in BOTS:
-        return BOTS[name](name)
+        return Bot(name)
     if name.startswith("search"):
         return Search(text, load(text.partition(":")[2] or "counter"))
     files = sorted((shipped("policies") / ALIASES.get(name, name)).glob("*.onnx"))
     return _read(text, files[0]) if len(files) == 1 else FileSet(text, files[0].parent)
 
 
-class FileSet(Agent):
+class FileSet(LoadedPolicy):
     """A shipped policy with a file for each of several tables, all trained on single rounds."""
 
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name, Spec(episode="round", forget=[0.0, 0.0], snap_mask="remembered"))
         self._folder, self._files = folder, dict[Path, FilePolicy]()
 
-    def nearest(self, table: Setup) -> FilePolicy:
+    def for_table(self, table: Setup) -> FilePolicy:
+        """The file for this number of players whose rules are nearest."""
         files = {Rules.preset(name): self._folder / f"{name}-{table.num_players}.onnx" for name in PRESETS}
         offered = [rules for rules, path in files.items() if path.is_file()]
         path = files[min(offered, key=lambda rules: len(differences(rules, table.rules)))]
         return self._files.get(path) or self._files.setdefault(path, _read(self.name, path))
-
-    def at(self, table: Setup, seats: Sequence[int] = (0,), seed: int | None = None) -> Agent:
-        return self.nearest(table).at(table, seats, seed)
 
 
 def _read(name: str, path: Path) -> FilePolicy:
@@ -162,9 +160,9 @@ def is_model(player: object) -> bool:
     return any(isinstance(player, getattr(sys.modules.get(module), name, ())) for module, name in _MODELS.items())
 
 
-def _from_object(player: Any) -> Agent:
-    if isinstance(player, Agent):
-        return player
+def _from_object(player: Any) -> LoadedPolicy:
+    if (loaded := as_loaded(player)) is not None:
+        return loaded
     # `self.act = nn.ReLU()` does not make a module choose its own moves.
     if is_model(player) and (not has_policy_methods(player) or is_model(getattr(player, "act", None))):
         return model_policy(player)
@@ -175,7 +173,7 @@ def _from_object(player: Any) -> Agent:
 
 
 def model_policy(model: Any, **given: Any) -> Any:
-    """A torch module or an SB3 model. `given` are fields of its spec."""
+    """A torch module or an SB3 model as a policy. `given` are fields of its spec."""
     if any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__):
         from cambio_env.networks.sb3 import SB3Policy
 
@@ -187,12 +185,11 @@ def model_policy(model: Any, **given: Any) -> Any:
 
 def import_object(name: str) -> Any:
     """What `module:attribute` names. The working folder is searched, after all else."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    return pkgutil.resolve_name(name)
+    with working_folder_importable():
+        return pkgutil.resolve_name(name)
 
 
-def _imported(name: str, module: str) -> Agent:
+def _imported(name: str, module: str) -> LoadedPolicy:
     """A user's own object, or an instance of their class."""
     try:
         found = import_object(name)
@@ -200,8 +197,7 @@ def _imported(name: str, module: str) -> Agent:
     except Exception as error:
         raise CambioError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
     file = Path(getattr(sys.modules[module], "__file__", None) or "")
-    policy.name, policy.origin = (
-        name,
-        f"{name} {hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ''}",
-    )
+    digest = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+    policy.name = name
+    policy.origin = f"{name} {digest}"
     return policy

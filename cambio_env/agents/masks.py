@@ -6,7 +6,7 @@ from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.layout import named_observation, slot_feature
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.setup import SUMMARY, Setup
-from cambio_env.engine.state import Array
+from cambio_env.engine.state import Array, Phase
 
 ALL_LEGAL = -1
 _RANKS = [rank_of_kind(kind) for kind in range(NUM_KINDS)]
@@ -32,17 +32,9 @@ def first_illegal(actions: Array, masks: Array) -> int:
     return ALL_LEGAL
 
 
-def counted_round(actions: Array, masks: Array) -> Array:
-    """In the compact game, the distinct action that each stands for. One that is out of range stays so."""
-    return np.where((actions >= 0) & (actions < masks.shape[1]), actions % np.count_nonzero(masks, axis=1), actions)
-
-
-def folded(probabilities: Array, masks: Array) -> Array:
-    """In the compact game, with the chance of each larger number added to the distinct action that it stands for."""
-    sums, every_action = np.zeros_like(probabilities), np.arange(masks.shape[1])
-    places = np.arange(len(masks))[:, None], every_action % np.count_nonzero(masks, axis=1, keepdims=True)
-    np.add.at(sums, places, probabilities)
-    return sums
+def is_idle_window(observations: Array, allowed: Array) -> Array:
+    """Whether each row is a snap window that allows only `pass`. Every observation begins with its phase."""
+    return (observations[:, Phase.SNAP] > 0) & (np.count_nonzero(allowed, axis=1) == 1)
 
 
 def remembered_only(setup: Setup, observations: Array, masks: Array) -> Array:
@@ -53,7 +45,7 @@ def remembered_only(setup: Setup, observations: Array, masks: Array) -> Array:
 
 
 def without_exchanges(setup: Setup, allowed: Array) -> Array:
-    """An exchange is the one decision that offers `shed` beside `swap`. Changes `allowed` in place."""
+    """Take exchanges out of `allowed`, in place. Theirs is the one decision that offers `shed` beside `swap`."""
     swaps, sheds = (
         slice(first, first + setup.rules.max_hand) for first in map(setup.moves.names.index, ("swap 0", "shed 0"))
     )

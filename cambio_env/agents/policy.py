@@ -1,16 +1,13 @@
-"""`Policy` is what users write and call. `Agent` is a policy once it is loaded: it has a spec, and one way to move."""
+"""`Policy`: what users write and call."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.masks import all_can_move
-from cambio_env.agents.spec import Spec, check_fit
-from cambio_env.batch import Games
-from cambio_env.batch.one_game import OneGame
-from cambio_env.encoding.layout import LAYOUTS, mask_within, observation_size
-from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup, check_seed
+from cambio_env.encoding.encoders import ENCODERS, Encoder
+from cambio_env.encoding.layout import LAYOUTS
+from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType
 
@@ -42,9 +39,9 @@ class Policy:
         self._name = name
 
     def act(self, observed: Any) -> int:
-        """The action for one `{"observation": ..., "action_mask": ...}`, or for a compact observation alone.
+        """The action for one `{"observation": ..., "action_mask": ...}`, or for an observation that needs no mask.
 
-        A memory has a state for each seat.
+        A policy with a memory keeps a state for each seat.
         """
         observations, masks = as_batch(observed, self.obs_type)
         if not (self.state_size and defines(self, "act_with_state")):
@@ -77,134 +74,6 @@ class Policy:
         """Called so that a seeded run repeats. A policy that plays at random reseeds here."""
 
 
-class Step(NamedTuple):
-    actions: Array
-    probabilities: Array | None  # there if they were asked for, and the policy can tell them
-    states: Array
-
-
-class Agent(Policy):
-    """Subclasses write `step`, which is called only on what `at` returns."""
-
-    setup: Setup
-    origin = ""  # what identifies the name or file that it was loaded from
-    looks_ahead = False  # True if it plays games out to choose a move, which is too slow to do within such games
-    needs_copies = False  # True if it keeps a memory in itself, so that one object can fill only one seat
-    deals_at_once: int | None = None  # set by a slow policy, so that a failure costs an evaluation few deals
-    obs_type: Any = property(lambda self: self.spec.obs_type)
-    state_size: Any = property(lambda self: self.spec.state_size)
-    shares = np.ones(1)  # of its `members`
-
-    def __init__(self, name: str, spec: Spec) -> None:
-        self.name, self.spec = name, spec
-        self.loaded_for: dict[str, Any] = {}  # the fields of its table that `load_policy` was given
-        self.notes: list[str] = []
-
-    def at(self, table: Setup, seats: Sequence[int] = (0,), seed: int | None = None) -> "Agent":
-        """This policy, ready to play in these seats. It shares its weights, or the user's object, with the original."""
-        seated = object.__new__(type(self))
-        vars(seated).update(vars(self), notes=check_fit(self, table, seats), _seat_states={})
-        seated.setup = table.with_obs_type(self.obs_type)
-        seated._sit_down()
-        seated.rng = np.random.default_rng()
-        if seed is not None:
-            seated.reseed(check_seed(seed))
-        return seated
-
-    @property
-    def members(self) -> list["Agent"]:
-        """Those that may play in its name: more than itself, if it is a mixture."""
-        return [self]
-
-    def with_members(self, changed: Callable[["Agent"], "Agent"]) -> "Agent":
-        return changed(self)
-
-    def _sit_down(self) -> None:
-        """Prepare all that depends on `setup`."""
-
-    def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
-        """One decision for each row. The input is not checked."""
-        raise NotImplementedError
-
-    def play_on(self, games: Games | OneGame, rows: Array, lineups: Array, passes_for_others: bool) -> bool:
-        """A short cut for a policy that sits alone: all of `Seating.advance` at once. False if it has none."""
-        return False
-
-    def reseed(self, seed: int) -> None:
-        self.rng = np.random.default_rng(seed)
-
-    def take_counts(self) -> dict[str, int]:
-        """What it has counted of its own play since the last call, for a result to report."""
-        return {}
-
-    def fingerprint(self, *, by_name: bool = False) -> str:
-        """Text that changes when the policy does, so that a resumed tournament reuses no stale result."""
-        return self.origin
-
-    @property
-    def stateful(self) -> bool:
-        """Whether its moves depend on its seat's earlier decisions."""
-        return self.state_size > 0 or self.needs_copies
-
-    @property
-    def can_forget(self) -> bool:
-        """Whether the game remembers the cards for it, so that `forget` has something to take away."""
-        return bool(self.obs_type != GLIMPSE)
-
-    @property
-    def deterministic(self) -> bool:
-        return self.spec.deterministic
-
-    @deterministic.setter
-    def deterministic(self, deterministic: bool) -> None:
-        self.spec = self.spec.replace(deterministic=deterministic)
-
-    def act_batch(self, observations: Array, masks: Array) -> Array:
-        return self.step(*self._checked(observations, masks, None)).actions
-
-    def act_with_state(self, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
-        step = self.step(*self._checked(observations, masks, states))
-        return step.actions, step.states
-
-    def probabilities(self, observations: Array, masks: Array, states: Array | None = None) -> Array:
-        """The probability of each action: zero for those that the policy would never play."""
-        found = self.step(*self._checked(observations, masks, states), with_probabilities=True).probabilities
-        if found is None:
-            raise CambioError(f"{self.name} cannot tell the probabilities of its moves")
-        return found
-
-    def _checked(self, observations: Any, masks: Any, states: Any) -> tuple[Array, Array, Array]:
-        """A user's input, before any of it reaches compiled code."""
-        try:
-            observations = np.require(observations, np.float32, ("C", "W"))
-            masks = np.require(masks, np.int8, ("C", "W"))
-        except (TypeError, ValueError):
-            raise WrongType("observations and masks must be arrays of numbers") from None
-        self._check_shapes(observations, masks)
-        if not all_can_move(masks):
-            raise CambioError(f"{self.name} was given a mask with no legal move: it is not that seat's decision")
-        shape = len(masks), self.state_size
-        if self.state_size and np.shape(states) != shape:
-            raise CambioError(f"{self.name} has a memory: use act for one game, or give states of shape {shape}")
-        return observations, masks, np.asarray(states, np.float32) if self.state_size else np.zeros(shape, np.float32)
-
-    def _check_shapes(self, observations: Array, masks: Array) -> None:
-        widths = observation_size(self.setup), self.setup.num_actions
-        if (observations.shape, masks.shape) != tuple((*masks.shape[:1], width) for width in widths):
-            raise CambioError(
-                f"{self.name} was loaded for {self.setup.num_players} players, and takes observations of shape "
-                f"(games, {widths[0]}) and masks of (games, {widths[1]}), "
-                f"not {observations.shape} and {masks.shape}. It reads obs_type={self.obs_type!r}"
-            )
-
-    def __repr__(self) -> str:
-        return f"<Policy {self.name}>"
-
-
-def members_of(policies: Iterable[Agent | None]) -> list[Agent]:
-    return [member for policy in filter(None, policies) for member in policy.members]
-
-
 def defines(player: object, method: str) -> bool:
     """Whether an object has a method of its own, and not just the default of `Policy`."""
     found = getattr(player, method, None)
@@ -217,20 +86,18 @@ def act_on_each(player: Any, observations: Array, masks: Array) -> Array:
 
 
 def as_batch(observed: Any, obs_type: str = SUMMARY) -> tuple[Array, Array]:
-    if obs_type == COMPACT and np.ndim(observed) == 1:
-        return np.asarray(observed)[None], mask_within(np.asarray(observed))[None]
+    """What `act` is given, as observations and masks with one row."""
+    if not isinstance(observed, Mapping) and np.ndim(observed) == 1:
+        observation = np.asarray(observed)
+        mask = ENCODERS.get(obs_type, Encoder).mask_in(observation)
+        if mask is not None:
+            return observation[None], mask[None]
     if not isinstance(observed, Mapping) or not {"observation", "action_mask"} <= observed.keys():
         raise WrongType("act takes a dict with the keys observation and action_mask, as game.observe gives")
     return np.asarray(observed["observation"])[None], np.asarray(observed["action_mask"])[None]
 
 
 def _opens_an_episode(observation: Array, obs_type: str) -> bool:
-    """A summary does not tell."""
+    """Whether this is a seat's first observation of an episode. Only a glimpse or a recall can tell."""
     columns = LAYOUTS.get(obs_type, LAYOUTS[SUMMARY]).table.columns
     return "new_round" in columns and [*observation[columns["new_round"]], *observation[columns["round"]]] == [1, 0]
-
-
-def sample(weights: Array, rng: np.random.Generator) -> Array:
-    """A column for each row, drawn in proportion to its weight."""
-    running = np.cumsum(weights, axis=1, dtype=np.float64)
-    return (running > rng.random((len(weights), 1)) * running[:, -1:]).argmax(axis=1)

@@ -1,4 +1,4 @@
-"""Many games stepped in one compiled call."""
+"""One game or many, stepped in compiled code."""
 
 from cambio_env.batch.games import Games
 

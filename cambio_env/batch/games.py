@@ -1,122 +1,206 @@
-"""Many games, any of which can be moved or observed: the base of `Batch`, the vector envs and evaluation."""
+"""`Games`: one game or many. Every env, evaluation, search and the trainer plays in these."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
+from cambio_env.batch.actions import refusal
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.kernels import (
-    ALL_FINE,
-    compact_games,
-    deal_games,
-    find_guessers,
-    first_refused,
-    glimpse_games,
-    observe_games,
-    ready_games,
-    ready_next_episodes,
-    spread_seed,
-    step_games,
-)
-from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.setup import COMPACT, RECALL, SUMMARY, Setup, check_seed
-from cambio_env.engine.state import NOBODY, STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
-from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_int, is_list
+from cambio_env.batch.kernels import ALL_FINE, deal_games, look_up_moves, seed_games, step_games
+from cambio_env.batch.ledger import LEDGER
+from cambio_env.batch.log import MoveLog
+from cambio_env.batch.seeds import Seeds, spread_seeds
+from cambio_env.encoding.encoders import Decision, Encoder, encoder_for
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import NOBODY, OPTIONS, STATE, STATE_WITH_NEWS, TALLY, Array, states_from, with_news
+from cambio_env.errors import CambioError, check_int
+from cambio_env.game import Game
+from cambio_env.game.game import game_of, trajectory_of
+from cambio_env.game.trajectory import Trajectory, check_deal
 
 MAX_GAMES = 1_000_000
-WITHOUT_NEWS = {SUMMARY, COMPACT}  # the observations that any game can give
-_NO_LOG = np.empty((2, 0), np.int64)
+_NO_SEEDS = np.empty(0, np.uint64)
+_VIEWS = ("seats", "variants", "illegal", "round_over", "rewards")
 
 
 class Games:
-    """Games that wait, once their episode is over, until they are restarted.
+    """Games that go on through the rounds of a match, and wait at the end of an episode until they are dealt again.
 
-    Internal: `rows` must be an int64 array of distinct games, and is not checked. Actions are.
+    `variants` are the setups that a game may be dealt under. They have one number of players and one `max_hand`, and
+    the first is the table's own. `rows` must always be an int64 array of distinct games, and is not checked.
     """
 
-    def __init__(self, setup: Setup, count: int, seed: int | Sequence[int] | Array | None = None) -> None:
+    def __init__(self, variants: Setup | Sequence[Setup], count: int, *, logged: bool = False) -> None:
         count = check_int("num_envs", count, 1, MAX_GAMES)
-        self.setup = setup
-        self.states = setup.blank_states(count, news=setup.obs_type not in WITHOUT_NEWS)
+        self.setups = [variants] if isinstance(variants, Setup) else list(variants)
+        self.setup = self.setups[0]
+        self.encoder = encoder_for(self.setup)
         self.rows = np.arange(count, dtype=np.int64)
-        self.seats = np.zeros(count, np.int64)  # who decides next; NOBODY once the episode is over
-        self.rewards = np.zeros((count, setup.num_players), np.float32)  # adds up until the caller clears it
-        self.illegal = np.zeros(count, bool)  # whether each game's last action was
-        self.start(seed)
+        self.states = self.setup.blank_states(count, news=self.encoder.needs_news)
+        self.ledger = np.zeros(count, LEDGER)
+        self.log = MoveLog(count)
+        self._remembered = np.full(count, self.setup.remembered_snaps, np.int64)
+        self._only_move = np.zeros(1, np.int64)
+        self._make_views()
+        self.seats[:] = NOBODY
+        if logged:
+            self.keep_log()
 
-    def start(self, seed: int | Sequence[int] | Array | None) -> None:
-        """Deal every game anew, from one seed for all or from one each."""
-        ready_games(self.states, self._seeds(seed))
-        self._deal(self.rows)
-        self.rewards[:] = 0
-        self.illegal[:] = False
+    @classmethod
+    def of(cls, setup: Setup, records: bytes, dtype: np.dtype[Any] = STATE) -> Self:
+        """Games that go on from positions, given as the engine's records."""
+        states = states_from(records, dtype)
+        games = cls(setup, len(states))
+        games.states = states
+        games.seats[:] = states["player"]
+        return games
 
-    def start_some(self, seed: int | Sequence[int] | Array | None, rows: Array) -> None:
-        """Deal these games as `start` would."""
-        seeds = self._seeds(seed)
-        for row in rows.tolist():
-            ready_games(self.states[row : row + 1], seeds[row : row + 1])
-        self._deal(rows)
+    def set_options(self, variants: Sequence[Setup], chosen: Array) -> None:
+        """From here on, play each game under the options of the setup that is chosen for it."""
+        options = np.concatenate([setup.blank["options"] for setup in variants], dtype=OPTIONS)
+        self.states["options"] = options[chosen]
 
-    def _deal(self, rows: Array) -> None:
-        deal_games(self.states, rows, self.seats)
+    def _make_views(self) -> None:
+        """Name the ledger's columns, and lay out the blank game of each variant."""
+        self.seats, self.variants = self.ledger["seat"], self.ledger["variant"]
+        self.illegal, self.round_over = self.ledger["illegal"], self.ledger["round_over"]
+        self.rewards = self.ledger["rewards"][:, : self.setup.num_players]
+        self.blanks = states_from(b"".join(setup.blank.tobytes() for setup in self.setups))
 
-    def _seeds(self, seed: int | Sequence[int] | Array | None) -> Array:
-        seeds = np.empty(len(self.states), np.uint64)
-        if not is_list(seed):
-            spread_seed(np.uint64(check_seed(seed)), seeds)
-        elif len(seed) != len(seeds):
-            raise CambioError(f"expected one seed or {len(seeds)}, not {len(seed)}")
-        else:
-            checked = isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1
-            seeds[:] = seed if checked else list(map(check_seed, seed))
-        return seeds
+    def keep_log(self) -> None:
+        """Be able to give `rounds`, from each game's next episode on."""
+        self.log.make_room(0)
 
-    def prepare_for(self, obs_types: Iterable[str]) -> None:
-        """Be able to give these observations too, from each game's next deal on."""
-        if self.states.dtype != STATE_WITH_NEWS and set(obs_types) - WITHOUT_NEWS:
+    def keep_news(self) -> None:
+        """Be able to give glimpses, from each game's next deal on."""
+        if self.states.dtype != STATE_WITH_NEWS:
             self.states = with_news(self.states)
 
-    def restart(self, rows: Array) -> None:
-        """Begin the next episode of these games."""
-        ready_next_episodes(self.states, rows)
-        self._deal(rows)
+    # Starting episodes
 
-    def observe(self, rows: Array, seats: Array | None = None, obs_type: str | None = None) -> tuple[Array, Array]:
-        """New arrays of observations and masks: of the given seats, or else of the seats to move."""
-        seats = self.seats[rows] if seats is None else seats
-        return observe_states(self.setup, self.states, rows, seats, obs_type or self.setup.obs_type)
+    def reset(self, seed: Seeds) -> None:
+        """Deal every game anew: from one seed for all, one for each, or a random one."""
+        self.seed(self.rows, spread_seeds(seed, len(self.rows)))
+        self.deal(self.rows)
+        self.clear_rewards()
 
-    def offers(self, rows: Array) -> Array:
-        return offers_in(self.setup, self.states, rows)
+    def seed(self, rows: Array, seeds: Array = _NO_SEEDS) -> None:
+        """Choose these games' next episodes: by a uint64 for each, or else as those that follow from their last."""
+        seed_games(self.states, rows, seeds)
 
-    def offered(self, row: int) -> Sequence[str]:
-        """The move that each of the mover's actions stands for."""
-        names = self.setup.moves.names
-        if self.setup.obs_type != COMPACT:
-            return names
-        if self.seats[row] == NOBODY:
-            return ["pass"] * self.setup.num_actions
-        return [names[offer] for offer in self.offers(self.rows[[row]])[0]]
+    def deal(
+        self,
+        rows: Array,
+        variants: Array | None = None,
+        remembered: Array | None = None,
+        deck: Any = None,
+        first_player: Any = None,
+    ) -> None:
+        """Begin the episodes that `seed` has chosen. A game keeps any option that it is not given.
 
-    def play_compiled(self, kernel: Callable[..., int], *arguments: Any) -> bool:
-        """Let a kernel play on. It is given the games' arrays, and no room for a log of its moves."""
-        kernel(self.states, self.seats, self.rewards, self.illegal, _NO_LOG, *arguments)
-        return True
+        `variants` has, for each of `rows`, a place in `setups`. `remembered` has the set of seats that are asked to
+        snap only cards that they know to match. `deck` and `first_player` set up the first round of them all.
+        """
+        stacked, lead = check_deal(self.setup, deck, first_player)
+        if variants is not None:
+            self.variants[rows] = variants
+        if remembered is not None:
+            self._remembered[rows] = remembered
+        deal_games(self.states, self.ledger, rows, self.blanks, self._remembered, stacked, lead)
+        if self.log.rounds or self.log.deals:
+            self.log.forget(rows.tolist())
+        if self.log.is_kept and (len(stacked) or lead != NOBODY):
+            self.log.deals |= dict.fromkeys(rows.tolist(), (None if deck is None else list(deck), first_player))
 
-    def step(self, rows: Array, actions: Any) -> None:
-        step_games(self.states, rows, self.check_actions(rows, actions), self.seats, self.rewards, self.illegal)
+    def take_up(self, game: Game) -> None:
+        """Go on with a round in the first row. Each move that is made there is made in `game` too."""
+        trajectory = trajectory_of(game)
+        self.keep_news()
+        self.states[0] = trajectory.state
+        self.seats[0] = trajectory.player
+        self.log.make_room(int(trajectory.state["moves_made"]))
+        self.log.follow(0, game)
 
-    def check_actions(self, rows: Array, actions: Any) -> Array:
-        """The actions as the kernels take them. Raises before any game has moved."""
-        checked = as_actions(actions, len(rows))
-        refused = first_refused(self.states, rows, checked, len(self.setup.moves))
-        if refused != ALL_FINE:
-            action, moves = int(checked[refused]), self.setup.moves
-            what = repr(moves.names[action]) + " is not legal" if 0 <= action < len(moves) else "out of range"
-            raise IllegalMove(f"action {action} in game {rows[refused]}: {what} (actions are 0 to {len(moves) - 1})")
-        return checked
+    # Playing
+
+    def decision(self, rows: Array, encoder: Encoder | None = None) -> Decision:
+        """That of the seat to move in each of these games, by the table's own encoder unless another is given."""
+        return (encoder or self.encoder).many(self.states, rows, self.seats[rows])
+
+    def look_up(self, rows: Array, actions: Array, moves: Array) -> Array:
+        """Turn int64 actions into the game's own moves, in place, by a decision's `moves` for all the games.
+
+        Raises for an action that is out of range, or illegal where that raises, before any game has moved.
+        """
+        refused = look_up_moves(self.states, rows, actions, moves)
+        if refused == ALL_FINE:
+            return actions
+        action, row, count = int(actions[refused]), int(rows[refused]), moves.shape[1]
+        if not 0 <= action < count:
+            raise refusal(action, row, "out of range", count)
+        raise refusal(action, row, f"{self.setup.moves.names[moves[row, action]]!r} is not legal", count)
+
+    def step(self, rows: Array, moves: Array) -> None:
+        """Make one of the game's own moves in each of these games. They must be int64, and in range."""
+        self.moved(rows, step_games(self.states, self.ledger, self.log.moves, rows, moves))
+
+    def step_one(self, action: Any, moves: Array) -> bool:
+        """Play an action or a move's name, where there is just one game. Returns whether it was illegal.
+
+        `moves` are those of the mover's decision.
+        """
+        if self.seats.item(0) == NOBODY:
+            raise CambioError("the episode is over: call reset()")
+        number = self.setup.moves.number(action, None if isinstance(action, str) else len(moves))
+        self._only_move[0] = move = number if isinstance(action, str) else moves.item(number)
+        if self.setup.illegal == "raise" and not self.states[0]["legal"][move]:
+            self.rounds(0)[-1].play(move)  # which raises, and says why
+        self.moved(self.rows, step_games(self.states, self.ledger, self.log.moves, self.rows, self._only_move))
+        return self.illegal.item(0) != 0
+
+    def moved(self, rows: Array, longest: int) -> None:
+        """To be called after a kernel has moved these games, with what it returned."""
+        log = self.log
+        if longest >= log.full_at:
+            log.make_room(longest)
+        if log.rounds:
+            for row in log.rounds.keys() & rows.tolist():
+                log.catch_up(row, self.states["moves_made"].item(row))
+
+    def clear_rewards(self) -> None:
+        """`rewards` add up, and `round_over` stays set, until this is called."""
+        self.rewards[:] = 0
+        self.round_over[:] = False
+
+    # Reading
+
+    def rounds(self, row: int) -> list[Game]:
+        """Each round of a game's episode so far. The last one stays up to date for as long as it is played."""
+        if row not in self.log.rounds:
+            if not self.log.is_kept:
+                raise CambioError("these games keep no history")
+            self.log.follow(row, self._first_round(row))
+            self.log.catch_up(row, self.states["moves_made"].item(row))
+        return self.log.rounds[row]
+
+    def _first_round(self, row: int) -> Game:
+        setup, remembered = self.setups[self.variants[row]], self._remembered.item(row)
+        if remembered != setup.remembered_snaps:
+            setup = setup.with_snap_masks(replace(setup, snap_mask="all", remembered_seats=remembered).snap_masks)
+        states = setup.blank_states(1, news=True)
+        states["seed"] = self.states["seed"][row]
+        return game_of(Trajectory.deal(setup, states, *self.log.deals.get(row, ())))
+
+    def showdowns(self, rows: Any) -> dict[str, Array]:
+        """The hands, the scores and the caller of the last round to end in each of these games, in new arrays."""
+        ledger, seats = self.ledger, self.setup.num_players
+        return {
+            "hands": ledger["hands"][rows, :seats, : self.setup.rules.max_hand].copy(),
+            "scores": ledger["scores"][rows, :seats].astype(np.int64),
+            "caller": ledger["caller"][rows].astype(np.int64),
+        }
 
     def take_tally(self) -> dict[str, Array]:
         """The counters since the last call, each by game and seat."""
@@ -126,75 +210,15 @@ class Games:
         return counts
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"states": (self.states.tobytes(), self.states.dtype == STATE_WITH_NEWS)}
+        """Records travel as bytes, since Numba would not recognise a copy of their dtype."""
+        kept = {name: value for name, value in vars(self).items() if name not in (*_VIEWS, "blanks")}
+        has_news = self.states.dtype == STATE_WITH_NEWS
+        return kept | {"states": (self.states.tobytes(), has_news), "ledger": self.ledger.tobytes()}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
-        own_arrays(self)
+        own_arrays(self, self.log)
         data, has_news = stored["states"]
         self.states = states_from(data, STATE_WITH_NEWS if has_news else STATE)
-
-
-def observe_states(setup: Setup, states: Array, rows: Array, seats: Array, obs_type: str) -> tuple[Array, Array]:
-    observations, masks = _room(setup.with_obs_type(obs_type), len(rows))
-    encode(states, rows, seats, obs_type, observations, masks)
-    return observations, masks
-
-
-def _room(setup: Setup, count: int) -> tuple[Array, Array]:
-    return np.empty((count, observation_size(setup)), np.float32), np.empty((count, setup.num_actions), np.int8)
-
-
-def offers_in(setup: Setup, states: Array, rows: Array) -> Array:
-    """By game, the game's own number for each of the mover's actions in the compact game."""
-    observations, masks = _room(setup.with_obs_type(COMPACT), len(rows))
-    offers = np.empty(masks.shape, np.int64)
-    compact_games(states, rows, states["player"][rows], observations, masks, offers)
-    return offers
-
-
-def in_range(actions: Any, rows: Array, num_actions: int) -> Array:
-    checked = as_actions(actions, len(rows))
-    if (outside := checked.view(np.uint64) >= num_actions).any():  # which a negative number is too, as unsigned
-        at = outside.argmax()
-        raise IllegalMove(f"action {checked[at]} in game {rows[at]}: out of range (actions are 0 to {num_actions - 1})")
-    return checked
-
-
-def guessers(states: Array, rows: Array) -> Array:
-    """Whether each mover is asked to snap and knows of no match: a window that the compact game passes unasked."""
-    found = np.empty(len(rows), bool)
-    find_guessers(states, rows, found)
-    return found
-
-
-def encode(states: Array, rows: Array, seats: Array, obs_type: str, observations: Array, masks: Array) -> None:
-    if obs_type == SUMMARY:
-        observe_games(states, rows, seats, observations, masks)
-    elif obs_type == COMPACT:
-        compact_games(states, rows, seats, observations, masks, np.empty(masks.shape, np.int64))
-    else:
-        assert states.itemsize == STATE_WITH_NEWS.itemsize, "call prepare_for before the deal"
-        glimpse_games(states, rows, seats, obs_type == RECALL, observations, masks)
-
-
-def as_actions(actions: Any, count: int) -> Array:
-    """`count` whole numbers as an int64 array."""
-    try:
-        array = _as_array(actions)
-    except (ValueError, TypeError, RuntimeError):
-        raise WrongType(f"actions must be an array of {count} whole numbers, not {brief(actions)}") from None
-    if array.shape != (count,):
-        raise CambioError(f"actions must have shape ({count},), not {array.shape}")
-    if count and array.dtype.kind not in "iu":
-        raise WrongType(f"actions must be whole numbers, not of type {array.dtype}")
-    return array.astype(np.int64)  # always a copy: one array type for the kernels, and no change after the check
-
-
-def _as_array(values: Any) -> Array:
-    try:
-        return np.asarray(values)
-    except (TypeError, RuntimeError):  # NumPy cannot read a tensor that is on a GPU, or has a gradient
-        if not hasattr(values, "tolist"):
-            raise
-        return np.asarray(values.tolist())
+        self.ledger = states_from(stored["ledger"], LEDGER)
+        self._make_views()

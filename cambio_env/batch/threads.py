@@ -21,14 +21,16 @@ def usable_threads(wanted: int) -> int:
 
 
 def step_on_threads(threads: int, kernel: Callable[..., None], actions: Array, *buffers: Array) -> None:
-    """`buffers` are the kernel's arguments from `states` on. The caller takes the first share."""
+    """`buffers` are the kernel's arguments after `actions`. The caller takes the first share."""
+    if threads == 1:
+        kernel(0, len(actions), actions, *buffers)
+        return
     own, *others = itertools.pairwise(len(actions) * share // threads for share in range(threads + 1))
     jobs = [_pool(os.getpid()).submit(kernel, *games, actions, *buffers) for games in others]
     try:
         kernel(*own, actions, *buffers)
     finally:
-        if jobs:
-            wait(jobs)  # even after an error, since they write to the caller's arrays
+        wait(jobs)  # even after an error, since they write to the caller's arrays
     for job in jobs:
         job.result()
 

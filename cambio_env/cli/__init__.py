@@ -6,6 +6,7 @@ from typing import Any
 
 from cambio_env.cli.streams import guard_streams, say
 from cambio_env.errors import CambioError
+from cambio_env.files import working_folder_importable
 from cambio_env.signals import handled
 
 
@@ -13,7 +14,7 @@ def main() -> None:
     warnings.showwarning = _show_warning
     guard_streams()
     try:
-        with handled():
+        with handled(), working_folder_importable():  # as under `python -m`, for a user's `module:attribute`
             from cambio_env.cli.commands import app
 
             app(prog_name="cambio")

@@ -30,12 +30,12 @@ def inlined(function: Function) -> Function:
 
 def by_record(versions: dict[np.dtype[Any], Function]) -> Function:
     """A function with a version for each kind of record that it is given first. Only that version is compiled."""
-    by_size = {dtype.itemsize: version for dtype, version in versions.items()}
+    by_fields = {frozenset(dtype.names or ()): version for dtype, version in versions.items()}
 
     def function(record: Any, *rest: Any) -> Any:
-        return by_size[record.itemsize](record, *rest)
+        return by_fields[frozenset(record.dtype.names)](record, *rest)
 
-    link_into_callers(function, _OPTIONS | {"forceinline": True}, lambda record: by_size[record.size])
+    link_into_callers(function, _OPTIONS | {"forceinline": True}, lambda record: by_fields[frozenset(record.fields)])
     return cast(Function, function)
 
 

@@ -39,10 +39,10 @@ _VERBS[[Phase.SNAP, Phase.GIVE, Phase.SHED], 0] = Verb.SNAP, Verb.GIVE, Verb.SHE
 
 
 @kernel
-def compact(state: State, seat: int, observation: Array, mask: Array, offers: Array) -> None:
-    """Write what `seat` knows. `offers` gets the game's own number for each action, and `mask` the distinct ones."""
+def compact(state: State, seat: int, observation: Array, mask: Array, moves: Array) -> None:
+    """Write what `seat` knows. `moves` gets the game's own number for each action, and `mask` the distinct ones."""
     observation[:] = 0
-    tables, seats, slots, actions = split_compact(observation, state.rules.num_players, len(offers))
+    tables, seats, slots, actions = split_compact(observation, state.rules.num_players, len(moves))
     table, sight, turn = tables[0], on_stack(SIGHT), whose_turn(state)
     unseen = look_around(state, seat, sight)
     for steps in range(state.rules.num_players):
@@ -55,11 +55,11 @@ def compact(state: State, seat: int, observation: Array, mask: Array, offers: Ar
     count = 0
     if seat == state.player:
         _write_choice(state, sight, seats, table)
-        count = _write_offers(state, sight, actions, offers)
-    for action in range(len(offers)):
+        count = _write_offers(state, sight, actions, moves)
+    for action in range(len(moves)):
         mask[action] = action < count
-    for action in range(count, len(offers)):
-        offers[action] = offers[action - count] if count else Verb.PASS.value
+    for action in range(count, len(moves)):
+        moves[action] = moves[action - count] if count else Verb.PASS.value
 
 
 @inlined
@@ -128,33 +128,33 @@ def _write_choice(state: State, sight: Any, seats: Array, table: Any) -> None:
 
 
 @inlined
-def _write_offers(state: State, sight: Any, rows: Array, offers: Array) -> int:
+def _write_offers(state: State, sight: Any, rows: Array, moves: Array) -> int:
     """In the order of the game's own numbers, but with sorted cards. Returns how many."""
     count = 0
     for action in range(NUM_PLAIN):
         if state.legal[action]:
-            offers[count] = action
+            moves[count] = action
             count += 1
     if state.legal[Verb.DISCARD.value]:
         rows[0].twins = sight.known[kind_of(state, state.held)]
     for verb in _VERBS[state.phase]:
         if verb != _NO_VERB:
             for steps in range(state.rules.num_players if verb >= Verb.LOOK else 1):
-                count = _offer_hand(state, verb, steps, sight, rows, offers, count)
+                count = _offer_hand(state, verb, steps, sight, rows, moves, count)
     for action in range(count):
         rows[action].offered = _FLAG
     return count
 
 
 @inlined
-def _offer_hand(state: State, verb: Verb, steps: int, sight: Any, rows: Array, offers: Array, count: int) -> int:
+def _offer_hand(state: State, verb: Verb, steps: int, sight: Any, rows: Array, moves: Array, count: int) -> int:
     """A card beyond those listed is offered only in place of one that may not be named, so that a move is left."""
     holder, most = clockwise(state, state.player, steps), count + state.rules.hand_size
     first = first_action(state, verb) + steps * state.rules.max_hand
     for place in range(state.hand_sizes[holder]):
         note = sight.hands[steps, place]
         if count < most and state.legal[first + note.slot] and (verb != Verb.SNAP or is_known_match(state, note.card)):
-            offers[count] = first + note.slot
+            moves[count] = first + note.slot
             _write_offer(state, verb, note, steps == 0, sight, rows[count])
             count += 1
     return count

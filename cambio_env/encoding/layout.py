@@ -26,8 +26,9 @@ from cambio_env.encoding.features import (
     TABLE_FEATURES,
     Features,
 )
+from cambio_env.engine.moves import moves_for
 from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS, MIN_PLAYERS, RulesLike
-from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup, count_actions
+from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
 from cambio_env.engine.state import Array, record
 from cambio_env.errors import CambioError, check_choice
 
@@ -114,8 +115,22 @@ def _split(
     return records(observation, 0, 1, table), records(observation, table_size, num_players, seat), slots
 
 
+def reach_field(obs_type: str) -> str:
+    """The rule that says how many cards of each hand are listed. With the number of players, it sets the spaces."""
+    return "hand_size" if obs_type == COMPACT else "max_hand"
+
+
+def reach_of(setup: Setup) -> int:
+    return int(getattr(setup.rules, reach_field(setup.obs_type)))
+
+
+def count_actions(obs_type: str, num_players: int, reach: int) -> int:
+    """The compact game offers at most one plain move and a move for each listed card."""
+    return 1 + num_players * reach if obs_type == COMPACT else len(moves_for(num_players, reach))
+
+
 def observation_size(setup: Setup) -> int:
-    return _size(setup.obs_type, setup.num_players, setup.reach)
+    return _size(setup.obs_type, setup.num_players, reach_of(setup))
 
 
 @functools.cache
@@ -143,7 +158,7 @@ def observation_layout(
     """Each part's place in the observation. `seats`, `slots` and any `actions` are tables: see `named_observation`."""
     setup = Setup.of(rules, num_players, obs_type=obs_type)
     layout = LAYOUTS[setup.obs_type]
-    start, end = layout.slots_start(setup.num_players), layout.actions_start(setup.num_players, setup.reach)
+    start, end = layout.slots_start(setup.num_players), layout.actions_start(setup.num_players, reach_of(setup))
     places = layout.table.columns | {"seats": slice(layout.table.size, start), "slots": slice(start, end)}
     return places | ({"actions": slice(end, observation_size(setup))} if layout.action.size else {})
 
@@ -192,9 +207,9 @@ def slot_feature(observations: Array, num_players: int, name: str) -> Array:
 
 
 def observation_bounds(setup: Setup) -> tuple[Array, Array]:
-    layout, slots = LAYOUTS[setup.obs_type], setup.num_players * setup.reach
+    layout, slots = LAYOUTS[setup.obs_type], setup.num_players * reach_of(setup)
     all_features = layout.table.features + layout.seat.features * setup.num_players + layout.slot.features * slots
-    all_features += layout.action.features * setup.num_actions
+    all_features += layout.action.features * count_actions(setup.obs_type, setup.num_players, reach_of(setup))
     low, high = np.repeat([(f.low, f.high) for f in all_features], [f.size for f in all_features], axis=0).T
     return np.floor(low).astype(np.float32), np.ceil(high).astype(np.float32)
 

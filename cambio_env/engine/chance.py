@@ -50,6 +50,12 @@ def uniform(stream: Array) -> float:
 
 
 @compiled
+def as_uniform(seed: np.uint64) -> float:
+    """The number from 0 up to 1 that a derived seed stands for."""
+    return np.int64(seed >> _HALF_WORD) / 2**32
+
+
+@compiled
 def shuffle(stream: Array, items: Array, count: int) -> None:
     """Shuffle the first `count` items."""
     for last in range(count - 1, 0, -1):

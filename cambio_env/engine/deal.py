@@ -85,6 +85,7 @@ def prepare_episode(state: State, seed: np.uint64) -> None:
     state.seed = seed
     state.totals[:] = 0
     state.rounds_played = 0
+    state.moves_made = 0
     state.first_player = NOBODY
 
 

@@ -7,6 +7,7 @@ then a block of `num_players * max_hand` for each verb that names any slot on th
 import contextlib
 import functools
 import operator
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -81,6 +82,12 @@ class Moves:
             raise IllegalMove(f"action {brief(move)} is out of range: actions run from 0 to {count - 1}")
         return move
 
+    def name_of(self, action: object, moves: Sequence[int] | Array) -> str:
+        """The name of the move that an action stands for, given the move for each action."""
+        if isinstance(action, str):
+            return self.names[self._parse(action)]
+        return self.names[moves[self.number(action, len(moves))]]
+
     def _parse(self, name: str) -> int:
         number = self._numbers.get(" ".join(name.lower().split()))
         if number is None:
@@ -89,7 +96,7 @@ class Moves:
 
 
 def _whole_number(move: Any) -> int:
-    """Of any array library's scalar. Python and torch would let a bool pass as an index, and torch a list of one."""
+    """Any array library's scalar as an int. Python and torch would let a bool pass, and torch a list of one."""
     if getattr(move, "ndim", 0) == 0 and "bool" not in str(getattr(move, "dtype", type(move))):
         with contextlib.suppress(TypeError):
             return operator.index(move)

@@ -29,6 +29,7 @@ def play(state: State, action: int) -> int:
     """Make a move. Returns the next player, NOBODY if the round is over, or REFUSED if the move is illegal."""
     if not state.legal[action]:
         return REFUSED
+    state.moves_made += 1
     note_decision(state, state.player)
     if Phase.PEEK <= state.phase <= Phase.KING and state.num_picked == 0:
         state.tally.powers_offered[state.player] += 1

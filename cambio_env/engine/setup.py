@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from cambio_env.engine.cards import full_deck
-from cambio_env.engine.moves import Moves, Verb, moves_for
+from cambio_env.engine.moves import Moves, moves_for
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, Rules, RulesLike, resolve_rules
 from cambio_env.engine.state import NOBODY, STATE, Array, OnIllegal, Phase, State, states_from, with_news
 from cambio_env.errors import CambioError, WrongType, brief, check_choice, check_int, is_list
 
 MAX_SEED = 2**64 - 1
 OBS_TYPES = SUMMARY, GLIMPSE, RECALL, COMPACT = "summary", "glimpse", "recall", "compact"
+SNAP_MASKS = "all", "remembered"
 
 
 class _Rates(tuple[float, ...]):
@@ -39,6 +40,7 @@ class Setup:
     illegal: str
     moves: Moves = field(compare=False, repr=False)
     obs_type: str = SUMMARY
+    remembered_seats: int = 0  # a set of seats whose snap mask is "remembered", where the table's is "all"
 
     @classmethod
     def of(
@@ -53,7 +55,6 @@ class Setup:
         illegal: str = "terminate",
         obs_type: str = SUMMARY,
     ) -> "Setup":
-        # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
         """The options of every environment.
 
         Args:
@@ -71,6 +72,7 @@ class Setup:
             obs_type: `"summary"` remembers seen cards for the agent, and so does `"compact"`, which needs no mask.
                 `"glimpse"` shows each card once, and `"recall"` is its twin that remembers.
         """
+        # Checking costs as much as several moves, so what cannot change is checked once. A file can change.
         rules = rules if type(rules) is str and rules in PRESETS else resolve_rules(rules)
         plain: tuple[Any, ...] = (num_players, episode, reward, snap_mask, illegal, obs_type, forget)
         if type(forget) is list and set(map(type, forget)) == {float}:  # as a record has it
@@ -97,7 +99,7 @@ class Setup:
             num_players,
             check_choice("episode", episode, ("round", "match")),
             check_choice("reward", reward, ("margin", "win")),
-            check_choice("snap_mask", snap_mask, ("all", "remembered")),
+            check_choice("snap_mask", snap_mask, SNAP_MASKS),
             _check_forget(forget, num_players),
             check_choice("illegal", illegal, ("terminate", "random", "raise")),
             moves_for(num_players, rules.max_hand),
@@ -106,34 +108,29 @@ class Setup:
 
     def with_obs_type(self, obs_type: str) -> "Setup":
         """The same games, for a player who reads this observation."""
-        if obs_type == self.obs_type:
-            return self
-        return self._twins.get(obs_type) or self._twins.setdefault(obs_type, replace(self, obs_type=obs_type))
+        return self if obs_type == self.obs_type else replace(self, obs_type=obs_type)
 
-    @functools.cached_property
-    def _twins(self) -> dict[str, "Setup"]:
-        """`with_obs_type` is called at every move, and a copy costs more than one."""
-        return {}
+    def with_snap_masks(self, snap_masks: str | Sequence[str]) -> "Setup":
+        """The same table with one snap mask for all, or one for each seat."""
+        if not is_list(snap_masks):
+            snap_masks = [snap_masks] * self.num_players  # type: ignore[list-item]
+        if len(snap_masks) != self.num_players:
+            raise CambioError(f"snap_mask has {len(snap_masks)} entries, but there are {self.num_players} seats")
+        checked = [check_choice("snap_mask", each, SNAP_MASKS) for each in snap_masks]
+        if len(set(checked)) == 1:
+            return replace(self, snap_mask=checked[0], remembered_seats=0)
+        seats = sum(1 << seat for seat, each in enumerate(checked) if each == "remembered")
+        return replace(self, snap_mask="all", remembered_seats=seats)
 
-    @functools.cached_property
-    def reach(self) -> int:
-        """How many cards of each hand the observation lists."""
-        return int(getattr(self.rules, reach_field(self.obs_type)))
+    @property
+    def remembered_snaps(self) -> int:
+        """The set of seats that are asked to snap only cards that they know to match."""
+        return (1 << self.num_players) - 1 if self.snap_mask == "remembered" else self.remembered_seats
 
-    @functools.cached_property
-    def num_actions(self) -> int:
-        return count_actions(self.obs_type, self.num_players, self.reach)
-
-    def only_pass(self) -> Array:
-        """The mask of a seat that waits, or whose episode is over. An empty one would break a masked softmax."""
-        mask = np.zeros(self.num_actions, np.int8)
-        mask[0 if self.obs_type == COMPACT else Verb.PASS.value] = 1
-        return mask
-
-    def for_every_seat(self) -> "Setup":
-        """Where all the seats read this observation. The compact game asks a seat only about matches that it knows."""
-        self.check_none_forget(range(self.num_players) if self.obs_type == GLIMPSE else ())
-        return replace(self, snap_mask="remembered") if self.obs_type == COMPACT else self
+    @property
+    def snap_masks(self) -> list[str]:
+        """Each seat's snap mask."""
+        return [SNAP_MASKS[self.remembered_snaps >> seat & 1] for seat in range(self.num_players)]
 
     def check_none_forget(self, seats: Iterable[int], who: str = "an agent that reads glimpses") -> None:
         """For seats whose player is shown each card once."""
@@ -157,16 +154,6 @@ class Setup:
     def __getstate__(self) -> dict[str, Any]:
         """Without the blank games, which are made again."""
         return {name: value for name, value in vars(self).items() if not isinstance(value, np.ndarray)}
-
-
-def reach_field(obs_type: str) -> str:
-    """The rule that, with the number of players, sets the sizes of the spaces."""
-    return "hand_size" if obs_type == COMPACT else "max_hand"
-
-
-def count_actions(obs_type: str, num_players: int, reach: int) -> int:
-    """The compact game offers at most one plain move and a move for each listed card."""
-    return 1 + num_players * reach if obs_type == COMPACT else len(moves_for(num_players, reach))
 
 
 def check_seed(seed: object) -> int:
@@ -199,11 +186,10 @@ def _blank_state(setup: Setup) -> Array:
     _write_rules(state.rules, setup.rules, setup.num_players)
     state.options.is_match = setup.episode == "match"
     state.options.pay_wins = setup.reward == "win"
-    state.options.remembered_snaps = setup.snap_mask == "remembered"
+    state.options.remembered_snaps = setup.remembered_snaps
     state.options.forgetful = any(setup.forget)
     state.options.forget[: setup.num_players] = setup.forget
     state.options.on_illegal = OnIllegal[setup.illegal.upper()]
-    state.options.recalls = setup.obs_type == RECALL
     state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
     state.first_player = NOBODY
     return states

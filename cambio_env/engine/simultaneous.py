@@ -1,19 +1,18 @@
 """The game with every seat acting at each step. A snap window is one step, in which all who may still snap choose.
 
 These games ask every eligible seat, whatever it knows, so that no step happens or fails to because of a hidden card.
-`remembered` narrows each seat's moves only as it chooses.
+The seats in `remembered` have their moves narrowed to known matches only as they choose.
 """
 
 from cambio_env.compiler.jit import compiled
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.news import note_decision
-from cambio_env.engine.rewards import step
 from cambio_env.engine.snapping import legal_snap
 from cambio_env.engine.state import NOBODY, Array, Phase, State
 
 
 @compiled
-def turn_to(state: State, seat: int, remembered: bool) -> bool:
+def turn_to(state: State, seat: int, remembered: int) -> bool:
     """Make a copy of the game what `seat` chooses from. False if it waits."""
     if state.phase != Phase.SNAP:
         return seat == state.player
@@ -33,36 +32,25 @@ def _is_still_to_be_asked(state: State, seat: int) -> bool:
 
 
 @compiled
-def _list_snaps(state: State, remembered: bool) -> bool:
+def _list_snaps(state: State, remembered: int) -> bool:
     state.legal[:] = False
     state.options.remembered_snaps = remembered
     found = legal_snap(state)
-    state.options.remembered_snaps = False
+    state.options.remembered_snaps = 0
     return found
 
 
 @compiled
-def step_together(
-    state: State, remembered: bool, chooses: Array, moves: Array, rewards: Array, illegal: Array, log: Array
-) -> tuple[int, bool]:
-    """Play the mover's move or, in a window, each seat's in the window's order, up to the first snap.
-
-    `log` gets the seats and actions played. Returns how many, and whether the episode is over, as `step` does.
-    """
-    in_window, count = state.phase == Phase.SNAP, 0
+def begin_choices(state: State, chooses: Array) -> None:
+    """Each seat that chooses has had a decision, since it cannot tell whether its choice was reached."""
     for seat in range(state.rules.num_players):
-        illegal[seat] = False
-        if chooses[seat]:  # it cannot tell whether its choice was reached
+        if chooses[seat]:
             note_decision(state, seat)
-    while True:
-        seat = state.player
-        if in_window:
-            _list_snaps(state, remembered)
-        action = moves[seat] if chooses[seat] else Verb.PASS.value
-        illegal[seat] = not state.legal[action]
-        played, done = step(state, action, rewards)
-        if played >= 0:
-            log[0, count], log[1, count] = seat, played
-            count += 1
-        if done or not (in_window and played == Verb.PASS and state.phase == Phase.SNAP):
-            return count, done
+
+
+@compiled
+def next_choice(state: State, remembered: int, chooses: Array, moves: Array) -> int:
+    """The move of the seat that is asked next. In a window, a seat that had nothing to choose from passes."""
+    if state.phase == Phase.SNAP:
+        _list_snaps(state, remembered)
+    return moves[state.player] if chooses[state.player] else Verb.PASS.value

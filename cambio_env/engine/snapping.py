@@ -5,9 +5,9 @@ from cambio_env.engine.chance import shuffle
 from cambio_env.engine.clues import note_trade, note_window, withdraw_clues
 from cambio_env.engine.memory import knows, show
 from cambio_env.engine.moves import Verb, first_action
-from cambio_env.engine.seats import clockwise, everyone
+from cambio_env.engine.seats import clockwise, everyone, includes
 from cambio_env.engine.state import NO_CARD, NOBODY, Phase, State
-from cambio_env.engine.targets import is_locked, offer, offer_own, pick
+from cambio_env.engine.targets import is_locked, named_by, offer, offer_own, pick
 from cambio_env.engine.turns import become_caller
 from cambio_env.engine.zones import put_in_hand, put_on_pile, rank_of, take_from_deck, take_from_hand, top_card
 
@@ -43,7 +43,7 @@ def legal_snap(state: State) -> bool:
     if not _is_eligible(state, state.player):
         return False
     reach = state.rules.num_players if state.rules.snap_others else 1
-    if state.options.remembered_snaps:
+    if includes(state.options.remembered_snaps, state.player):
         return _offer_remembered(state, reach)
     return offer(state, Verb.SNAP, 0, reach) > 0
 
@@ -67,10 +67,8 @@ def can_only_guess(state: State) -> bool:
     if state.phase != Phase.SNAP:
         return False
     for steps in range(state.rules.num_players):
-        first, seat = (
-            first_action(state, Verb.SNAP) + steps * state.rules.max_hand,
-            clockwise(state, state.player, steps),
-        )
+        first = first_action(state, Verb.SNAP) + steps * state.rules.max_hand
+        seat = clockwise(state, state.player, steps)
         for slot in range(state.rules.max_hand):
             if state.legal[first + slot] and is_known_match(state, state.hands[seat, slot]):
                 return False
@@ -106,6 +104,16 @@ def apply_snap(state: State, seat: int, slot: int) -> None:
         state.phase = Phase.SHED
     else:
         end_right_snap(state)
+
+
+@compiled
+def cards_taken(state: State, action: int) -> int:
+    """How many cards a legal action takes from the deck: one for a draw, and the forfeit for a wrong snap."""
+    if action < first_action(state, Verb.SNAP):
+        return int(action == Verb.DRAW)
+    seat, slot = named_by(state, action)
+    is_right = rank_of(state, state.hands[seat, slot]) == rank_of(state, top_card(state))
+    return 0 if is_right else int(state.rules.forfeit_cards)
 
 
 @compiled

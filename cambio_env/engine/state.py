@@ -86,10 +86,9 @@ RULES = record(
 OPTIONS = record(
     ("is_match", "?"),
     ("pay_wins", "?"),
-    ("remembered_snaps", "?"),
+    ("remembered_snaps", "i1"),  # the seats that are asked to snap only cards that they know to match
     ("forgetful", "?"),
     ("on_illegal", "i1"),
-    ("recalls", "?"),
     ("forget", "f4", MAX_PLAYERS),
     ("worst_margin", "f8"),  # of one round, in points
 )
@@ -172,6 +171,7 @@ _GAME = (
     # The result and the match
     ("first_player", "i8"),
     ("rounds_played", "i8"),  # before this one
+    ("moves_made", "i8"),  # in the whole episode
     ("winners", "i8"),
     ("scores", "i8", MAX_PLAYERS),
     ("totals", "i8", MAX_PLAYERS),  # before this round
@@ -185,7 +185,7 @@ STATE_WITH_NEWS = record(*_GAME, _news(MAX_PLAYERS, MAX_CARDS, NUM_KINDS))
 
 
 def states_from(data: bytes, dtype: np.dtype[Any] = STATE) -> Array:
-    """Games from their bytes. Numba recognises a dtype by identity, so arrays must not carry a copy of it."""
+    """Records from their bytes. Numba recognises a dtype by identity, so arrays must not carry a copy of it."""
     return np.frombuffer(bytearray(data), dtype)
 
 

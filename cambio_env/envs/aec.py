@@ -3,15 +3,17 @@
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import COMPACT
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.agents import Agents
+from cambio_env.envs.showdown import declared_at_reset, showdown_in_lists
 from cambio_env.errors import CambioError
-from cambio_env.game.episode import Episode
+from cambio_env.game.game import Observed
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
@@ -27,52 +29,67 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
     metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        episode = self._begin(self.setup, seed, options)
+        self._begin(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._illegal = dict.fromkeys(self.agents, False)  # each agent's last action
         self._skip_agent_selection = None  # PettingZoo's, left over if the last episode's agents did not all leave
-        self._hand_on(episode)
+        # An agent's info lasts until it moves again, since only then is it sure to have read it.
+        self._infos: dict[str, dict[str, Any]] = {agent: {"illegal": False} for agent in self.agents}
+        self._hand_on(self._games.seats.item(0))
+        for info in self.infos.values():
+            info |= declared_at_reset(self.setup)
 
     def step(self, action: Any) -> None:
-        episode = self._begun()
-        agent = self.agent_selection
-        if episode.done or self.terminations.get(agent, True) or self.truncations[agent]:  # a wrapper may set these
-            self._retire(action)
+        games, agent = self._begun(), self.agent_selection
+        if self._mover == NOBODY or self.terminations.get(agent, True) or self.truncations[agent]:
+            self._retire(action)  # a wrapper may have set those
             return
-        self._illegal[agent] = episode.act(action)
-        if episode.done:
-            self._watch.count(1, self._illegal[agent])
-        elif self.max_cycles is not None:
-            self._count_step(self.max_cycles * len(self.agents))
+        illegal = games.step_one(action, self._moves)
+        self._infos[agent] = {"illegal": illegal}  # only the offender is told: being asked to snap can be private
         self._cumulative_rewards[agent] = 0.0
-        if episode.is_paid:
-            self.rewards = dict(zip(self.agents, episode.take_rewards(), strict=True))
-            self._accumulate_rewards()
+        mover = games.seats.item(0)
+        if mover == NOBODY or games.round_over.item(0):
+            self._settle_up()
         else:
             self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._hand_on(episode)
+        if mover == NOBODY:
+            self._watch.count(1, illegal)
+        elif self.max_cycles is not None:
+            self._count_step(self.max_cycles * len(self.agents))
+        self._hand_on(mover)
+
+    def _settle_up(self) -> None:
+        """Pay for a round that has ended, or for an illegal action that has ended the episode."""
+        if self._games.round_over.item(0):
+            showdown = showdown_in_lists(self._games)
+            for info in self._infos.values():
+                info |= showdown
+        self.rewards = self._take_rewards()
+        self._accumulate_rewards()
 
     def _count_step(self, limit: int) -> None:
         self._steps += 1
         if self._steps >= limit:
             self.truncations = dict.fromkeys(self.agents, True)
 
-    def _hand_on(self, episode: Episode) -> None:
-        # Only the offender is told: that a seat was asked to snap at all can be private.
-        self.infos: dict[str, dict[str, Any]] = {
-            agent: {"illegal": illegal} for agent, illegal in self._illegal.items()
-        }
-        seat = episode.current_player
-        if seat is None:
+    def _hand_on(self, mover: int) -> None:
+        """Make it the mover's go, with its decision ready."""
+        encoder = self._games.encoder
+        self._mover = mover
+        self.infos = {agent: info.copy() for agent, info in self._infos.items()}
+        if not encoder.needs_mask:
+            for info in self.infos.values():
+                info["action_mask"] = np.zeros(encoder.num_actions, np.int8)
+        if mover == NOBODY:
             self.terminations = dict.fromkeys(self.agents, True)
         else:
-            self.agent_selection = self.possible_agents[seat]
-        if self.setup.obs_type == COMPACT:
-            for agent, place in self._seats.items():
-                self.infos[agent]["action_mask"] = episode.observe(place)["action_mask"]
+            self.agent_selection = self.possible_agents[mover]
+            observation, mask, self._moves = encoder.one(self._games.states, mover)
+            self._unread: tuple[Array, Array] | None = observation, mask
+            if not encoder.needs_mask:
+                self.infos[self.agent_selection]["action_mask"] = mask
         if self.render_mode == "human":
             self.render()
 
@@ -87,12 +104,19 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
         self._was_dead_step(None)
 
     def observe(self, agent: str) -> Any:
-        observed = self._begun().observe(self._seat_of(agent))
-        return observed["observation"] if self.setup.obs_type == COMPACT else observed
+        games, seat = self._begun(), self._seat_of(agent)
+        if seat == self._mover and self._unread is not None:
+            observation, mask = self._unread
+            self._unread = None  # every call gives new arrays
+        else:
+            observation, mask, _ = games.encoder.one(games.states, seat)
+            if self._mover == NOBODY:
+                mask[:] = 0
+        return Observed.of(seat, observation, mask) if games.encoder.needs_mask else observation
 
 
 def _forwarded(name: str) -> Any:
-    """Before `reset` the attribute is missing, and Python falls back on the stock `__getattr__` and its message."""
+    """A wrapper's property for its env's attribute. Before `reset`, Python falls back on the stock message."""
     return property(attrgetter(f"env.{name}"), lambda wrapper, value: setattr(wrapper.env, name, value))
 
 

@@ -1,21 +1,23 @@
-"""What the two PettingZoo environments share: the agents, their spaces and the episode."""
+"""What the two PettingZoo environments share: the agents, their spaces and the one game."""
 
 import functools
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
+from cambio_env.batch import Games
 from cambio_env.documented import explained_by
 from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import Setup
+from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
-from cambio_env.envs.options import check_limit, read_options
+from cambio_env.envs.options import check_limit, deal_options, read_options
 from cambio_env.envs.spaces import Actions, agent_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
-from cambio_env.game.episode import Episode
+from cambio_env.game.trajectory import check_deal
 from cambio_env.rendering.renderer import Frame, Renderer
 
 
@@ -36,9 +38,14 @@ class Agents:
         self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
         self.possible_agents = list(self._seats)
         self.observation_spaces = {agent: agent_space(self.setup) for agent in self._seats}
-        self.action_spaces = {agent: Actions(self.setup.num_actions) for agent in self._seats}
-        self._episode: Episode | None = None
+        self._games = Games(self._played_setup(), 1, logged=True)
+        self._has_begun = False
+        self.action_spaces = {agent: Actions(self._games.encoder.num_actions) for agent in self._seats}
         self._watch = IllegalWatch(self.setup.illegal)
+
+    def _played_setup(self) -> Setup:
+        """What the engine plays."""
+        return self.setup
 
     def observation_space(self, agent: str) -> spaces.Space:
         self._seat_of(agent)
@@ -55,30 +62,42 @@ class Agents:
     @property
     def game(self) -> Game:
         """The current round. Read it or clone it, but move only through `step`."""
-        return self._begun().game
+        return self._begun().rounds(0)[-1]
 
-    def _begin(self, setup: Setup, seed: int | None, options: dict[str, Any] | None) -> Episode:
-        if seed is None and self._episode is not None:
-            self._episode.restart(options)
+    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        """Deal the episode of this seed, or else the one that follows from the last."""
+        games, first_round = self._games, deal_options(options)
+        if first_round:
+            check_deal(self.setup, **first_round)  # before the episode in play is given up
+        if seed is None and self._has_begun:
+            games.seed(games.rows)
         else:
-            self._episode = Episode(setup, seed, options)
-        self.agents, self._steps = self.possible_agents.copy(), 0
-        return self._episode
+            games.seed(games.rows, np.array([check_seed(seed)], np.uint64))
+        games.deal(games.rows, **first_round)
+        self._has_begun = True
+        self.agents = self.possible_agents.copy()
+        self._steps = 0
+
+    def _take_rewards(self) -> dict[str, float]:
+        """What each agent has been paid since the last call."""
+        rewards = dict(zip(self.possible_agents, self._games.rewards[0].tolist(), strict=True))
+        self._games.clear_rewards()
+        return rewards
 
     def state(self) -> Array:
         """Everything, hidden cards too, for centralised critics."""
-        return full_states(self._begun().trajectory.states)[0]
+        return full_states(self._begun().states)[0]
 
     def render(self) -> Frame:
-        return self._renderer.render(self._begun().trajectory.state)
+        return self._renderer.render(self._begun().states[0])
 
     def close(self) -> None:
         """Nothing is held open."""
 
-    def _begun(self) -> Episode:
-        if self._episode is None:
+    def _begun(self) -> Games:
+        if not self._has_begun:
             raise CambioError("no episode has begun: call reset()")
-        return self._episode
+        return self._games
 
     def _seat_of(self, agent: str) -> int:
         try:

@@ -5,26 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from cambio_env.batch import Games
+from cambio_env.batch.actions import as_actions
 from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.games import Games, encode, in_range
-from cambio_env.batch.kernels import step_and_observe, step_compact
+from cambio_env.batch.kernels import step_and_encode
+from cambio_env.batch.outputs import Outputs
 from cambio_env.batch.threads import MAX_THREADS, step_on_threads, usable_threads
 from cambio_env.documented import explained_by
+from cambio_env.encoding.encoders import for_every_seat
 from cambio_env.encoding.full_state import full_states
-from cambio_env.engine.setup import COMPACT, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.envs.options import GAME_OPTIONS, check_names
 from cambio_env.envs.spaces import Batched
-from cambio_env.errors import check_int
+from cambio_env.errors import WrongType, brief, check_int
 
 
 class Batch(Batched):
     """The fastest way to play every seat of many games. One whose episode ends restarts in the same step.
 
-    Each array has a row for each game, and `step` refills it in place, so copy what you keep. `seats`, `observations`
-    and `masks` are of the seat to move. `rewards` is what the last step paid each seat, `dones` whether it ended the
-    episode, and `illegal` whether its action was. A seat often moves several times running, so keep advantages for each
-    seat.
+    Each array has a row for each game. `seats`, `observations` and `masks` are of the seat to move. `rewards` is what
+    the last step paid each seat, `dones` whether it ended the episode, and `illegal` whether its action was. A seat
+    often moves several times running, so keep advantages for each seat.
     """
 
     @explained_by(Setup.of)
@@ -35,6 +37,7 @@ class Batch(Batched):
         seed: int | Sequence[int] | None = None,
         *,
         threads: int = 1,
+        in_place: bool = False,
         **options: Any,
     ) -> None:
         """Its spaces have the names of a Gymnasium vector env's.
@@ -43,56 +46,70 @@ class Batch(Batched):
             num_envs: The number of games, up to 1,000,000.
             seed: One for all the games, a list with one for each, or None for a random one.
             threads: How many cores share the games. The results do not depend on it.
+            in_place: Refill the same arrays at every step. By default, one that you still hold is left as it is.
         """
-        check_names(options, GAME_OPTIONS, "seed", "threads")
-        setup = Setup.of(num_players=num_players, **options).for_every_seat()
-        self._games = games = Games(setup, num_envs, seed)
-        self.rules, self.num_players, self.num_envs = setup.rules, setup.num_players, len(games.rows)
-        self.setup, self.snap_mask = setup, setup.snap_mask
-        self._observations, self._masks = games.observe(games.rows)
-        self._offers = games.offers(games.rows) if setup.obs_type == COMPACT else None
-        self._dones = np.zeros(self.num_envs, bool)
+        check_names(options, GAME_OPTIONS, "seed", "threads", "in_place")
+        if not isinstance(in_place, bool):
+            raise WrongType(f"in_place must be True or False, not {brief(in_place)}")
+        self.setup = setup = for_every_seat(Setup.of(num_players=num_players, **options))
+        self._games = Games(setup, num_envs)
+        self.rules = setup.rules
+        self.num_players = setup.num_players
+        self.num_envs = len(self._games.rows)
+        self.snap_mask = setup.snap_mask
+        self._in_place = in_place
         self._threads = usable_threads(min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs))
+        self._games.reset(seed)
+        self._outputs = Outputs(self._first_arrays())
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
-    observations = property(lambda self: self._observations)
-    masks = property(lambda self: self._masks)
-    seats = property(lambda self: self._games.seats)
-    rewards = property(lambda self: self._games.rewards)
-    dones = property(lambda self: self._dones)
-    illegal = property(lambda self: self._games.illegal)
+    observations = property(lambda self: self._outputs.arrays[0])
+    masks = property(lambda self: self._outputs.arrays[1])
+    seats = property(lambda self: self._outputs.arrays[2])
+    rewards = property(lambda self: self._outputs.arrays[3])
+    dones = property(lambda self: self._outputs.arrays[4])
+    illegal = property(lambda self: self._outputs.arrays[5])
+
+    def _first_arrays(self) -> list[Array]:
+        """Those of games that have just been dealt, in the order of the properties."""
+        games = self._games
+        observations, masks, self._moves, *_ = games.decision(games.rows)
+        rewards = np.zeros((self.num_envs, self.num_players), np.float32)
+        dones, illegal = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
+        return [observations, masks, games.seats.copy(), rewards, dones, illegal]
 
     def reset(self, seed: int | Sequence[int] | None = None) -> None:
         """Deal every game anew: from one seed, from one each, or else as each game's next episode."""
         games = self._games
         if seed is None:
-            games.restart(games.rows)
+            games.seed(games.rows)
+            games.deal(games.rows)
+            games.clear_rewards()
         else:
-            games.start(seed)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        games = self._games
-        games.rewards[:] = self._dones[:] = games.illegal[:] = 0
-        encode(games.states, games.rows, games.seats, games.setup.obs_type, self._observations, self._masks)
-        if self._offers is not None:
-            self._offers = games.offers(games.rows)
+            games.reset(seed)
+        for array, first in zip(self._arrays_to_fill(), self._first_arrays(), strict=True):
+            array[...] = first
 
     def step(self, actions: Any) -> None:
         """Play one action in every game. If any is refused, no game moves."""
         games = self._games
-        written = self._observations, self._masks, games.seats, games.rewards, self._dones, games.illegal
-        if self._offers is not None:
-            checked = in_range(actions, games.rows, games.setup.num_actions)
-            step_on_threads(self._threads, step_compact, checked, games.states, *written, self._offers)
-        else:
-            checked = games.check_actions(games.rows, actions)
-            step_on_threads(self._threads, step_and_observe, checked, games.states, *written)
+        moves = games.look_up(games.rows, as_actions(actions, self.num_envs), self._moves)
+        kept = games.encoder.tags, games.states, games.ledger, self._moves
+        step_on_threads(self._threads, step_and_encode, moves, *kept, *self._arrays_to_fill())
+
+    def _arrays_to_fill(self) -> list[Array]:
+        if not self._in_place:
+            self._outputs.release_held()
+        return self._outputs.arrays
 
     def action_name(self, game: int, action: int) -> str:
         """The move that an action number stands for now, in one of the games."""
-        offered = self._games.offered(check_int("game", game, 0, self.num_envs - 1))
-        return offered[self.setup.moves.number(action, len(offered))]
+        return self.setup.moves.name_of(action, self._moves[check_int("game", game, 0, self.num_envs - 1)])
+
+    def showdowns(self) -> dict[str, Array]:
+        """By game, `round_over` says whether the last step ended a round. Where so, the rest tell of that round."""
+        games = self._games
+        return {"round_over": games.round_over.copy()} | games.showdowns(games.rows)
 
     def state(self) -> Array:
         """Everything in each game, hidden cards too, for centralised critics. The array is new."""

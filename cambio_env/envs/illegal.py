@@ -13,7 +13,7 @@ class IllegalWatch:
         self._episodes = self._forfeits = 0
 
     def count(self, episodes: int, forfeits: int) -> None:
-        """Episodes that have just ended, and how many of them on an illegal action."""
+        """Note how many episodes have just ended, and how many of them on an illegal action."""
         if not self.is_watching:
             return
         self._episodes += episodes

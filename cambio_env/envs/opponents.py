@@ -1,74 +1,59 @@
 """Who sits in the other seats of a single-agent environment."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from cambio_env.agents.loading import PolicyLike, load_all, seat_all
-from cambio_env.agents.seating import OUTSIDE, Seating, apart, reseed
-from cambio_env.batch import Games
-from cambio_env.batch.arrays import own_arrays
-from cambio_env.batch.one_game import OneGame
-from cambio_env.engine.setup import COMPACT, Setup
+from cambio_env.agents.loading import PolicyLike, load_all
+from cambio_env.agents.side import apart, sit_all
+from cambio_env.agents.table import OUTSIDE, Table, one_lineup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 
 OpponentsLike: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 SELF = "self"
-LEARNER = 0  # the seat. Observations are seat-relative and the lead is random, so no position comes with it
+LEARNER = 0  # its seat. Observations are seat-relative and the lead is random, so no position comes with it
 
 
-class Opponents:
-    """One policy for all the other seats, or a list with one for each."""
-
-    def __init__(self, setup: Setup, opponents: OpponentsLike, num_games: int = 1) -> None:
-        self._setup, self._num_games = setup, num_games
-        self._rng = np.random.default_rng()
-        self.seating = Seating(num_games, setup.num_players, [])
-        self.replace(opponents)
-
-    def replace(self, opponents: OpponentsLike) -> None:
-        """Change who is drawn from now on. If it raises, nothing has changed."""
-        if isinstance(opponents, str) and opponents == SELF:
-            raise CambioError('opponents="self" is for making a vector env. For one game, use cambio_env.parallel_env')
-        seats = range(LEARNER + 1, self._setup.num_players)
-        entries = _one_per_seat(opponents if isinstance(opponents, list | tuple) else [opponents] * len(seats), seats)
-        seated = seat_all(load_all(entries), self._setup, [[seat] for seat in seats])
-        distinct = list(dict.fromkeys(seated))
-        self._policies = list(map(apart, distinct))  # another env may be given the same object
-        self._lineup = np.array([OUTSIDE, *map(distinct.index, seated)])
-        self.seating.replace(self._policies)
-        self._reseed_policies()
-
-    def reseed(self, seed: int | Sequence[int]) -> None:
-        """Empty every seat, and make all later draws and moves repeat."""
-        self._rng = np.random.default_rng(seed)
-        self._reseed_policies()
-        self.seating = Seating(self._num_games, self._setup.num_players, self._policies, self._draw_seed())
-
-    def _reseed_policies(self) -> None:
-        for policy in self._policies:
-            reseed(policy, self._draw_seed())
-
-    def _draw_seed(self) -> int:
-        return int(self._rng.integers(2**63))
-
-    def sit_down(self, rows: Array) -> None:
-        """Draw the players of these games' new episodes."""
-        self.seating.seat(rows, self._lineup)
-
-    def play(self, games: Games | OneGame, rows: Array) -> None:
-        """Up to the learner's next decision. In the compact game, a window in which it knows of no match is none."""
-        self.seating.advance(games, rows, passes_for_outside=self._setup.obs_type == COMPACT)
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored)
-        own_arrays(self.seating)
+def is_self(opponents: OpponentsLike) -> bool:
+    return isinstance(opponents, str) and opponents == SELF
 
 
-def _one_per_seat(opponents: Sequence[PolicyLike], seats: range) -> list[PolicyLike]:
+def seat_opponents(table: Table, opponents: OpponentsLike) -> Array:
+    """Make these the table's sides, and return their lineup around the learner. If it raises, nothing has changed.
+
+    `opponents` is one policy for all the other seats, or a list with one for each.
+    """
+    if is_self(opponents):
+        raise CambioError('opponents="self" is for making a vector env. For one game, use cambio_env.parallel_env')
+    setup = table.games.setup
+    seats = range(LEARNER + 1, setup.num_players)
+    loaded = load_all(_one_per_seat(opponents, seats))
+    own = {policy: apart(policy) for policy in loaded}  # another env may be given the same object
+    by_seat = sit_all([own[policy] for policy in loaded], setup, [[seat] for seat in seats])
+    sides = list(dict.fromkeys(by_seat))
+    table.set_sides(sides)
+    reseed_opponents(table)
+    return one_lineup(OUTSIDE, *map(sides.index, by_seat))
+
+
+def reseed_opponents(table: Table) -> None:
+    """Make the moves of any user's code among them follow from the games' seeds."""
+    if not table.has_only_bots:
+        table.reseed(np.random.default_rng(table.games.states["seed"].tolist()))
+
+
+def opponents_in(table: Table, rows: Array) -> list[tuple[str, ...]]:
+    """For each of these games, the name of the player in each other seat."""
+    names = np.array([player.name for player in table.players], object)
+    return list(map(tuple, names[table.lineups()[rows, LEARNER + 1 :]].tolist()))
+
+
+def _one_per_seat(opponents: OpponentsLike, seats: range) -> list[PolicyLike]:
+    if not isinstance(opponents, list | tuple):
+        return [opponents] * len(seats)
     if len(opponents) != len(seats):
         raise CambioError(
             f"a list of opponents needs one for each other seat: {len(seats)}, not {len(opponents)}. "

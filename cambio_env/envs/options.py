@@ -1,5 +1,6 @@
 """The options that every environment takes."""
 
+import difflib
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,30 +10,42 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.loading import is_model, load
+from cambio_env.encoding.encoders import for_every_seat, for_seats
 from cambio_env.engine.rules import PRESETS
-from cambio_env.engine.setup import GLIMPSE, Setup
-from cambio_env.errors import check_int, unknown
+from cambio_env.engine.setup import Setup
+from cambio_env.errors import WrongType, brief, check_int, unknown
 from cambio_env.rendering.renderer import Renderer
 
 GAME_OPTIONS = ("num_players", "rules", "episode", "reward", "snap_mask", "forget", "illegal", "obs_type")
 RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")
+DEAL_OPTIONS = ("deck", "first_player")
 
 
 def read_options(options: Mapping[str, Any], *own: str, every_seat: bool = False) -> tuple[Setup, Renderer]:
+    """The table and the renderer of an env whose agents have every seat, or else seat 0."""
     check_names(options, GAME_OPTIONS + RENDER_OPTIONS, *own)
     setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
-    if every_seat:
-        setup = setup.for_every_seat()
-    elif setup.obs_type == GLIMPSE:
-        setup.check_none_forget([0])
+    setup = for_every_seat(setup) if every_seat else for_seats(setup, range(1))
     return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})
 
 
 def check_names(options: Mapping[str, Any], valid: tuple[str, ...], *own: str) -> None:
-    """`own` names the options that the caller has taken already, so that a misspelling can point to them too."""
+    """Refuse an unknown option. `own` are those that the caller has taken already, for a misspelling to point to."""
     for name in options:
         if name not in valid:
             raise unknown("option", name, valid + own)
+
+
+def deal_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The `deck` and `first_player` among a reset's options. API tests pass other keys, so only typos are refused."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise WrongType(f"options must be a dict, not {brief(options)}")
+    for name in options:
+        if name not in DEAL_OPTIONS and difflib.get_close_matches(str(name).lower(), DEAL_OPTIONS, cutoff=0.7):
+            raise unknown("reset option", name, DEAL_OPTIONS)
+    return {name: options[name] for name in DEAL_OPTIONS if options.get(name) is not None}
 
 
 def check_limit(name: str, limit: int | None) -> int | None:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from cambio_env.batch.all_seats import AllSeats, asking_everyone
-from cambio_env.batch.one_game import ONLY
+from cambio_env.batch.together import asking_everyone, decide_together, look_up_together, step_together
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import COMPACT
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.agents import Agents
+from cambio_env.envs.showdown import declared_at_reset, showdown_in_lists
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief
 from cambio_env.game.game import Observed
 from cambio_env.rendering.renderer import RENDER_METADATA
@@ -30,61 +31,80 @@ class CambioParallelEnv(Agents, ParallelEnv):
 
     metadata = {"name": "cambio_v0", "is_parallelizable": True, **RENDER_METADATA}  # noqa: RUF012
 
+    def _played_setup(self) -> Setup:
+        return asking_everyone(self.setup)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        self._begin(asking_everyone(self.setup), seed, options)
-        return self._report([False] * len(self.agents))
+        self._begin(seed, options)
+        observations, infos = self._report(offenders=0)
+        for info in infos.values():
+            info |= declared_at_reset(self.setup)
+        return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        episode, seats, agents = self._begun(), self._all_seats, self.agents
+        games, agents = self._begun(), self.agents
         if not agents:
             raise CambioError("the episode is over: call reset()")
-        (moves,) = seats.moves(self._numbers(actions))
-        illegal = episode.play_together(seats.remembered, seats.chooses[0], moves)
+        moves = look_up_together(games, self._by_seat(actions), self._decision, self._chooses)
+        step_together(games, games.rows, self.setup.remembered_snaps, self._chooses, moves)
         self._steps += 1
-        if episode.done:
-            self._watch.count(1, any(illegal))
-        is_cut_off = self.max_cycles is not None and self._steps >= self.max_cycles
-        if episode.done or is_cut_off:
+        offenders = games.illegal.item(0)
+        terminated = games.seats.item(0) == NOBODY
+        truncated = not terminated and self.max_cycles is not None and self._steps >= self.max_cycles
+        observations, infos = self._report(offenders)
+        if round_over := games.round_over.item(0):
+            showdown = showdown_in_lists(games)
+            for info in infos.values():
+                info |= showdown
+        rewards = self._take_rewards() if round_over or terminated else dict.fromkeys(agents, 0.0)
+        if terminated:
+            self._watch.count(1, offenders != 0)
+        if terminated or truncated:
             self.agents = []
-        observations, infos = self._report(illegal)
-        rewards = dict(zip(agents, episode.take_rewards(), strict=True))
-        endings = (dict.fromkeys(agents, ended) for ended in (episode.done, is_cut_off and not episode.done))
-        return observations, rewards, next(endings), next(endings), infos
+        return observations, rewards, dict.fromkeys(agents, terminated), dict.fromkeys(agents, truncated), infos
 
-    def _numbers(self, actions: Mapping[str, Any]) -> list[int]:
-        """By seat. A waiting agent may send anything, or nothing."""
-        if not isinstance(actions, Mapping):
+    def _by_seat(self, actions: Mapping[str, Any]) -> Array:
+        """The agents' actions as numbers. A waiting agent may send anything, or nothing."""
+        if type(actions) is not dict and not isinstance(actions, Mapping):  # the first spares the usual case
             raise WrongType(f"actions must be a dict of agent to action, not {brief(actions)}")
-        numbers, given = [0] * len(self.agents), {self._seat_of(agent): action for agent, action in actions.items()}
-        for seat in self._all_seats.chooses[0].nonzero()[0].tolist():
-            if seat not in given:
-                raise CambioError(f"{self.agents[seat]} has a choice to make, and no action")
-            numbers[seat] = self._number(seat, given[seat])
+        if not actions.keys() <= self._seats.keys():
+            for agent in actions:
+                self._seat_of(agent)
+        numbers = np.zeros(len(self._seats), np.int64)
+        for seat in self._chooses.nonzero()[0].tolist():
+            agent = self.possible_agents[seat]
+            if agent not in actions:
+                raise CambioError(f"{agent} has a choice to make, and no action")
+            numbers[seat] = self._number(seat, actions[agent])
         return numbers
 
     def _number(self, seat: int, action: Any) -> int:
         moves = self.setup.moves
-        if not (isinstance(action, str) and self.setup.obs_type == COMPACT):
-            return moves.number(action, self.setup.num_actions)
-        if (name := moves.names[moves.number(action)]) not in (offered := self._all_seats.offered(seat)):
-            raise IllegalMove(f"{name!r} is not on offer to {self.agents[seat]}")
-        return offered.index(name)
+        if not isinstance(action, str):
+            return moves.number(action, self._games.encoder.num_actions)
+        move, offered = moves.number(action), self._decision.moves[seat].tolist()
+        if move not in offered:
+            raise IllegalMove(f"{moves.names[move]!r} is not on offer to {self.agents[seat]}")
+        return offered.index(move)
 
     def action_name(self, agent: str, action: int) -> str:
         """The move that an agent's action stands for now."""
         self._begun()
-        return self._all_seats.offered(self._seat_of(agent))[self.setup.moves.number(action, self.setup.num_actions)]
+        return self.setup.moves.name_of(action, self._decision.moves[self._seat_of(agent)])
 
-    def _report(self, illegal: list[bool]) -> tuple[ByAgent, ByAgent]:
-        episode = self._begun()
-        self._all_seats = seats = AllSeats(self.setup, episode.trajectory.states, ONLY, np.array([not episode.done]))
+    def _report(self, offenders: int) -> tuple[ByAgent, ByAgent]:
+        """Each agent's observation and info. `offenders` is the set of seats whose action was illegal."""
+        games = self._games
+        self._decision, self._chooses = decide_together(games, games.rows, self.setup.remembered_snaps)
         if self.render_mode == "human":
             self.render()
-        observations, infos = {}, {}
-        for agent, seat in self._seats.items():
-            observation, mask = seats.observations[seat].copy(), seats.masks[seat].copy()
-            if self.setup.obs_type == COMPACT:
-                observations[agent], infos[agent] = observation, {"illegal": illegal[seat], "action_mask": mask}
+        needs_mask, observations, infos = games.encoder.needs_mask, {}, {}
+        seen, masks = self._decision.observations, self._decision.masks.copy()  # its own are checked at the next step
+        for seat, chooses in enumerate(self._chooses.tolist()):
+            agent = self.possible_agents[seat]
+            infos[agent] = info = {"illegal": offenders >> seat & 1 == 1, "waiting": not chooses}
+            if needs_mask:
+                observations[agent] = Observed.of(seat, seen[seat], masks[seat])
             else:
-                observations[agent], infos[agent] = Observed.of(seat, observation, mask), {"illegal": illegal[seat]}
+                observations[agent], info["action_mask"] = seen[seat], masks[seat]
         return observations, infos

@@ -8,15 +8,14 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from cambio_env.batch.kernels import spread_seed
+from cambio_env.batch.seeds import spread_seeds
 from cambio_env.documented import explained_by
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_games import Outcome
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
-from cambio_env.envs.self_play import learner_games
-from cambio_env.envs.spaces import observation_box, state_box
+from cambio_env.envs.rows import Outcome, Rows, Seen
+from cambio_env.envs.spaces import action_space_of, observation_box, state_box
 from cambio_env.envs.vector import CambioVectorEnv
 from cambio_env.errors import CambioError
 from cambio_env.rendering.renderer import RENDER_METADATA
@@ -37,63 +36,70 @@ class CambioVecEnv(Storable, VecEnv):
         """
         self.setup, self._renderer = read_options(options, "opponents", "seed")
         self.render_mode = self._renderer.mode
-        self._learner = learner_games(self.setup, num_envs, opponents)
-        self.setup, self.num_envs = self._learner.setup, self._learner.num_rows
+        self._rows = Rows(self.setup, num_envs, opponents)
+        self.setup, self.num_envs = self._rows.setup, self._rows.count
         self.state_space = state_box(self.setup)
-        super().__init__(self.num_envs, observation_box(self.setup), gymnasium.spaces.Discrete(self.setup.num_actions))
+        super().__init__(self.num_envs, observation_box(self.setup), action_space_of(self.setup))
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
         self.seed(seed)
 
     @property
     def cambio_observations(self) -> Array:
-        """As they were last given, before any wrapper."""
-        return self._learner.observe(self._learner.games.rows)[0]
+        """The observations as they were last given, before any wrapper."""
+        return self._rows.observations()
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._learner.set_opponents(opponents)
+        self._rows.set_opponents(opponents)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """For the next reset. Spread as in `Batch`: with SB3's `seed + index`, runs 0 and 1 would share their deals."""
+        """Seed the next reset as `Batch` does. With SB3's `seed + index`, runs 0 and 1 would share their deals."""
         if seed is None:
             seed = super().seed()[0]  # drawn from NumPy's global generator
-        seeds = np.empty(len(self._learner.games.rows), np.uint64)
-        spread_seed(np.uint64(check_seed(seed)), seeds)
-        self._seeds = [*self._learner.by_row(seeds).tolist()]
+        seeds = spread_seeds(check_seed(seed), len(self._rows.games.rows))
+        self._seeds = [*self._rows.by_row(seeds).tolist()]
         return self._seeds
 
     def reset(self) -> Array:
         if len(self._options) != self.num_envs:
             raise CambioError(f"set_options takes one dict or a list of {self.num_envs}, not {len(self._options)}")
         seeds = [seed for seed in self._seeds if seed is not None]
-        observations = self._learner.reset(seeds or None, self._options)
-        self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in self._learner.masks()]
+        seen = self._rows.reset(seeds or None, self._options)
+        self.reset_infos = [_reset_info(seen, row) for row in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         self._show()
-        return observations
+        return seen.observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self._learner.step(self._actions, restart_at_once=True)
+        outcome = self._rows.step(self._actions, restart_at_once=True)
         infos = self._infos(outcome)
         self._show()
-        return outcome.observations, outcome.rewards, outcome.dones, infos
+        return outcome.seen.observations, outcome.rewards, outcome.terminated, infos
 
     def _infos(self, outcome: Outcome) -> list[dict[str, Any]]:
         """As in SB3's own, an ended game's info is that of its last step, and `reset_infos` has the next episode's."""
+        seen, final = outcome.seen, outcome.final
         infos = [
             {"action_mask": mask, "illegal": illegal, "TimeLimit.truncated": False}
-            for mask, illegal in zip(self._learner.masks(), outcome.illegal.tolist(), strict=True)
+            for mask, illegal in zip(seen.masks, outcome.illegal.tolist(), strict=True)
         ]
-        ended = np.flatnonzero(outcome.dones).tolist()
-        for row, observation, mask in zip(ended, outcome.final_observations, outcome.final_masks, strict=True):
-            info = infos[row]
-            self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}
-            info["action_mask"], info["terminal_observation"] = mask, observation
+        if seen.waiting is not None:
+            _add(infos, "waiting", np.arange(self.num_envs), seen.waiting)
+        for name, column in outcome.endings.items():
+            _add(infos, name, *column)
+        if final is not None:
+            ended = outcome.terminated.nonzero()[0]
+            for row in ended.tolist():
+                self.reset_infos[row] = _reset_info(seen, row)
+            _add(infos, "action_mask", ended, final.masks)
+            _add(infos, "terminal_observation", ended, final.observations)
+            if final.waiting is not None:
+                _add(infos, "waiting", ended, final.waiting)
         return infos
 
     def _show(self) -> None:
@@ -102,19 +108,19 @@ class CambioVecEnv(Storable, VecEnv):
 
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
-        return self._learner.masks()
+        return self._rows.masks()
 
     def action_name(self, row: int, action: int) -> str:
         """The move that an action number stands for now, in one of the rows."""
-        return self._learner.action_name(row, action)
+        return self._rows.action_name(row, action)
 
     def state(self) -> Array:
         """Everything in each row's game, hidden cards too, for centralised critics."""
-        return self._learner.state()
+        return self._rows.state()
 
     def get_images(self) -> Sequence[Any]:
-        self._learner.check_ready()
-        return self._learner.frames(self._renderer.render_all(self._learner.games.states)) or [None] * self.num_envs
+        self._rows.check_ready()
+        return self._rows.frames(self._renderer.render_all(self._rows.games.states)) or [None] * self.num_envs
 
     def close(self) -> None:
         """Nothing is held open."""
@@ -142,3 +148,14 @@ class CambioVecEnv(Storable, VecEnv):
     def _check_all_games(self, name: str, indices: VecEnvIndices) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise CambioError(f"{name} applies to all the games at once: leave indices out")
+
+
+def _reset_info(seen: Seen, row: int) -> dict[str, Any]:
+    info = {"action_mask": seen.masks[row], "illegal": False}
+    return info if seen.waiting is None else info | {"waiting": seen.waiting.item(row)}
+
+
+def _add(infos: list[dict[str, Any]], name: str, rows: Array, values: Array) -> None:
+    """Give each of these rows its value: an array, or else a plain Python one."""
+    for row, value in zip(rows.tolist(), values if values.ndim > 1 else values.tolist(), strict=True):
+        infos[row][name] = value

@@ -3,20 +3,22 @@
 from typing import Any
 
 import gymnasium
-from gymnasium import spaces
+import numpy as np
 
-from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.agents.table import Table
+from cambio_env.batch import Games
 from cambio_env.documented import explained_by
-from cambio_env.engine.setup import COMPACT, Setup, check_seed
-from cambio_env.engine.state import Array
+from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.illegal import IllegalWatch
-from cambio_env.envs.opponents import LEARNER, Opponents, OpponentsLike
-from cambio_env.envs.options import Storable, read_options
+from cambio_env.envs.opponents import LEARNER, OpponentsLike, opponents_in, reseed_opponents, seat_opponents
+from cambio_env.envs.options import Storable, deal_options, read_options
 from cambio_env.envs.sb3_note import watch_training
-from cambio_env.envs.spaces import observation_box
+from cambio_env.envs.showdown import showdown_in_arrays
+from cambio_env.envs.spaces import action_space_of, observation_box
 from cambio_env.errors import CambioError
 from cambio_env.game import Game
-from cambio_env.game.episode import Episode
+from cambio_env.game.trajectory import check_deal
 from cambio_env.rendering.renderer import RENDER_METADATA, Renderer
 
 
@@ -36,75 +38,92 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         self.setup, self._renderer = read_options(options, "opponents")
         self.render_mode = self._renderer.mode
         self.observation_space = observation_box(self.setup)
-        self.action_space = spaces.Discrete(self.setup.num_actions)
-        self._opponents = Opponents(self.setup, opponents)
-        self._episode: Episode | None = None
+        self.action_space = action_space_of(self.setup)
+        self._table = Table(Games(self.setup, 1, logged=True))
+        self._lineup = seat_opponents(self._table, opponents)
         self._watch = IllegalWatch(self.setup.illegal)
+        self._has_begun = False
         self._stalled = False  # an opponent failed, so the move that is due is not the learner's
 
     @property
     def game(self) -> Game:
         """The current round. Read it or clone it, but move only through `step`."""
-        return self._begun().game
+        return self._begun().rounds(0)[-1]
 
     @property
     def cambio_observations(self) -> Array:
-        """As they were last given, before any wrapper."""
-        return self._begun().observe(LEARNER)["observation"][None]
+        """The observation as it was last given, before any wrapper, in a batch of one."""
+        return self._observe()[0][None]
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from the next episode on."""
-        self._opponents.replace(opponents)
+        self._lineup = seat_opponents(self._table, opponents)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         seed = None if seed is None else check_seed(seed)
+        table, games, first_round = self._table, self._table.games, deal_options(options)
+        if first_round:
+            check_deal(self.setup, **first_round)  # before the episode in play is given up
         super().reset(seed=seed)
         watch_training()  # SB3 may have been imported after this env was made
-        if seed is None and self._episode is not None:
-            self._episode.restart(options)
+        self._stalled = True
+        if seed is None and self._has_begun:
+            games.seed(games.rows)
         else:
             seed = int(self.np_random.integers(2**63)) if seed is None else seed
-            self._episode = Episode(self.setup, seed, options)
-        self._stalled = True
-        if seed is not None:
-            self._opponents.reseed(seed)
-        self._opponents.sit_down(ONLY)
-        self._move_opponents(self._episode)  # no round can end before the learner has had a decision
-        return self._report(self._episode, False)
+            games.seed(games.rows, np.array([seed], np.uint64))
+            reseed_opponents(table)
+        self._has_begun = True
+        games.clear_rewards()
+        table.deal(games.rows, self._lineup, **first_round)
+        table.play_on(games.rows)  # no round can end before the learner has had a decision
+        self._stalled = False
+        return self._report(illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        episode = self._begun()
+        games = self._begun()
         if self._stalled:
             raise CambioError("an opponent failed in this episode: call reset()")
-        illegal = episode.act(action)
-        self._move_opponents(episode)
-        if episode.done:
+        illegal = games.step_one(action, self._moves)
+        if games.seats.item(0) > LEARNER:
+            self._stalled = True
+            self._table.play_on(games.rows)
+            self._stalled = False
+        observation, info = self._report(illegal)
+        terminated, round_over = games.seats.item(0) == NOBODY, games.round_over.item(0)
+        if not (terminated or round_over):
+            return observation, 0.0, False, False, info
+        if round_over:
+            info |= showdown_in_arrays(games)
+        (info["opponents"],) = opponents_in(self._table, games.rows)
+        if terminated:
             self._watch.count(1, illegal)
-        observation, info = self._report(episode, illegal)
-        return observation, episode.take_rewards()[LEARNER], episode.done, False, info
+        reward = games.rewards.item(0, LEARNER)
+        games.clear_rewards()
+        return observation, reward, terminated, False, info
 
-    def _move_opponents(self, episode: Episode) -> None:
-        self._stalled = True
-        if not episode.done and (episode.current_player != LEARNER or self.setup.obs_type == COMPACT):
-            self._opponents.play(OneGame(episode), ONLY)
-        self._stalled = False
-
-    def _report(self, episode: Episode, illegal: bool) -> tuple[Array, dict[str, Any]]:
+    def _report(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observed = episode.observe(LEARNER)
-        mask = self.setup.only_pass() if episode.done else observed["action_mask"]
-        return observed["observation"], {"action_mask": mask, "illegal": illegal}
+        observation, mask, self._moves = self._observe()
+        return observation, {"action_mask": mask, "illegal": illegal}
+
+    def _observe(self) -> tuple[Array, Array, Array]:
+        """The learner's observation, mask and moves. Once the episode is over, only `pass` is left."""
+        games = self._begun()
+        observation, mask, moves = games.encoder.one(games.states, LEARNER)
+        if games.seats.item(0) == NOBODY:
+            mask = games.encoder.only_pass()
+        return observation, mask, moves
 
     def action_masks(self) -> Array:
         """The learner's legal moves, under the name that MaskablePPO reads."""
-        episode = self._begun()
-        return self.setup.only_pass() if episode.done else episode.observe(LEARNER)["action_mask"]
+        return self._observe()[1]
 
     def render(self) -> Any:
-        return self._renderer.render(self._begun().trajectory.state)
+        return self._renderer.render(self._begun().states[0])
 
-    def _begun(self) -> Episode:
-        if self._episode is None:
+    def _begun(self) -> Games:
+        if not self._has_begun:
             raise CambioError("no episode has begun: call reset()")
-        return self._episode
+        return self._table.games

@@ -8,9 +8,10 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
 from cambio_env.agents.spec import SB3_NOTE, options_of
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_states
 from cambio_env.encoding.layout import observation_bounds
-from cambio_env.engine.setup import COMPACT, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3_note import Note
 
 
@@ -21,10 +22,16 @@ def observation_box(setup: Setup) -> spaces.Box:
 
 
 def agent_space(setup: Setup) -> spaces.Space:
-    """In PettingZoo. The compact game needs no mask, so that goes in the info."""
-    if setup.obs_type == COMPACT:
+    """A PettingZoo agent's observation space. Where no mask is needed, the mask goes in the info."""
+    encoder = encoder_for(setup)
+    if not encoder.needs_mask:
         return observation_box(setup)
-    return spaces.Dict(observation=observation_box(setup), action_mask=spaces.Box(0, 1, (setup.num_actions,), np.int8))
+    mask = spaces.Box(0, 1, (encoder.num_actions,), np.int8)
+    return spaces.Dict(observation=observation_box(setup), action_mask=mask)
+
+
+def action_space_of(setup: Setup) -> spaces.Discrete:
+    return spaces.Discrete(encoder_for(setup).num_actions)
 
 
 def state_box(setup: Setup) -> spaces.Box:
@@ -38,7 +45,7 @@ class Batched:
     num_envs: int
 
     single_observation_space: Any = cached_property(lambda self: observation_box(self.setup))
-    single_action_space: Any = cached_property(lambda self: spaces.Discrete(self.setup.num_actions))
+    single_action_space: Any = cached_property(lambda self: action_space_of(self.setup))
     single_state_space: Any = cached_property(lambda self: state_box(self.setup))
     observation_space: Any = cached_property(lambda self: batch_space(self.single_observation_space, self.num_envs))
     action_space: Any = cached_property(lambda self: batch_space(self.single_action_space, self.num_envs))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from cambio_env.batch.seeds import Seeds
 from cambio_env.documented import explained_by
 from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
-from cambio_env.envs.learner_games import Outcome, Seeds
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, check_limit, read_options
-from cambio_env.envs.self_play import learner_games
+from cambio_env.envs.rows import Column, Outcome, Rows, Seen
 from cambio_env.envs.single import CambioEnv
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import CambioError, unknown
@@ -49,23 +49,26 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
         self.render_mode = self._renderer.mode
         self.metadata = self.metadata | {"autoreset_mode": _check_autoreset(autoreset_mode)}
         max_steps = check_limit("max_episode_steps", max_episode_steps)
-        self._learner = learner_games(self.setup, num_envs, opponents, max_steps)
+        self._rows = Rows(self.setup, num_envs, opponents, max_steps)
         self._by_game: dict[str, tuple[Any, ...]] = {}  # the user's own attributes
-        self.setup, self.num_envs = self._learner.setup, self._learner.num_rows
+        self.setup, self.num_envs = self._rows.setup, self._rows.count
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
-        self._learner.set_opponents(opponents)
+        self._rows.set_opponents(opponents)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """`seed` is one for all, spread as `Batch` spreads it, or a list with one for each game."""
+        """Begin new episodes. `seed` is one for all, spread as `Batch` spreads it, or a list with one for each row."""
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             super().reset(seed=check_seed(seed))
         chosen = self._rows_to_reset(options)
         if options is not None and chosen is not None:  # or each game would check reset_mask as a misspelt option
             options = {key: value for key, value in options.items() if key != "reset_mask"} or None
-        observations = self._learner.reset(seed, [options] * self.num_envs, chosen)
-        return observations, self._report(np.zeros(self.num_envs, bool))
+        seen = self._rows.reset(seed, [options] * self.num_envs, chosen)
+        self._show()
+        info = _columns(seen, np.zeros(self.num_envs, bool))
+        was_reset = np.ones(self.num_envs, bool) if chosen is None else chosen
+        return seen.observations, info | {f"_{name}": was_reset.copy() for name in info}
 
     def _rows_to_reset(self, options: Any) -> Array | None:
         if not isinstance(options, Mapping) or "reset_mask" not in options:
@@ -77,46 +80,61 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         mode = self.metadata["autoreset_mode"]
-        if mode == AutoresetMode.DISABLED and (ended := self._learner.ended()).any():
+        if mode == AutoresetMode.DISABLED and (ended := self._rows.ended()).any():
             raise CambioError(f"game {ended.argmax()} is over and autoreset is disabled: call reset with a reset_mask")
-        outcome = self._learner.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)
-        if len(outcome.final_observations):
-            info = self._report(outcome.illegal & ~outcome.dones) | self._final_info(outcome)
-        else:
-            info = self._report(outcome.illegal)
-        return outcome.observations, outcome.rewards.astype(np.float64), outcome.terminated, outcome.truncated, info
+        outcome = self._rows.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)
+        self._show()
+        info = self._step_info(outcome) if outcome.final is None else self._restarting_info(outcome, outcome.final)
+        rewards = outcome.rewards.astype(np.float64)
+        return outcome.seen.observations, rewards, outcome.terminated, outcome.truncated, info
 
-    def _report(self, illegal: Array) -> dict[str, Any]:
+    def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
-        return _present(np.ones(self.num_envs, bool), action_mask=self._learner.masks(), illegal=illegal)
 
-    def _final_info(self, outcome: Outcome) -> dict[str, Any]:
-        """The last step of the episodes that have just been replaced, laid out as `SyncVectorEnv` does."""
-        dones, final_obs = outcome.dones, np.full(self.num_envs, None, object)
-        for row, observation in zip(np.flatnonzero(dones), outcome.final_observations, strict=True):
-            final_obs[row] = observation
-        masks = np.zeros((self.num_envs, self.setup.num_actions), np.int8)
-        masks[dones] = outcome.final_masks
-        final_info = _present(dones, action_mask=masks, illegal=outcome.illegal & dones)
-        return _present(dones, final_obs=final_obs, final_info=final_info)
+    def _step_info(self, outcome: Outcome) -> dict[str, Any]:
+        info = _columns(outcome.seen, outcome.illegal)
+        info |= {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+        return info | self._info(outcome.endings)
+
+    def _restarting_info(self, outcome: Outcome, final: Seen) -> dict[str, Any]:
+        """As in `SyncVectorEnv`, a restarted row has its new episode's info, and its last step's is `final_info`."""
+        dones = outcome.terminated | outcome.truncated
+        rows = dones.nonzero()[0]
+        going_on = outcome._replace(illegal=outcome.illegal & ~dones, endings=_where(~dones, outcome.endings))
+        last_step = {name: (rows, values) for name, values in _columns(final, outcome.illegal[rows]).items()}
+        final_info = self._info(last_step | _where(dones, outcome.endings))
+        final_obs = self._info({"final_obs": (rows, np.fromiter(final.observations, object, len(rows)))})
+        return self._step_info(going_on) | final_obs | {"final_info": final_info, "_final_info": dones}
+
+    def _info(self, columns: Mapping[str, Column]) -> dict[str, Any]:
+        """Gymnasium gives each key a value for every row, and pairs it with `_key`, which says where it is set."""
+        info = {}
+        for name, (rows, values) in columns.items():
+            if len(rows):
+                shape = self.num_envs, *values.shape[1:]
+                info[name] = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
+                info[name][rows] = values
+                info[f"_{name}"] = np.zeros(self.num_envs, bool)
+                info[f"_{name}"][rows] = True
+        return info
 
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
-        return self._learner.masks()
+        return self._rows.masks()
 
     def action_name(self, row: int, action: int) -> str:
         """The move that an action number stands for now, in one of the rows."""
-        return self._learner.action_name(row, action)
+        return self._rows.action_name(row, action)
 
     def state(self) -> Array:
         """Everything in each row's game, hidden cards too, for centralised critics."""
-        return self._learner.state()
+        return self._rows.state()
 
     def render(self) -> Any:
         """A frame for each game."""
-        self._learner.check_ready()
-        return self._learner.frames(self._renderer.render_all(self._learner.games.states))
+        self._rows.check_ready()
+        return self._rows.frames(self._renderer.render_all(self._rows.games.states))
 
     # Gymnasium's own vector envs reach into each sub-environment. There are none, so this object answers for each game.
 
@@ -144,9 +162,15 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
         self._by_game[name] = values
 
 
-def _present(games: Array, **values: Any) -> dict[str, Any]:
-    """Gymnasium pairs each key of a vector info with `_key`, which says in which games it is set."""
-    return values | {f"_{key}": games.copy() for key in values}
+def _columns(seen: Seen, illegal: Array) -> dict[str, Any]:
+    """What every row's info has."""
+    columns = {"action_mask": seen.masks, "illegal": illegal}
+    return columns if seen.waiting is None else columns | {"waiting": seen.waiting}
+
+
+def _where(is_kept: Array, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """The part of each column that is in the rows to be kept."""
+    return {name: (rows[is_kept[rows]], values[is_kept[rows]]) for name, (rows, values) in columns.items()}
 
 
 def _check_autoreset(mode: AutoresetMode | str) -> AutoresetMode:

@@ -2,22 +2,22 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cambio_env.agents.llm.logged_games import LoggedGames
-from cambio_env.agents.policy import Agent, members_of
-from cambio_env.agents.seating import Seating, Watch, reseed
-from cambio_env.batch.games import WITHOUT_NEWS
+from cambio_env.agents.side import Side
+from cambio_env.agents.table import Table, Watch
+from cambio_env.batch import Games
 from cambio_env.engine.moves import Verb
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.result import GROUPS, Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.worst_games import KEPT, Played, record_fingerprint
 
 DEALS_PER_SEED = 2**32
-BLOCK = 1000  # deals played together. Policies are reseeded for each block, so blocks can run in any order
+BLOCK = 1000  # deals played together. Users' code is reseeded for each block, so blocks can run in any order
 
 
 def blocks(deals: int, limits: Iterable[int | None], start: int = 0) -> Iterator[range]:
@@ -35,74 +35,69 @@ def seating_orders(num_players: int) -> Array:
     return np.array([(0, *circle[cut:], *circle[:cut]) for circle in circles for cut in range(num_players - 1)])
 
 
+def deal_seeds(seed: int, deals: range) -> Array:
+    """The seed of each of these deals. Those of different seeds are apart."""
+    return np.array(deals, np.uint64) + np.uint64(seed * DEALS_PER_SEED)
+
+
 class Block:
-    """`players` are the policy and then one opponent for all the other seats, or one for each.
+    """`sides` are the policy and then one opponent for all the other seats, or one for each.
 
     `games` has a row for each deal and each seat of the policy.
     """
 
-    def __init__(self, setup: Setup, players: Sequence[Agent], seed: int, deals: range) -> None:
-        self.setup, self.players, self.seed, self.deals = setup, players, seed, deals
+    def __init__(self, setup: Setup, sides: Sequence[Side], seed: int, deals: range) -> None:
+        self.setup, self.sides, self.seed, self.deals = setup, sides, seed, deals
         seats = setup.num_players
-        self._deal_seeds = (np.array(deals, np.uint64) + np.uint64(seed * DEALS_PER_SEED)).repeat(seats)
         self._own_seats = np.tile(np.arange(seats), len(deals))
         places = (np.arange(seats) - self._own_seats[:, None]) % seats  # clockwise from the policy
-        orders = seating_orders(seats)[: None if len(players) > 2 else 1]
+        orders = seating_orders(seats)[: None if len(sides) > 2 else 1]
         roles = orders[np.repeat(deals, seats)[:, None] % len(orders), places]
-        self._lineups, self._rates = np.minimum(roles, len(players) - 1), np.array(setup.forget)[roles]
-        # The games are dealt for whichever player reads glimpses, since those can give the rest too.
-        obs_types = [member.obs_type for member in members_of(players)]
-        obs_type = next((each for each in obs_types if each not in WITHOUT_NEWS), SUMMARY)
-        self.games = LoggedGames(setup.with_obs_type(obs_type), len(places), self._deal_seeds)
-        self.games.prepare_for(obs_types)
-        self.games.states["options"]["forget"][:, :seats] = self._rates
+        self._lineups = np.minimum(roles, len(sides) - 1).astype(np.int64)
+        setups, self._variants = _with_rates_by_role(setup, roles)
+        self.games = Games(setups, len(places))
+        self.games.seed(self.games.rows, deal_seeds(seed, deals).repeat(seats))
+        self._table = Table(self.games, sides, branches=self._own_seats)
         self._score = Score()
-        self._log: list[tuple[Array, Array]] = []
 
     def play(self, watch: Watch | None = None) -> Score:
-        def watch_all(rows: Array, actions: Array) -> None:
+        def watch_all(rows: Array, moves: Array) -> None:
             self._watch_styles(rows)
             if watch is not None:
-                watch(rows, actions)
+                watch(rows, moves)
 
-        seating = self._seated = self._seating()
-        one_by_one = any(each.needs_copies for each in seating.policies)  # which then need a copy only for each seat
-        for rows in self.games.rows[:, None] if one_by_one else [self.games.rows]:
-            seating.seat(rows, self._lineups[rows])
-            seating.advance(self.games, rows, watch_all)
-            seating.vacate(rows)
+        self._reseed()
+        for rows in self._table.batches():
+            self._table.deal(rows, self._lineups[rows], self._variants[rows])
+            self._table.play_on(rows, watch_all)
+            self._table.vacate(rows)
         self._add_up()
         return self._score
 
     def play_keeping_losses(self) -> Score:
-        score, leads = self.play(self.log), self._leads()
-        rows = [row for row in np.argsort(leads, kind="stable")[:KEPT] if leads[row] < 0]
-        score.losses = list(zip(leads[rows].tolist(), self.played(rows), strict=True))
+        self.games.keep_log()
+        score, leads = self.play(), self._leads()
+        rows = [row for row in np.argsort(leads, kind="stable")[:KEPT].tolist() if leads[row] < 0]
+        score.losses = [(leads.item(row), self.played(row)) for row in rows]
         return score
 
-    def log(self, rows: Array, actions: Array) -> None:
-        """A watch that keeps the moves for `played`."""
-        self._log.append((rows, actions))
-
-    def played(self, rows: Sequence[int]) -> Iterator[Played]:
-        moved, actions = (np.concatenate(column) for column in zip(*self._log, strict=True))
-        for row in rows:
-            seated, rates = self._seated.occupants(row).values(), tuple(self._rates[row].tolist())
-            names, fingerprints = [each.name for each in seated], [record_fingerprint(each) for each in seated]
-            seed, seat = int(self._deal_seeds[row]), int(self._own_seats[row])
-            yield Played(seed, seat, names, fingerprints, rates, actions[moved == row].tolist())
+    def played(self, row: int) -> Played:
+        """One of the games, if their log was kept."""
+        players = self._table.occupants(row).values()
+        names = [player.name for player in players]
+        fingerprints = [record_fingerprint(player.policy) for player in players]
+        seed, seat = self.games.states["seed"].item(row), self._own_seats.item(row)
+        return Played(seed, seat, names, fingerprints, self.games.rounds(row))
 
     def policy_moves(self, rows: Array) -> Array:
         """Whether the policy is to move, in each of these games."""
         return self.games.seats[rows] == self._own_seats[rows]
 
-    def _seating(self) -> Seating:
-        seeds = np.random.SeedSequence([self.seed, self.deals.start]).generate_state(len(self.players) + 1).tolist()
-        *policy_seeds, copy_seed = seeds
-        for player, policy_seed in zip(self.players, policy_seeds, strict=True):
-            reseed(player, policy_seed)
-            player.take_counts()  # of games that are not these
-        return Seating(len(self._lineups), self.setup.num_players, self.players, copy_seed)
+    def _reseed(self) -> None:
+        seeds = np.random.SeedSequence([self.seed, self.deals.start]).generate_state(len(self.sides)).tolist()
+        for side, seed in zip(self.sides, seeds, strict=True):
+            side.reseed(seed)
+            side.policy.take_counts()  # of games that are not these
 
     def _watch_styles(self, rows: Array) -> None:
         rows = rows[self.games.states["legal"][rows, Verb.DRAW] != 0]  # those about to start a turn
@@ -126,5 +121,13 @@ class Block:
         tally = self.games.take_tally()
         for style, theirs in zip(score.styles, (own, ~own), strict=True):
             style.count({name: int(counts[theirs].sum()) for name, counts in tally.items()})
-        for index, player in enumerate(self.players):
-            score.styles[min(index, 1)].count(player.take_counts())
+        for index, side in enumerate(self.sides):
+            score.styles[min(index, 1)].count(side.policy.take_counts())
+
+
+def _with_rates_by_role(setup: Setup, roles: Array) -> tuple[list[Setup], Array]:
+    """A player's rate of forgetting goes with it from seat to seat. Returns the setups, and each game's among them."""
+    if len(set(setup.forget)) == 1:
+        return [setup], np.zeros(len(roles), np.int64)
+    rates, variants = np.unique(np.array(setup.forget)[roles], axis=0, return_inverse=True)
+    return [replace(setup, forget=tuple(each)) for each in rates.tolist()], variants.ravel()

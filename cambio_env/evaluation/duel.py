@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from cambio_env.agents.loading import PolicyLike, load_all, load_policy, seat_all
-from cambio_env.agents.policy import Agent, PolicyError
-from cambio_env.agents.spec import Forget, table_for
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.loading import PolicyLike, load_all, load_policy
+from cambio_env.agents.own_table import table_for
+from cambio_env.agents.policy import PolicyError
+from cambio_env.agents.side import Side, sit_all, sit_down
+from cambio_env.agents.spec import Forget
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
@@ -61,7 +64,7 @@ def evaluate(
         return duel.play(Block.play, progress)
     check_empty_folder(save_games)
     result = duel.play(Block.play_keeping_losses, progress)
-    return replace(result, saved=save_losses(result.score.losses, duel.setup, save_games))
+    return replace(result, saved=save_losses(result.score.losses, save_games))
 
 
 class Duel:
@@ -74,7 +77,7 @@ class Duel:
         deals: int | None,
         seed: int,
         table: dict[str, Any],
-        others: Sequence[Agent] = (),
+        others: Sequence[LoadedPolicy] = (),
         usual_deals: int = DEALS,
     ) -> None:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
@@ -85,16 +88,16 @@ class Duel:
         deals = default_deals(usual_deals, self.setup, players) if deals is None else deals
         self.deals, self.seed = check_deals(deals, seed)
         if len(set(players[1:])) == 1:
-            opponents = [players[1].at(self.setup, range(1, self.setup.num_players))]
+            opponents = [sit_down(players[1], self.setup, range(1, self.setup.num_players)).warn()]
         else:
-            opponents = seat_all(players[1:], self.setup, [[seat] for seat in range(1, len(players))])
-        self.players = [players[0].at(self.setup), *opponents]
+            opponents = sit_all(players[1:], self.setup, [[seat] for seat in range(1, len(players))])
+        self.sides = [sit_down(players[0], self.setup).warn(), *opponents]
 
     def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
         score = Score()
         try:
-            for deals in blocks(self.deals, [player.deals_at_once for player in self.players]):
-                score = score.plus(play_one(Block(self.setup, self.players, self.seed, deals)))
+            for deals in blocks(self.deals, [side.policy.deals_at_once for side in self.sides]):
+                score = score.plus(play_one(Block(self.setup, self.sides, self.seed, deals)))
                 if progress is not None:
                     progress(deals.stop, self.deals)
         except (PolicyError, KeyboardInterrupt) as error:
@@ -105,8 +108,8 @@ class Duel:
         return self._result(score)
 
     def _result(self, score: Score) -> Result:
-        policy, *opponents = (player.name for player in self.players)
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes_of(self.players))
+        policy, *opponents = (side.name for side in self.sides)
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes_of(self.sides))
 
 
 def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
@@ -118,11 +121,11 @@ def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int
     return count + 1
 
 
-def notes_of(players: Sequence[Agent]) -> list[str]:
-    return list(dict.fromkeys(note for player in players for note in player.notes))
+def notes_of(sides: Sequence[Side]) -> list[str]:
+    return list(dict.fromkeys(note for side in sides for note in side.notes))
 
 
-def default_deals(of_rounds: int, setup: Setup, players: Sequence[Agent] = ()) -> int:
+def default_deals(of_rounds: int, setup: Setup, players: Sequence[LoadedPolicy] = ()) -> int:
     of_rounds = TEXT_DEALS if any(player.deals_at_once for player in players) else of_rounds
     return of_rounds // ROUNDS_PER_MATCH if setup.episode == "match" else of_rounds
 

@@ -3,20 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
-
 from cambio_env.documented import explained_by
-from cambio_env.encoding.layout import LAYOUTS
+from cambio_env.encoding.encoders import Encoder, encoder_for
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.play import REFUSED
 from cambio_env.engine.resample import forgotten, resampled
 from cambio_env.engine.rules import MAX_POINTS, MAX_ROUNDS, Rules, RulesLike
-from cambio_env.engine.setup import COMPACT, OBS_TYPES, RECALL, SUMMARY, Setup, check_obs_type, check_seed
+from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup, check_obs_type, check_seed
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, copy_states
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_choice, check_int, is_list
 from cambio_env.game.describe import describe
 from cambio_env.game.history import Event, has_passed, is_between_turns, known_only_to, seen_from, without_cards
-from cambio_env.game.kernels import ask_one, ends_match, glimpse_one, observe_one, play_one, ready_next_round
+from cambio_env.game.kernels import ask_one, askable_seats, ends_match, play_one, ready_next_round
 from cambio_env.game.record import RecordedMove, parse_record, record_of
 from cambio_env.game.steps import Chance, check_cards, play_with
 from cambio_env.game.trajectory import Trajectory
@@ -48,7 +46,7 @@ class Game:
         deck: Sequence[str] | None = None,
         first_player: int | None = None,
         *,
-        snap_mask: str = "all",
+        snap_mask: str | Sequence[str] = "all",
         forget: float | Sequence[float] = 0.0,
         totals: Sequence[int] | None = None,
         rounds_played: int = 0,
@@ -59,10 +57,15 @@ class Game:
             seed: From 0 to 2**64 - 1, or None for a random one.
             deck: The first cards in dealing order, such as `["AS", "10H"]`. The rest are shuffled.
             first_player: A seat, or None to let the seed choose.
+            snap_mask: `"all"` allows wrong snaps. `"remembered"` asks a player to snap only cards that they know to
+                match. One for all, or one for each seat.
             totals: In a match, the players' totals before this round.
             rounds_played: In a match, the number of earlier rounds.
         """
-        setup = Setup.of(rules, num_players, snap_mask=snap_mask, forget=forget)
+        if isinstance(snap_mask, str):
+            setup = Setup.of(rules, num_players, snap_mask=snap_mask, forget=forget)
+        else:
+            setup = Setup.of(rules, num_players, forget=forget).with_snap_masks(snap_mask)
         states = setup.blank_states(1, news=True)
         states["seed"] = check_seed(seed)
         states["rounds_played"] = check_int("rounds_played", rounds_played, 0, setup.rules.max_rounds - 1)
@@ -74,7 +77,7 @@ class Game:
         self._trajectory = trajectory
         self._setup, self._moves = trajectory.setup, trajectory.setup.moves
         self._states, self._state = trajectory.states, trajectory.state
-        self._observation_size = LAYOUTS[SUMMARY].size(trajectory.setup.num_players, trajectory.setup.rules.max_hand)
+        self._summary = encoder_for(trajectory.setup, SUMMARY)
         return self
 
     def _sibling(self, trajectory: Trajectory) -> Self:
@@ -137,24 +140,28 @@ class Game:
         return self.is_over and bool(ends_match(self._states))
 
     def action_name(self, action: int, obs_type: str = SUMMARY) -> str:
-        """The move that a number stands for. In the compact game, that depends on the position."""
-        offers = self._offers(obs_type)
-        number = self._moves.number(action, len(offers))
-        return self._moves.names[number if isinstance(action, str) else offers[number]]
+        """The move that a number stands for. With some observations, that depends on the position."""
+        return self._moves.name_of(action, self._moves_by_action(self._encoder(obs_type)))
 
     def action_id(self, move: str, obs_type: str = SUMMARY) -> int:
         """The number of a move."""
-        offers, number = self._offers(obs_type), self._moves.number(move)
-        if number not in offers:
-            raise IllegalMove(f"{self._moves.names[number]!r} is not on offer in the compact game now")
-        return offers.index(number)
+        encoder, number = self._encoder(obs_type), self._moves.number(move)
+        moves = self._moves_by_action(encoder)
+        if number not in moves:
+            raise IllegalMove(f"{self._moves.names[number]!r} is not on offer in {encoder.title} now")
+        return moves.index(number)
 
-    def _offers(self, obs_type: str) -> Sequence[int]:
-        if obs_type == SUMMARY or check_choice("obs_type", obs_type, OBS_TYPES) != COMPACT:
+    def _encoder(self, obs_type: str) -> Encoder:
+        if obs_type == SUMMARY:
+            return self._summary
+        return encoder_for(self._setup, check_choice("obs_type", obs_type, OBS_TYPES))
+
+    def _moves_by_action(self, encoder: Encoder) -> Sequence[int]:
+        if encoder.has_slot_actions:
             return range(len(self._moves))
         if self.is_over:
             raise IllegalMove("no move is on offer: the round is over")
-        return self._trajectory.compact(self._trajectory.player)[2].tolist()
+        return encoder.one(self._states, self._trajectory.player)[2].tolist()
 
     def legal_moves(self) -> list[str]:
         """Their names, such as `["pass", "snap 0.2"]`."""
@@ -193,7 +200,7 @@ class Game:
 
     def askable(self) -> list[int]:
         """The seats that `ask` would accept now."""
-        return [seat for seat in range(self.num_players) if ask_one(copy_states(self._states), seat)]
+        return seats_in(askable_seats(self._states, copy_states(self._states)))
 
     def _check_seat(self, seat: int) -> int:
         return check_int("seat", seat, 0, self._setup.num_players - 1)
@@ -202,15 +209,10 @@ class Game:
         """The seat's `observation` and `action_mask`, in a dict."""
         if type(seat) is not int or not 0 <= seat < self._setup.num_players:  # spares the usual case two calls
             seat = self._check_seat(seat)
-        mask = np.empty(len(self._moves.names), np.int8)
-        if obs_type == SUMMARY or (obs_type := check_obs_type(obs_type, self._setup.snap_mask)) == SUMMARY:
-            observation = np.empty(self._observation_size, np.float32)
-            observe_one(self._states, seat, observation, mask)
-        elif obs_type == COMPACT:
-            observation, mask, _ = self._trajectory.compact(seat)
-        else:
-            observation = np.empty(LAYOUTS[obs_type].size(self.num_players, self.rules.max_hand), np.float32)
-            glimpse_one(self._states, seat, obs_type == RECALL, observation, mask)
+        encoder = self._summary
+        if obs_type != SUMMARY:
+            encoder = encoder_for(self._setup, check_obs_type(obs_type, self._setup.snap_masks[seat]))
+        observation, mask, _ = encoder.one(self._states, seat)
         return Observed.of(seat, observation, mask)
 
     def view(self, seat: int, *, all_up: bool = False) -> View:

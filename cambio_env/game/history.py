@@ -6,8 +6,9 @@ from typing import Self
 
 from cambio_env.engine.exchange import picked_cards_match
 from cambio_env.engine.moves import Moves, Verb
+from cambio_env.engine.snapping import cards_taken
 from cambio_env.engine.state import NO_CARD, State
-from cambio_env.game.steps import Transition, cards_needed
+from cambio_env.game.steps import Transition
 from cambio_env.game.view import PHASES, UNKNOWN, Cards, Phase
 
 Position = tuple[int, int]
@@ -98,7 +99,7 @@ def _move_event(step: Transition, moves: Moves, before: Cards, after: Cards) -> 
         return replace(event, at=(picked, (holder, slot)) if step.before["num_picked"] else ((holder, slot),)), None
     if verb == Verb.SHED and event.phase != Phase.SHED:
         return replace(event, at=((holder, slot),)), None
-    kind = "wrong_snap" if cards_needed(step.before, moves, step.action) else event.kind
+    kind = "wrong_snap" if cards_taken(step.before, step.action) else event.kind
     event = replace(event, kind=kind, at=((holder, slot),), card=Face.of(before, before.hands[holder][slot]))
     return event, step.seat if verb == Verb.LOOK else None
 

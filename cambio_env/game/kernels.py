@@ -4,14 +4,11 @@ Numba takes about 14 microseconds to receive a bare record from Python, and a th
 """
 
 from cambio_env.compiler.jit import kernel
-from cambio_env.encoding.compact import compact
-from cambio_env.encoding.glimpse import glimpse
-from cambio_env.encoding.observe import observe
-from cambio_env.engine.deal import deal, prepare_next_episode, prepare_next_round
+from cambio_env.engine.deal import deal, prepare_next_round
 from cambio_env.engine.match import match_is_over
 from cambio_env.engine.play import ask, play
-from cambio_env.engine.rewards import margin, step
-from cambio_env.engine.simultaneous import step_together
+from cambio_env.engine.rewards import margin
+from cambio_env.engine.snapping import cards_taken
 from cambio_env.engine.state import Array
 
 
@@ -31,18 +28,18 @@ def ask_one(states: Array, seat: int) -> bool:
 
 
 @kernel
-def observe_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
-    observe(states[0], seat, observation, mask)
+def askable_seats(states: Array, room: Array) -> int:
+    """The set of seats that may answer the open snap window next. `room` is for a copy of the game."""
+    seats = 0
+    for seat in range(states[0].rules.num_players):
+        room[0] = states[0]
+        seats |= ask(room[0], seat) << seat
+    return seats
 
 
 @kernel
-def glimpse_one(states: Array, seat: int, recall: bool, observation: Array, mask: Array) -> None:
-    glimpse(states[0], seat, recall, observation, mask)
-
-
-@kernel
-def compact_one(states: Array, seat: int, observation: Array, mask: Array, offers: Array) -> None:
-    compact(states[0], seat, observation, mask, offers)
+def cards_taken_one(states: Array, action: int) -> int:
+    return cards_taken(states[0], action)
 
 
 @kernel
@@ -58,22 +55,3 @@ def ends_match(states: Array) -> bool:
 @kernel
 def ready_next_round(states: Array) -> None:
     prepare_next_round(states[0])
-
-
-@kernel
-def ready_next_episode(states: Array) -> None:
-    prepare_next_episode(states[0])
-
-
-@kernel
-def step_one(states: Array, action: int, rewards: Array) -> tuple[int, bool, int]:
-    played, done = step(states[0], action, rewards)
-    return int(played), bool(done), int(states[0].player)
-
-
-@kernel
-def step_seats(
-    states: Array, remembered: bool, chooses: Array, moves: Array, rewards: Array, illegal: Array, log: Array
-) -> tuple[int, bool, int]:
-    count, done = step_together(states[0], remembered, chooses, moves, rewards, illegal, log)
-    return int(count), bool(done), int(states[0].player)

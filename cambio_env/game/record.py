@@ -15,7 +15,8 @@ from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Cards
 from cambio_env.settings import Settings, check_version
 
-RECORD_VERSION = 4  # 2 adds rules, 3 labels, and 4 fingerprints
+RECORD_VERSION = 5  # 2 adds rules, 3 labels, 4 fingerprints, and 5 a snap mask for each seat
+_WITH_ONE_SNAP_MASK = 4  # such a round is written as it always was
 
 
 class RecordedMove(Settings):
@@ -29,7 +30,7 @@ class Record(Settings):
     version: int
     rules: dict[str, Any]
     num_players: int
-    snap_mask: str
+    snap_mask: str | list[str]
     forget: list[float]
     totals: list[int]
     rounds_played: int
@@ -73,10 +74,10 @@ def record_of(trajectory: Trajectory, **labels: Any) -> Record:
     setup, start, cards = trajectory.setup, trajectory.start[0], Cards(trajectory.start[0])
     dealt = [*(card for hand in cards.hands for card in hand if card != NO_CARD), *cards.pile, *cards.deck[::-1]]
     return Record(
-        version=RECORD_VERSION,
+        version=RECORD_VERSION if setup.remembered_seats else _WITH_ONE_SNAP_MASK,
         rules=setup.rules.model_dump(),
         num_players=setup.num_players,
-        snap_mask=setup.snap_mask,
+        snap_mask=setup.snap_masks if setup.remembered_seats else setup.snap_mask,
         forget=list(setup.forget),
         totals=start["totals"][: setup.num_players].tolist(),
         rounds_played=start["rounds_played"],

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from cambio_env.engine.cards import check_card_list, parse_cards
 from cambio_env.engine.moves import Moves, Verb
+from cambio_env.engine.snapping import cards_taken
 from cambio_env.engine.state import NO_CARD, Array, State, copy_states
-from cambio_env.engine.targets import named_by
-from cambio_env.engine.zones import rank_of, top_card
 from cambio_env.errors import CambioError
 from cambio_env.game.kernels import ask_one, play_one
 from cambio_env.game.view import Cards
@@ -22,7 +21,7 @@ class Chance(NamedTuple):
     forgot: Sequence[Lapse] | None = None
 
 
-Step = tuple[int, int, Chance | None]  # the seat, its action, and what was supplied
+LoggedMove = tuple[int, int, Chance | None]  # the seat, its action, and what was supplied
 
 
 class Transition(NamedTuple):
@@ -34,24 +33,16 @@ class Transition(NamedTuple):
     after: State
 
 
-def cards_needed(state: State, moves: Moves, action: int) -> int:
-    """How many cards a legal action takes from the deck."""
-    verb = moves.parts[action][0]
-    if verb == Verb.SNAP and rank_of(state, state.hands[named_by(state, action)]) != rank_of(state, top_card(state)):
-        return int(state.rules.forfeit_cards)
-    return int(verb == Verb.DRAW)
-
-
-def card_source(state: State, taken: int) -> list[int]:
+def card_source(state: State, taken: int) -> Array:
     """The cards that could come off the deck after `taken` others: the deck's or, past its end, the old pile's."""
-    cards = Cards(state)
-    return cards.deck if taken < len(cards.deck) else cards.pile[:-1]
+    deck_size = state["deck_size"]
+    return state["deck"][:deck_size] if taken < deck_size else state["pile"][: state["pile_size"] - 1]
 
 
 def check_cards(state: State, moves: Moves, action: int, names: Sequence[str]) -> list[int]:
     """The faces of the cards that a legal action is to take from the deck, if it can take just those."""
     check_card_list(names)
-    needed, in_deck = cards_needed(state, moves, action), int(state["deck_size"])
+    needed, in_deck = cards_taken(state, action), int(state["deck_size"])
     if len(names) != needed:
         raise CambioError(f"{moves.names[action]} takes {needed} from the deck here, but {len(names)} cards are named")
     from_deck = parse_cards(names[:in_deck], state["faces"][card_source(state, 0)].tolist())
@@ -75,7 +66,7 @@ def play_with(states: Array, action: int, chance: Chance) -> int:
     return player
 
 
-def transitions(start: Array, steps: Sequence[Step]) -> Iterator[Transition]:
+def transitions(start: Array, steps: Sequence[LoggedMove]) -> Iterator[Transition]:
     """Play a log again from its start."""
     states = start
     for seat, action, chance in steps:

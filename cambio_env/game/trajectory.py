@@ -5,15 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from cambio_env.encoding.layout import observation_size
 from cambio_env.engine.cards import full_deck, parse_cards
 from cambio_env.engine.deal import UNSTACKED
-from cambio_env.engine.setup import COMPACT, Setup
-from cambio_env.engine.state import STATE_WITH_NEWS, Array, State, copy_states, states_from
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import NOBODY, STATE_WITH_NEWS, Array, State, copy_states, states_from
 from cambio_env.errors import check_int
 from cambio_env.game.history import Witnessed, move_events, opening_events
-from cambio_env.game.kernels import compact_one, deal_one
-from cambio_env.game.steps import Step, Transition, transitions
+from cambio_env.game.kernels import deal_one
+from cambio_env.game.steps import LoggedMove, Transition, transitions
 
 
 class Trajectory:
@@ -27,7 +26,7 @@ class Trajectory:
         setup: Setup,
         states: Array,
         start: Array | None = None,
-        steps: Sequence[Step] = (),
+        steps: Sequence[LoggedMove] = (),
         past: list[Witnessed] | None = None,
     ) -> None:
         self.setup = setup
@@ -43,22 +42,14 @@ class Trajectory:
     @classmethod
     def deal(cls, setup: Setup, states: Array, deck: Any = None, first_player: Any = None) -> Self:
         """Deal a round in place, in `states`, which holds its seed and the match's standing."""
-        if first_player is not None:
-            states["first_player"] = check_int("first_player", first_player, 0, setup.num_players - 1)
-        stacked = UNSTACKED if deck is None else np.array(parse_cards(deck, full_deck(setup.rules.counts)), np.int8)
+        stacked, lead = check_deal(setup, deck, first_player)
+        if lead != NOBODY:
+            states["first_player"] = lead
         deal_one(states, stacked)
         return cls(setup, states)
 
     def copy(self) -> Self:
         return type(self)(self.setup, copy_states(self.states), self.start, self.steps, self.past)
-
-    def compact(self, seat: int) -> tuple[Array, Array, Array]:
-        """The seat's observation and mask in the compact game, and the game's own number for each of its actions."""
-        setup = self.setup.with_obs_type(COMPACT)
-        count = setup.num_actions
-        seen = np.empty(observation_size(setup), np.float32), np.empty(count, np.int8), np.empty(count, np.int64)
-        compact_one(self.states, seat, *seen)
-        return seen
 
     def transitions(self) -> Iterator[Transition]:
         return transitions(self.start, self.steps)
@@ -79,5 +70,12 @@ class Trajectory:
         return _unpickled, (self.setup, self.states.tobytes(), self.start.tobytes(), self.steps, self.past)
 
 
-def _unpickled(setup: Setup, states: bytes, start: bytes, steps: list[Step], past: Any) -> Trajectory:
+def check_deal(setup: Setup, deck: Any = None, first_player: Any = None) -> tuple[Array, int]:
+    """The faces to deal first, and the seat that leads, which is NOBODY if the seed is to choose."""
+    lead = NOBODY if first_player is None else check_int("first_player", first_player, 0, setup.num_players - 1)
+    stacked = UNSTACKED if deck is None else np.array(parse_cards(deck, full_deck(setup.rules.counts)), np.int8)
+    return stacked, lead
+
+
+def _unpickled(setup: Setup, states: bytes, start: bytes, steps: list[LoggedMove], past: Any) -> Trajectory:
     return Trajectory(setup, states_from(states, STATE_WITH_NEWS), states_from(start, STATE_WITH_NEWS), steps, past)

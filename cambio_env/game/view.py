@@ -10,7 +10,6 @@ from cambio_env.encoding.observe import phase_seen_by, whose_turn
 from cambio_env.engine.cards import FACE_NAMES, KINDS, kind_of_face
 from cambio_env.engine.match import match_leaders
 from cambio_env.engine.rules import MAX_PLAYERS
-from cambio_env.engine.seats import includes
 from cambio_env.engine.state import NO_CARD, NOBODY, State
 
 UNKNOWN = "?"
@@ -136,4 +135,4 @@ def outcome_of(state: State, seat: int) -> Outcome:
 
 
 def seats_in(seats: int) -> list[int]:
-    return [seat for seat in range(MAX_PLAYERS) if includes(seats, seat)]
+    return [seat for seat in range(MAX_PLAYERS) if seats >> seat & 1]

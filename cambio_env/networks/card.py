@@ -5,13 +5,13 @@ import functools
 import torch
 from torch import Tensor, nn
 
+from cambio_env.encoding.encoders import ENCODERS
 from cambio_env.encoding.features import POINTS
 from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.moves import NUM_PLAIN, Verb
 from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS
-from cambio_env.engine.setup import COMPACT
 from cambio_env.errors import CambioError, check_int
 from cambio_env.networks.base import Inputs, Network, Outputs
 from cambio_env.networks.cells import CellFactory
@@ -66,8 +66,8 @@ class CardNetwork(Network):
     ) -> None:
         super().__init__()
         obs_type, self.num_players, max_hand = layout_for_sizes(observation_size, num_actions)
-        if obs_type == COMPACT:
-            raise CambioError("the per-card network has an action for each slot: give the compact game a plain MLP")
+        if not (encoder := ENCODERS[obs_type]).has_slot_actions:
+            raise CambioError(f"the per-card network has an action for each slot: give {encoder.title} a plain MLP")
         self._layout = layout = LAYOUTS[obs_type]
         self._adds_lead = adds_lead
         for name, size in {"width": width, "card_width": card_width, "depth": depth}.items():

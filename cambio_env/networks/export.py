@@ -15,10 +15,14 @@ import torch
 from torch.distributions import Distribution
 
 from cambio_env.agents.any_table import AnyTable
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import is_model, model_policy
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.own_table import table_for
+from cambio_env.agents.player import Player
 from cambio_env.agents.policy_file import METADATA_KEY, FilePolicy, Metadata
-from cambio_env.agents.spec import Forget, table_for
+from cambio_env.agents.side import sit_down
+from cambio_env.agents.spec import Forget
+from cambio_env.encoding.encoders import Decision
 from cambio_env.engine.rules import Rules, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -69,7 +73,7 @@ def export_policy(
         training: Any JSON to keep with it, as `policy.metadata.training`.
         state_size: For a memory: `forward(observations, masks, states)` then returns logits and new states.
         obs_type: The observation that it reads.
-        reads_mask: In the compact game, whether it was trained with the mask.
+        reads_mask: Where the observation needs no mask, whether it was trained with the mask.
     """
     if not is_model(module):
         raise WrongType(f"export_policy takes a torch module or an SB3 model, not {brief(module)}")
@@ -99,18 +103,17 @@ class Exporter:
         with _exporting():
             self._model = self._graph()
 
-    def _seated(self, policy: Agent) -> Agent:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*outside its training range")  # it may have met other tables only
-            return policy.at(self._table)
+    def _seated(self, policy: LoadedPolicy) -> Any:
+        return sit_down(policy, self._table).players[0]
 
     def _example(self) -> tuple[Array, Array, Array]:
         observations, masks = self._sample[-1]
-        return observations, masks, np.zeros((len(masks), self._live.state_size), np.float32)
+        return observations, masks, np.zeros((len(masks), self._live.policy.state_size), np.float32)
 
     def _check_games_stay_apart(self) -> None:
         inputs = self._example()
-        together, few = (self._live.probabilities(*(array[:count] for array in inputs)) for count in (None, 3))
+        together = _answer(self._live, *inputs).probabilities
+        few = _answer(self._live, *(array[:3] for array in inputs)).probabilities
         if not np.allclose(together[:3], few, atol=TOLERANCE):
             raise CambioError(
                 "its move in one game depends on the other games in the batch, or on chance. "
@@ -119,7 +122,7 @@ class Exporter:
 
     def _graph(self) -> onnx.ModelProto:
         """A sweep trains the same network many times. Only for ours do its layers tell all that a trace holds."""
-        network, example = self._live.network, self._example()
+        network, example = self._live.policy.network, self._example()
         if type(network) is not CardNetwork or any(isinstance(part, Cell) for part in network.modules()):
             return self._trace()
         key = repr((network, self._live.ports.outputs, [array.shape for array in example]))
@@ -128,10 +131,10 @@ class Exporter:
     def _trace(self) -> onnx.ModelProto:
         inputs = self._live.inputs(*self._example())
         axes: list[dict[int, Any]] = [{0: torch.export.Dim("games")}] * len(inputs)
-        if self._live.spec.reads_rules:
+        if self._live.policy.spec.reads_rules:
             # With two players, the tracer would take the one opponent for a constant.
-            example = Setup.of(Rules(max_hand=7), 3, obs_type=self._live.obs_type)
-            inputs |= AnyTable(example, self._live.state_size).inputs(sample_decisions(example)[0][0])
+            example = Setup.of(Rules(max_hand=7), 3, obs_type=self._live.policy.obs_type)
+            inputs |= AnyTable(example, self._live.policy.state_size).inputs(sample_decisions(example)[0][0])
             names = dict(enumerate(("games", "seats", "slots")))
             axes = [{axis: names[axis] for axis in range(count)} for count in (1, 2, 3, 0, 1)[: len(inputs)]]
         with TORCH_LOCK, _quiet(), _unchecked_distributions():
@@ -156,8 +159,8 @@ class Exporter:
 
     def policy_bytes(self, policy: TorchPolicy, training: Mapping[str, Any]) -> bytes:
         """A policy file with the weights and the spec of `policy`, which must be built like the one traced."""
-        self._live.network.load_state_dict(policy.weights())
-        self._live.spec, weights = policy.spec, self._live.ports.state_dict()
+        self._live.policy.network.load_state_dict(policy.weights())
+        self._live.policy.spec, weights = policy.spec, self._live.ports.state_dict()
         for tensor in self._model.graph.initializer:
             if tensor.name in weights:
                 tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
@@ -173,13 +176,18 @@ class Exporter:
             raise NotExportable("the exported network gives other probabilities or states than the module")
         return model
 
-    def _answers(self, policy: Agent) -> Array:
+    def _answers(self, player: Player) -> Array:
         """Its probabilities and states. A memory goes through the whole sample, so that a drift would show."""
         answers, states = [], self._example()[2][1:]  # not the batch size traced
-        for observations, masks in self._sample[0 if policy.state_size else -1 :]:
-            _, probabilities, states = policy.step(observations[1:], masks[1:], states, with_probabilities=True)
-            answers.append(np.column_stack([probabilities, states]))  # type: ignore[list-item]
+        for observations, masks in self._sample[0 if player.policy.state_size else -1 :]:
+            _, probabilities, states = _answer(player, observations[1:], masks[1:], states)
+            answers.append(np.column_stack([probabilities, states]))
         return np.array(answers)
+
+
+def _answer(player: Player, observations: Array, masks: Array, states: Array) -> Any:
+    decision = Decision(observations, masks, np.empty(0), np.zeros(len(masks)))
+    return player.decide(decision, states, with_probabilities=True)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A plain MLP, which is all that the compact game needs."""
+"""A plain MLP, for an observation whose cards are sorted."""
 
 import itertools
 
@@ -6,12 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from cambio_env.encoding.features import POINTS
-from cambio_env.encoding.layout import LAYOUTS
+from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.rewards import POINTS_PER_REWARD
-from cambio_env.engine.setup import COMPACT
 from cambio_env.networks.base import Inputs, Network, Outputs
-
-_LEAD = LAYOUTS[COMPACT].table.columns["lead"].start
 
 
 class FlatNetwork(Network):
@@ -29,6 +26,8 @@ class FlatNetwork(Network):
             nn.Linear(width + privileged, 32),
             nn.Linear(32, 1),
         )
+        obs_type, *_ = layout_for_sizes(observation_size, num_actions)
+        self._lead = LAYOUTS[obs_type].table.columns["lead"].start
         self._lead_weight = adds_lead * POINTS / POINTS_PER_REWARD
         for weight in (*self.hidden_weights(), self.critic.weight):
             nn.init.orthogonal_(weight, 2**0.5)
@@ -44,5 +43,5 @@ class FlatNetwork(Network):
             trunk = layer(trunk).relu_()
         if inputs.privileged is not None:
             values = self.value(self.critic(torch.cat([trunk, inputs.privileged], 1)).relu_()).squeeze(1)
-            values = values + self._lead_weight * inputs.observations[:, _LEAD]
+            values = values + self._lead_weight * inputs.observations[:, self._lead]
         return Outputs(self.head(trunk), values, inputs.states)

@@ -1,5 +1,6 @@
 """A network as a player."""
 
+import functools
 import threading
 from typing import Any
 
@@ -8,12 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from cambio_env.agents.adapters import hash_of
+from cambio_env.agents.network_player import NetworkPlayer
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.agents.spec import Spec
 from cambio_env.batch import Games
+from cambio_env.encoding.encoders import ENCODERS, Encoder
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.rewards import POINTS_PER_REWARD
-from cambio_env.engine.setup import COMPACT, OBS_TYPES, SUMMARY, Setup
+from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.errors import CambioError, check_choice
 from cambio_env.networks.adapters import (
@@ -38,28 +41,63 @@ _ASSUMED = 'does not say which snap_mask it was trained with, and is played with
 
 
 class TorchPolicy(NetworkPolicy):
-    """It plays with the module's weights as they are at each move. A copy or a pickle keeps those of its moment."""
+    """A module, with its weights as they are at each move. A deep copy or a pickle keeps those of its moment."""
 
     def __init__(self, name: str, network: Network, spec: Spec) -> None:
         super().__init__(name, spec)
+        self._shared = _Shared(network)
+
+    @property
+    def network(self) -> Any:
+        return self._shared.network
+
+    def sit(self, table: Setup) -> "TorchPlayer":
+        return TorchPlayer(self, table)
+
+    def catch_up(self) -> None:
+        """Bring into the network anything that it depends on, and that has changed since."""
+
+    def weights(self) -> dict[str, Tensor]:
+        self.catch_up()
+        return self.network.state_dict()
+
+    def fingerprint(self, *, by_name: bool = False) -> str:
+        if not by_name:
+            return f"{hash_of(private_copy(self.network))} {self.spec!r} {self.exchanges}"
+        # A way of playing that its file alone would not give is part of it.
+        return " ".join([self.origin, *self.spec.notes, *(["deterministic"] if self.deterministic else [])])
+
+
+class _Shared:
+    """Holds a network, so that a plain copy of its policy shares it, and a deep copy or a pickle has its own."""
+
+    def __init__(self, network: Network) -> None:
         self.network = network
 
-    def _sit_down(self) -> None:
-        super()._sit_down()
-        self.ports = Ports(self.network, self.spec, self.setup)
+    def __getstate__(self) -> dict[str, Any]:
+        return private_copy(vars(self))
+
+
+class TorchPlayer(NetworkPlayer):
+    def __init__(self, policy: TorchPolicy, table: Setup) -> None:
+        super().__init__(policy, table)
         self._check_it_hides_no_memory()
+
+    @functools.cached_property
+    def ports(self) -> "Ports":
+        return Ports(self.policy.network, self.policy.spec, self.setup)
 
     def _check_it_hides_no_memory(self) -> None:
         """All seats and games would share it. Chance is allowed, but for dropout that was traced into the module."""
         *_, other, same = sample_decisions(self.setup)
-        states, answers = np.zeros((len(same[1]), self.state_size), np.float32), []
-        is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in self.network.children())
+        states, answers = np.zeros((len(same[1]), self.policy.state_size), np.float32), []
+        is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in self.policy.network.children())
         for decisions in (same, other, same):
             with TORCH_LOCK, torch.random.fork_rng(devices=[], enabled=not is_scripted):
                 try:
                     answers += self.run(["logits"], self.inputs(*decisions, states))
                 except Exception as error:
-                    table = f"{self.setup.num_players} players and obs_type={self.obs_type!r}"
+                    table = f"{self.setup.num_players} players and obs_type={self.setup.obs_type!r}"
                     raise CambioError(f"policy {self.name} cannot play with {table}: {error}") from error
         if not np.allclose(answers[0], answers[2], atol=1e-5, equal_nan=True):
             raise CambioError(
@@ -69,31 +107,27 @@ class TorchPolicy(NetworkPolicy):
 
     @torch.no_grad()
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
-        device = device_of(self.network)
-        with TORCH_LOCK, evaluating(self.network):
+        self.policy.catch_up()
+        network = self.policy.network
+        device = device_of(network)
+        with TORCH_LOCK, evaluating(network):
             found = self.ports(*(torch.from_numpy(array).to(device) for array in inputs.values()))
         return [found[self.ports.outputs.index(name)].cpu().numpy() for name in outputs]
 
-    def weights(self) -> dict[str, Tensor]:
-        return self.network.state_dict()
-
-    def fingerprint(self, *, by_name: bool = False) -> str:
-        if by_name:  # a way of playing that its file alone would not give is part of it
-            return " ".join([self.origin, *self.spec.notes, *["deterministic"] * self.deterministic])
-        return f"{hash_of(private_copy(self.network))} {self.spec!r} {self.exchanges}"
-
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | private_copy({name: vars(self)[name] for name in vars(self).keys() & {"network", "ports"}})
+        """Without the ports, which are made again around the copy's own network."""
+        return {name: value for name, value in vars(self).items() if name != "ports"}
 
 
 def module_policy(module: nn.Module, **given: Any) -> TorchPolicy:
     plain = unwrapped(module)
     fields = {"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given
     network = OwnNetwork(plain, fields["state_size"])
-    if fields.get("obs_type") == COMPACT and "reads_mask" not in fields:  # a memory is given the mask in any case
+    encoder = ENCODERS.get(str(fields.get("obs_type")), Encoder)
+    if not encoder.needs_mask and "reads_mask" not in fields:  # a memory is given the mask in any case
         if network.arguments != 2:
             raise CambioError(
-                f"{name_of(plain)} reads the compact game, which can be learned with the action mask or without: "
+                f"{name_of(plain)} reads {encoder.title}, which can be learned with the action mask or without: "
                 "say which, with its attribute reads_mask or that option of export_policy"
             )
         fields["reads_mask"] = True
@@ -110,7 +144,11 @@ def attributes_of(model: Any) -> dict[str, Any]:
 def spec_of(fields: dict[str, Any]) -> Spec:
     """A network that never met a wrong snap would make many, and one that did loses little by making none."""
     fields = fields | {"obs_type": check_choice("obs_type", fields.get("obs_type", SUMMARY), OBS_TYPES)}
-    fields |= {"snap_mask": "remembered"} if fields["obs_type"] == COMPACT else {"reads_mask": True}
+    encoder = ENCODERS[fields["obs_type"]]
+    if encoder.snap_mask is not None:
+        fields["snap_mask"] = encoder.snap_mask
+    if encoder.needs_mask:
+        fields["reads_mask"] = True
     if fields["obs_type"] == SUMMARY and "snap_mask" not in fields:
         return Spec(**fields, snap_mask="remembered", notes=[_ASSUMED])
     spec = Spec(**fields)
@@ -148,11 +186,14 @@ class Ports(nn.Module):
 
 def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:
     """Real observations and masks, from some steps of random play."""
-    games, rng, steps = Games(setup, 64, seed=0), np.random.default_rng(0), []
+    games, rng, steps = Games(setup, 64), np.random.default_rng(0), []
+    games.reset(0)
     for _ in range(12):
-        observations, masks = games.observe(games.rows)
+        observations, masks, *_ = games.decision(games.rows)
         steps.append((observations, masks != 0))
         legal = games.states["legal"][:, : len(setup.moves)]
         games.step(games.rows, (legal * (1 + rng.random(legal.shape))).argmax(axis=1))
-        games.restart(games.rows[games.seats == NOBODY])
+        ended = games.rows[games.seats == NOBODY]
+        games.seed(ended)
+        games.deal(ended)
     return steps

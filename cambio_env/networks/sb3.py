@@ -20,8 +20,6 @@ MASKABLE = ("sb3_contrib.common.maskable", "cambio_env")  # the modules of polic
 
 
 class SB3Policy(TorchPolicy):
-    network: Any
-
     def __init__(self, model: Any, **given: Any) -> None:
         policy, name = getattr(model, "policy", model), name_of(model)
         space, is_q_network = policy.observation_space, hasattr(policy, "q_net")
@@ -39,13 +37,8 @@ class SB3Policy(TorchPolicy):
         spec = sb3_spec(name, fields, (space.shape or (0,))[-1], policy.action_space.n, bool(statistics))
         super().__init__(name, OwnNetwork(Actor(policy, statistics)), spec)
 
-    def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
+    def catch_up(self) -> None:
         self.network.own.catch_up()
-        return super().run(outputs, inputs)
-
-    def weights(self) -> dict[str, Tensor]:
-        self.network.own.catch_up()
-        return super().weights()
 
 
 def reads(last_observations: Array | None, is_suspect: bool) -> str:

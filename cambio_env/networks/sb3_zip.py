@@ -56,7 +56,8 @@ def zip_policy(path: str, options: str) -> TorchPolicy:
         reason = error if isinstance(error, CambioError) else f"it is damaged or another kind ({type(error).__name__})"
         raise CambioError(f"cannot read {path} as an SB3 model: {reason}") from None
     policy = TorchPolicy(path, OwnNetwork(network), sb3_spec(path, {"episode": "round"} | fields, *sizes))
-    policy.exchanges = exchanges or (None if policy.spec.rules else False)  # one that names no rules predates them
+    # One that names no rules predates exchanges.
+    policy.was_trained_with_exchanges = exchanges or (None if policy.spec.rules else False)
     policy.origin = f"{path}:{options} {hashlib.sha256(content).hexdigest()}"
     return policy
 

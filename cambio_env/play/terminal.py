@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cambio_env.agents.loading import PolicyLike, load_all
-from cambio_env.agents.seating import Seating
-from cambio_env.agents.spec import table_for
-from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.agents.own_table import table_for
+from cambio_env.agents.table import Table
+from cambio_env.batch import Games
+from cambio_env.batch.seeds import spread_seeds
 from cambio_env.engine.rules import MAX_PLAYERS, Rules, RulesLike
 from cambio_env.engine.setup import check_seed
-from cambio_env.envs.opponents import LEARNER, Opponents
+from cambio_env.envs.opponents import LEARNER, seat_opponents
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.files import printable
 from cambio_env.game import Event, Game, Phase
@@ -43,10 +44,10 @@ def play(
     num_players, policies, seed = _table_size(len(against), num_players), load_all(against), check_seed(seed)
     setup = table_for([None, *policies], rules, num_players, episode)
     setup = replace(setup, forget=(0.0, *setup.forget[1:]))  # a person forgets unaided
-    opponents = Opponents(setup, policies if len(policies) > 1 else policies[0])
-    opponents.reseed(seed)
-    opponents.sit_down(ONLY)
-    terminal = Terminal(opponents.seating, setup.num_players, memory_aid)
+    table = Table(Games(setup, 1))
+    table.games.seed(table.games.rows, spread_seeds(seed, 1))  # for the opponents' luck
+    table.seat(table.games.rows, seat_opponents(table, policies if len(policies) > 1 else policies[0]))
+    terminal = Terminal(table, memory_aid)
     try:
         terminal.welcome(seed)
         game = Game(setup.rules, setup.num_players, seed, forget=setup.forget)
@@ -66,13 +67,13 @@ def _table_size(opponents: int, num_players: int | None) -> int | None:
 class Terminal:
     """Tells the person what their seat sees, and asks for their moves."""
 
-    def __init__(self, seating: Seating, num_players: int, memory_aid: bool) -> None:
-        self._seating = seating
-        self._names = seat_names(num_players)
+    def __init__(self, table: Table, memory_aid: bool) -> None:
+        self._table = table
+        self._names = seat_names(table.games.setup.num_players)
         self._memory_aid = memory_aid
 
     def welcome(self, seed: int) -> None:
-        occupants = self._seating.occupants(0)
+        occupants = self._table.occupants(0)
         players = ", ".join(f"{self._names[seat]} is {printable(policy.name)}" for seat, policy in occupants.items())
         print(f"Cambio, seed {seed}. {players}. The lowest score wins.\nType `help` for how to move.\n")
 
@@ -90,7 +91,7 @@ class Terminal:
     def play_round(self, game: Game) -> None:
         told = 0
         while True:
-            self._seating.advance(OneGame(game), ONLY)
+            self._table.play_on_in(game)
             is_first_question, told = not told, self._tell(game, told)
             if game.is_over:
                 break

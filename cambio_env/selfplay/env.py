@@ -1,6 +1,5 @@
-"""One table as the learner's env. It owns the games, the other players, the teacher, and every seat's state."""
+"""The learner's env: many games under houses of one size, with its opponents, its teacher and every seat's state."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,203 +8,265 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Agent, members_of, sample
-from cambio_env.agents.seating import OUTSIDE, Seating, apart
-from cambio_env.batch.games import encode, guessers
+from cambio_env.agents.loaded import LoadedPolicy, members_of
+from cambio_env.agents.masks import is_idle_window, remembered_only
+from cambio_env.agents.player import sample
+from cambio_env.agents.side import Side, apart, sit_down
+from cambio_env.agents.table import OUTSIDE, Table
+from cambio_env.batch import Games
+from cambio_env.batch.seeds import spread_seeds
+from cambio_env.encoding.encoders import Decision, encoder_for
 from cambio_env.encoding.house import encode_rules
-from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.rewards import NO_ACTION
-from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
-from cambio_env.engine.state import Array
+from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.state import NOBODY, Array
 from cambio_env.networks.adapters import device_of
 from cambio_env.networks.base import Inputs, Network
 from cambio_env.selfplay.auxiliary import PRIVILEGED_SIZE, write_privileged, write_targets
-from cambio_env.selfplay.games import TrainingGames
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.randomization import Table
+from cambio_env.selfplay.randomization import Houses
 from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.under_way import replay, under_way
 
-LEARNER = OUTSIDE  # in place of a member of the league
+SELF_PLAY = -1  # in place of a member of the league: the learner has every seat
 
 
 class TableEnv:
-    """In a league game, one member fills all seats but 0, for a whole episode.
+    """In a league game, one member fills all seats but 0, for a whole episode. An episode's seed picks its house.
 
-    `teachers` has the teacher, if any, of each of the table's houses. It is asked at each of the learner's decisions.
+    `teachers` has the teacher, if any, of each house. It is asked at each of the learner's decisions.
     """
 
     first_call = 0  # turns each before the learner may call
 
     def __init__(
-        self, recipe: Recipe, table: Table, network: Network, league: League, teachers: Sequence[Agent | None]
+        self, recipe: Recipe, houses: Houses, network: Network, league: League, teachers: Sequence[LoadedPolicy | None]
     ) -> None:
-        self._recipe, self._setup, self._league, self._device = recipe, table.setups[0], league, device_of(network)
-        count, players, guests = recipe.num_envs, self._setup.num_players, members_of([*league.fixed, *teachers])
-        # The narrower mask saves many steps. But a memory must be shown every window, and others may snap on a guess.
-        if (
-            network.state_size
-            or any(each.stateful or not each.can_forget for each in guests)
-            or any(map(_guesses, members_of(league.fixed)))
-        ):
-            table = table._replace(setups=[replace(setup, snap_mask="all") for setup in table.setups])
-        self.games = TrainingGames(table, count, {each.obs_type for each in guests})
-        self.states = np.zeros((count, players, network.state_size), np.float32)  # of the learner and its snapshots
-        self.members = np.full(count, LEARNER)
-        self._houses, self._is_taught = len(table.setups), np.array([each is not None for each in teachers])
-        fixed = [(policy, setup) for policy in league.fixed for setup in table.setups]
-        taught = [(policy, setup) for policy, setup in zip(teachers, table.setups, strict=True) if policy]
-        self._fixed, self._teacher = _seating(fixed, recipe, players, 1), _seating(taught, recipe, players, 0)
-        self._rules = None
-        if recipe.reads_rules:
-            rules = np.stack([encode_rules(setup.rules, players) for setup in table.setups])
-            self._rules = torch.from_numpy(rules).to(self._device)
-        self._reach = reach_of(recipe, table.setups)
-        self._is_compact = recipe.obs_type == COMPACT
-        # By game and the network's action, the game's own. In the compact game they change with every move.
-        numbers = self._setup.moves.within(self._reach)
-        self._numbers = self.games.offers(self.games.rows) if self._is_compact else np.tile(numbers, (count, 1))
-        self.observation_size = LAYOUTS[recipe.obs_type].size(players, self._reach)
+        self._recipe = recipe
+        self._houses = houses
+        self._setup = houses.setups[0]
+        self._league = league
+        self._device = device_of(network)
+        self._encoder = encoder_for(self._setup)
+        # A memory is shown every snap window, even one in which it may only pass, unless its observation has none.
+        shows_windows = network.state_size > 0 and self._encoder.snap_mask is None
+        self._skips_windows = network.state_size > 0 and not shows_windows
+        asks_learner = shows_windows or any(map(_needs_every_window, members_of(teachers)))
+        setups = _asking(houses.setups, asks_learner)
+        self.games = Games(setups, recipe.num_envs, logged=True)
+        self._opponents = Table(self.games, self._sit_opponents())
+        self._teachers = Table(self.games, _sit_teachers(teachers, setups))
+        self._is_taught = np.array([each is not None for each in teachers])
+        self.states = np.zeros((recipe.num_envs, self._setup.num_players, network.state_size), np.float32)
+        self.members = np.full(recipe.num_envs, SELF_PLAY)
+        self._rules = self._encoded_rules() if recipe.reads_rules else None
+        anyone_asked = asks_learner or any(map(_is_asked_to_guess, members_of(league.fixed)))
+        self._reach = reach_of(recipe, _asking(houses.setups, anyone_asked))
+        self.observation_size = self._encoder.layout.size(self._setup.num_players, self._reach)
+        is_narrow = self._reach < self._encoder.reach
+        self._narrow_actions = self._setup.moves.within(self._reach) if is_narrow else None
+
+    def _sit_opponents(self) -> list[Side]:
+        """A side for each of the league's fixed policies in each house."""
+        sides = []
+        for policy in map(apart, self._league.fixed):  # every table has memories of its own
+            setups = _asking(self._houses.setups, any(map(_is_asked_to_guess, policy.members)))
+            sides += _sit_in_each(policy, setups, range(1, self._setup.num_players))
+        return sides
+
+    def _encoded_rules(self) -> Tensor:
+        rules = [encode_rules(setup.rules, setup.num_players) for setup in self._houses.setups]
+        return torch.from_numpy(np.stack(rules)).to(self._device)
 
     def rules_of(self, houses: Tensor) -> Tensor | None:
+        """The network's input for the rules of these houses, if it reads them."""
         return None if self._rules is None else self._rules.index_select(0, houses)
 
+    # Episodes
+
     def reseed(self, update: int, rng: np.random.Generator) -> None:
-        """Before each rollout, whose luck then follows from `rng` alone."""
-        self._rng, (self._share, self._offered) = rng, self._league.offer(update, rng)
-        for seating in self._seatings().values():
-            seating.reseed(seating.policies, rng)
+        """Begin a rollout, whose luck then follows from `rng` and the games' seeds alone."""
+        self._rng = rng
+        self._share, self._offered = self._league.offer(update, rng)
+        self._opponents.reseed(rng)
+        self._teachers.reseed(rng)
 
     def reset(self, update: int, rng: np.random.Generator) -> None:
         self.reseed(update, rng)
-        self.games.start(int(rng.integers(2**63)))
-        self._begin_episodes(self.games.rows)
+        rows = self.games.rows
+        self.games.seed(rows, spread_seeds(int(rng.integers(2**63)), len(rows)))
+        self._draw_members(rows)
+        self._deal(rows)
 
-    def _begin_episodes(self, rows: Array) -> None:
-        self.states[rows], self.members[rows] = 0, LEARNER
+    def _draw_members(self, rows: Array) -> None:
+        self.members[rows] = SELF_PLAY
         if self._share and len(in_league := rows[self._rng.random(len(rows)) < self._share]):
             self.members[in_league] = self._offered[self._rng.integers(len(self._offered), size=len(in_league))]
-        self._seat(rows)
 
-    def _seat(self, rows: Array) -> None:
-        if not (self._fixed.policies or self._teacher.policies):
-            return
-        members, houses = self.members[rows, None], self.games.houses[rows, None]
-        is_learner = (members == LEARNER) | (np.arange(self._setup.num_players) == 0)
-        if self._fixed.policies:
-            is_fixed = ~is_learner & (members < len(self._league.fixed))
-            self._fixed.seat(rows, np.where(is_fixed, members * self._houses + houses, OUTSIDE))
-        if self._teacher.policies:
-            places = self._is_taught.cumsum()[houses] - 1
-            self._teacher.seat(rows, np.where(is_learner & self._is_taught[houses], places, OUTSIDE))
+    def _deal(self, rows: Array) -> None:
+        """Begin the episodes whose seeds and members have been chosen."""
+        houses = self._houses.drawn_by(self.games.states["seed"][rows])
+        members, house = self.members[rows, None], houses[:, None]
+        is_learner = (members == SELF_PLAY) | (np.arange(self._setup.num_players) == 0)
+        is_fixed = ~is_learner & (members < len(self._league.fixed))
+        self._opponents.deal(rows, np.where(is_fixed, members * len(self._houses.setups) + house, OUTSIDE), houses)
+        if self._teachers.sides:
+            sides = self._is_taught.cumsum()[house] - 1
+            self._teachers.seat(rows, np.where(is_learner & self._is_taught[house], sides, OUTSIDE))
+        self.states[rows] = 0
+
+    # Steps
 
     def observe(self, room: Array) -> tuple[tuple[Array, Array], dict[str, Array]]:
         """The games and seats in which the learner must choose, and what it learns from. All others have chosen."""
-        games, recipe = self.games, self._recipe
-        self._actions = np.empty(len(games.rows), np.int64)
-        movers = np.where(games.seats == 0, LEARNER, self.members)
-        for member in np.unique(movers[movers >= len(self._league.fixed)]).tolist():
-            self._move_snapshot(self._league.snapshots[member - len(self._league.fixed)], games.rows[movers == member])
-        if self._fixed.policies:
-            rows, actions = self._fixed.choose(games, games.rows)
-            self._actions[rows] = actions
-        own = games.rows[movers == LEARNER]
-        rows, seen = self._choices(own, self.first_call, room)
-        seen["privileged"] = np.empty((len(rows), PRIVILEGED_SIZE), np.float32)
-        write_privileged(games.states, rows, seen["privileged"])
-        is_late = games.states["turns"][rows] >= recipe.free_turns * self._setup.num_players
-        seen["costs"], self._choosing = is_late * np.float32(recipe.decision_cost), rows
-        if recipe.naming_loss or recipe.snap_loss:
-            seen["kinds"] = np.empty((len(rows), self._setup.num_players * self._reach), np.int8)
-            write_targets(games.states, rows, seen["kinds"], seen.setdefault("snaps", np.empty_like(rows)))
-        if self._teacher.policies:
-            taught, (asked, actions) = np.full(len(games.rows), NO_ACTION), self._teacher.choose(games, own)
-            found = self._numbers[asked] == actions[:, None]
-            taught[asked] = np.where(found.any(axis=1), found.argmax(axis=1), NO_ACTION)
-            seen["taught"] = taught[rows]
+        games = self.games
+        self._moves = np.empty(len(games.rows), np.int64)
+        movers = np.where(games.seats == 0, SELF_PLAY, self.members)
+        self._move_league(movers)
+        own = games.rows[movers == SELF_PLAY]
+        self._choosing, self._decision = rows, decision = self._choices(own, self.first_call, room)
+        seen = self._inputs(rows, decision) | self._targets(rows)
+        if self._teachers.sides:
+            seen["taught"] = self._taught(own, rows, decision)
         return (rows, games.seats[rows]), seen
 
-    def _choices(self, rows: Array, first_call: int, room: Array) -> tuple[Array, dict[str, Array]]:
-        """Make the forced moves, which teach nothing, unless a memory must see them. Returns the rest."""
-        games, masks = self.games, self._masks(rows)
-        if first_call:
-            is_early = games.states["turns"][rows] < first_call * self._setup.num_players
-            masks[is_early[:, None] & (self._numbers[rows] == Verb.CALL)] = False
-        self._actions[rows] = self._numbers[rows, masks.argmax(axis=1)]
-        if self._is_compact and self.states.size:  # nor is a memory shown these
-            masks[guessers(games.states, rows)] = False
-        kept = np.flatnonzero(np.count_nonzero(masks, axis=1) > (0 if self.states.size else 1))
-        rows, observations = rows[kept], room[: len(kept)]
-        encode(games.states, rows, games.seats[rows], self._setup.obs_type, observations, masks[kept].view(np.int8))
-        return rows, {"observations": observations, "masks": masks[kept], "houses": games.houses[rows]}
-
-    def _masks(self, rows: Array) -> Array:
-        """By the network's action."""
-        games = self.games
-        if self._is_compact:
-            self._numbers[rows] = games.offers(rows)
-            return games.observe(rows)[1] != 0
-        masks = games.states["legal"][rows] != 0
-        if self._setup.snap_mask != games.setup.snap_mask:
-            masks = remembered_only(self._setup, *games.observe(rows))
-        return masks.take(self._numbers[0], axis=1)
+    def _move_league(self, movers: Array) -> None:
+        games, first_snapshot = self.games, len(self._league.fixed)
+        for member in np.unique(movers[movers >= first_snapshot]).tolist():
+            self._move_snapshot(self._league.snapshots[member - first_snapshot], games.rows[movers == member])
+        if self._opponents.sides:
+            rows, moves = self._opponents.choose(games.rows)
+            self._moves[rows] = moves
 
     def _move_snapshot(self, network: Network, rows: Array) -> None:
-        rows, seen = self._choices(rows, 0, np.empty((len(rows), self.observation_size), np.float32))
+        rows, decision = self._choices(rows, 0, np.empty((len(rows), self.observation_size), np.float32))
         if len(rows):
             at = rows, self.games.seats[rows]
-            arrays = *seen.values(), self.states[at]
+            arrays = *self._inputs(rows, decision).values(), self.states[at]
             observations, masks, houses, states = (torch.as_tensor(array, device=self._device) for array in arrays)
             outputs = network.unroll(Inputs(observations, masks, states, self.rules_of(houses)))
             self.states[at] = outputs.states.cpu().numpy()
-            self._actions[rows] = self._numbers[rows, sample_actions(outputs.logits, seen["masks"], self._rng)[0]]
+            actions, _ = sample_actions(outputs.logits, decision.masks, self._rng)
+            self._moves[rows] = decision.moves_of(actions)
+
+    def _choices(self, rows: Array, first_call: int, room: Array) -> tuple[Array, Decision]:
+        """Make the forced moves, which teach nothing, unless a memory must see them. Returns the other games."""
+        decision = self._network_decision(rows, room[: len(rows)])
+        observations, masks, moves, *_ = decision
+        if first_call:
+            is_early = self.games.states["turns"][rows] < first_call * self._setup.num_players
+            masks[is_early[:, None] & (moves == Verb.CALL)] = False
+        if self.states.size:
+            is_shown = ~(is_idle_window(observations, masks) & self._skips_windows)
+        else:
+            is_shown = np.count_nonzero(masks, axis=1) > 1
+        if is_shown.all():
+            return rows, decision
+        self._moves[rows] = decision.moves_of(masks.argmax(axis=1))
+        kept, first = is_shown.nonzero()[0], is_shown.argmin()
+        observations[first : len(kept)] = observations[kept[first:]]  # they must stay in the room
+        return rows[kept], Decision(observations[: len(kept)], masks[kept], moves[kept])
+
+    def _network_decision(self, rows: Array, room: Array) -> Decision:
+        """The movers' decision as the network has it: only the slots that it is shown, and the snaps it may make."""
+        games = self.games
+        observations, masks, moves, *_ = self._encoder.many(games.states, rows, games.seats[rows], room)
+        if self._narrow_actions is not None:
+            masks, moves = masks.take(self._narrow_actions, axis=1), moves.take(self._narrow_actions, axis=1)
+        if self._setup.snap_mask != games.setup.snap_mask and self._encoder.has_slot_actions:
+            return Decision(observations, remembered_only(self._setup, observations, masks), moves)
+        return Decision(observations, masks.view(bool), moves)
+
+    def _inputs(self, rows: Array, decision: Decision) -> dict[str, Array]:
+        houses = self.games.variants[rows].astype(np.int64)
+        return {"observations": decision.observations, "masks": decision.masks, "houses": houses}
+
+    def _targets(self, rows: Array) -> dict[str, Array]:
+        """What the critic and the losses are given besides, most of it read off the hidden cards."""
+        states, recipe, num_players = self.games.states, self._recipe, self._setup.num_players
+        privileged = np.empty((len(rows), PRIVILEGED_SIZE), np.float32)
+        write_privileged(states, rows, privileged)
+        is_late = states["turns"][rows] >= recipe.free_turns * num_players
+        targets = {"privileged": privileged, "costs": is_late * np.float32(recipe.decision_cost)}
+        if recipe.naming_loss or recipe.snap_loss:
+            targets["kinds"] = np.empty((len(rows), num_players * self._reach), np.int8)
+            targets["snaps"] = np.empty_like(rows)
+            write_targets(states, rows, targets["kinds"], targets["snaps"])
+        return targets
+
+    def _taught(self, own: Array, rows: Array, decision: Decision) -> Array:
+        """The teacher's action in each of `rows`, or NO_ACTION. It is asked in all of `own`, for its memory's sake."""
+        moves = np.full(len(self.games.rows), NO_ACTION)
+        asked, chosen = self._teachers.choose(own)
+        moves[asked] = chosen
+        is_its_move = decision.moves == moves[rows, None]
+        return np.where(is_its_move.any(axis=1), is_its_move.argmax(axis=1), NO_ACTION)
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """With the learner's choices, move every game. Returns the rewards by game and seat, and which games ended."""
-        self._actions[self._choosing] = self._numbers[self._choosing, actions]
-        rewards, dones = self.games.step_all(self._actions)
-        self._begin_episodes(self.games.rows[dones])
+        games = self.games
+        self._moves[self._choosing] = self._decision.moves_of(actions)
+        games.clear_rewards()
+        games.step(games.rows, self._moves)
+        rewards, dones = games.rewards.copy(), games.seats == NOBODY
+        ended = games.rows[dones]
+        games.seed(ended)
+        self._draw_members(ended)
+        self._deal(ended)
         return rewards, dones
 
-    def arrays(self) -> dict[str, Array]:
-        states = {"states": self.states, "fixed": self._fixed.states, "teacher": self._teacher.states}
-        drawn = {
-            f"{name}_drawn": seats for name, each in self._seatings().items() if (seats := each.drawn()) is not None
-        }
-        return self.games.under_way() | states | drawn | {"members": self.members}
+    # Checkpoints
 
-    def _seatings(self) -> dict[str, Seating]:
-        return {"fixed": self._fixed, "teacher": self._teacher}
+    def arrays(self) -> dict[str, Array]:
+        """All that `restore` needs."""
+        return under_way(self.games) | self._memories() | {"members": self.members}
+
+    def _memories(self) -> dict[str, Array]:
+        return {"states": self.states, "fixed": self._opponents.states, "teacher": self._teachers.states}
 
     def restore(self, stored: Mapping[str, Array]) -> None:
         def watch(rows: Array) -> None:  # a policy that keeps its memory in itself gets it back by playing again
-            for seating in self._seatings().values():
-                if any(policy.needs_copies for policy in seating.policies):
-                    seating.choose(self.games, rows)
+            for table in (self._opponents, self._teachers):
+                if any(player.policy.needs_copies for player in table.players):
+                    table.choose(rows)
 
-        self.games.start(stored["seeds"])
+        rows = self.games.rows
+        self.games.seed(rows, spread_seeds(stored["seeds"], len(rows)))
         self.members[:] = stored["members"]
-        self._seat(self.games.rows)
-        for name, seating in self._seatings().items():
-            if seating.drawn() is not None:
-                seating.seat(self.games.rows, stored[f"{name}_drawn"].clip(OUTSIDE, len(seating.policies) - 1))
-        self.games.resume(stored, watch)
-        self.states[:], self._fixed.states[:], self._teacher.states[:] = map(stored.get, ("states", "fixed", "teacher"))
+        self._deal(rows)
+        replay(self.games, stored, watch)
+        for name, memory in self._memories().items():
+            memory[:] = stored[name]
 
 
-def _guesses(policy: Agent) -> bool:
-    return policy.spec.snap_mask == "all"
+def _needs_every_window(policy: LoadedPolicy) -> bool:
+    """Whether it must be shown the snap windows in which it knows of no match, to keep track of the cards."""
+    return policy.stateful or not policy.can_forget
 
 
-def _seating(places: list[tuple[Agent, Setup]], recipe: Recipe, num_players: int, first_seat: int) -> Seating:
-    """Each policy sits down in each house. It may warn of the first, and not of thousands."""
-    own = {policy: apart(policy) for policy in dict(places)}  # every table has memories of its own
-    with warnings.catch_warnings(record=True) as caught:
-        seated = [own[policy].at(setup, range(first_seat, num_players)) for policy, setup in places]
-    for warning in caught[: len(own)]:
-        warnings.warn(warning.message, stacklevel=2)
-    return Seating(recipe.num_envs, num_players, seated, recipe.seed)
+def _is_asked_to_guess(opponent: LoadedPolicy) -> bool:
+    return _needs_every_window(opponent) or opponent.spec.snap_mask == "all"
+
+
+def _asking(setups: list[Setup], in_every_window: bool) -> list[Setup]:
+    """The houses for a seat that is asked in every snap window, or else as they are."""
+    return [replace(setup, snap_mask="all") for setup in setups] if in_every_window else setups
+
+
+def _sit_teachers(teachers: Sequence[LoadedPolicy | None], setups: list[Setup]) -> list[Side]:
+    """A side for each house that is taught. They all have the one teacher."""
+    taught = [setup for teacher, setup in zip(teachers, setups, strict=True) if teacher is not None]
+    teacher = next(filter(None, teachers), None)
+    return [] if teacher is None else _sit_in_each(apart(teacher), taught, range(setups[0].num_players))
+
+
+def _sit_in_each(policy: LoadedPolicy, setups: list[Setup], seats: range) -> list[Side]:
+    """A side in each house. It warns of the first that it is unfit for, and not of thousands."""
+    sides = [sit_down(policy, setup, seats) for setup in setups]
+    if unfit := next((side for side in sides if side.cautions), None):
+        unfit.warn()
+    return sides
 
 
 def reach_of(recipe: Recipe, setups: list[Setup]) -> int:
@@ -217,11 +278,12 @@ def reach_of(recipe: Recipe, setups: list[Setup]) -> int:
     can_narrow = is_plain and recipe.network is None and recipe.shaping is None
     if can_narrow and all(setup.snap_mask == "remembered" or setup.rules.snap == "off" for setup in setups):
         return max(setup.rules.hand_size for setup in setups)
-    return setups[0].reach
+    return encoder_for(setups[0]).reach
 
 
 def sample_actions(logits: Any, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """An action for each row, and its log-probability. A network that has diverged still plays a legal one."""
-    odds = logits.float().cpu().masked_fill(torch.from_numpy(~masks), -torch.inf).softmax(1).numpy()
-    actions = sample(np.where(np.isnan(odds[:, :1]), masks, odds), rng)
-    return actions, np.log(odds[np.arange(len(odds)), actions])
+    probabilities = logits.float().cpu().masked_fill(torch.from_numpy(~masks), -torch.inf).softmax(1).numpy()
+    weights = np.where(np.isnan(probabilities[:, :1]), masks, probabilities)
+    actions = sample(weights, rng.random(len(weights)))
+    return actions, np.log(probabilities[np.arange(len(actions)), actions])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.engine.state import Array
 from cambio_env.networks.adapters import private_copy
 from cambio_env.networks.base import Network
@@ -16,12 +16,13 @@ _LONGEST_WAIT = 8  # rollouts
 class League:
     """Members are numbered: first the fixed policies, and then the snapshots in the order of their own numbers."""
 
-    def __init__(self, fixed: Sequence[Agent], size: int, share: float) -> None:
+    def __init__(self, fixed: Sequence[LoadedPolicy], size: int, share: float) -> None:
         self.fixed, self._share = fixed, share
         self.snapshots: dict[int, Network] = {}  # those in the pool, and any older ones that are still in a game
         self.pool: deque[int] = deque(maxlen=size)
 
     def add(self, network: Network, seated: Collection[int]) -> None:
+        """Put a snapshot of the network in the pool. `seated` are the members that are still in a game."""
         self.pool.append(number := max(self.pool, default=-1) + 1)
         self.snapshots[number] = snapshot_of(network)
         kept = {*self.pool, *(member - len(self.fixed) for member in seated)}
@@ -34,8 +35,9 @@ class League:
         all the episodes that begin in one rollout of eight, say.
         """
         spell = 1 if self.fixed or not self._share else min(int(1 / self._share), _LONGEST_WAIT)
-        snapshots = [len(self.fixed) + rng.choice(self.pool or [0])] * len(self.pool)
-        return self._share * spell * ((update + 1) % spell == 0), np.array([*range(len(self.fixed)), *snapshots])
+        share = self._share * spell if (update + 1) % spell == 0 else 0.0
+        snapshot = len(self.fixed) + rng.choice(self.pool or [0])
+        return share, np.array([*range(len(self.fixed)), *[snapshot] * len(self.pool)])
 
 
 def snapshot_of(network: Network) -> Network:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cambio_env.agents.adapters import has_policy_methods
+from cambio_env.agents.loaded import LoadedPolicy, members_of
 from cambio_env.agents.loading import import_object, is_model, load_all
 from cambio_env.agents.mixture import as_json
-from cambio_env.agents.policy import Agent, members_of
 from cambio_env.agents.spec import TEXT
 from cambio_env.errors import CambioError, brief
 
@@ -21,7 +21,7 @@ def label(given: Any) -> Any:
     if inspect.isclass(given) or inspect.isfunction(given):
         importable = given.__module__ != "__main__" and "<" not in given.__qualname__
         return f"{given.__module__}:{given.__qualname__}" if importable else f"<{given.__name__.strip('<>')}>"
-    if callable(given) or is_model(given) or has_policy_methods(given):
+    if callable(given) or is_model(given) or has_policy_methods(given) or isinstance(given, LoadedPolicy):
         return f"<{getattr(given, 'name', type(given).__name__)}>"
     return given
 
@@ -58,7 +58,7 @@ def supplied_function(field: str, labelled: str | None, given: Mapping[str, Any]
     return found
 
 
-def supplied_policies(field: str, labelled: str | list[str] | None, given: Mapping[str, Any]) -> list[Agent]:
+def supplied_policies(field: str, labelled: str | list[str] | None, given: Mapping[str, Any]) -> list[LoadedPolicy]:
     names = labelled if isinstance(labelled, list) else [labelled] if labelled else []
     objects = given.get(field, names) if isinstance(labelled, list) else [given.get(field, "")] * len(names)
     objects = [objects] if isinstance(objects, Mapping) else objects

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from cambio_env.encoding.layout import reach_field
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.rules import Power, Rules, resolve_rules
-from cambio_env.engine.setup import Setup, reach_field
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.selfplay.recipe import DRAWN, Recipe
@@ -38,15 +39,20 @@ _OFTEN_CHANGED = {"call_won_points": 0.5, "call_lost_points": 0.6, "snap": 0.45,
 _LOW_OR_HIGH = (-10, -5, -3, -2, -2, -1, -1, 0, 0, 0, 1, 10, 10, 13, 15, 20, 25, 30)  # for Kings and Jokers
 
 
-class Table(NamedTuple):
+class Houses(NamedTuple):
     """Houses that can be played in one batch, and the share of the run that each gets."""
 
     setups: list[Setup]
     shares: Array
 
+    def drawn_by(self, seeds: Array) -> Array:
+        """For each episode's seed, the place of its house in `setups`."""
+        bounds = self.shares.cumsum()[:-1] / self.shares.sum() * 2.0**64
+        return np.searchsorted(bounds, seeds)
 
-def tables_of(recipe: Recipe) -> list[Table]:
-    """The recipe's own table size comes first."""
+
+def tables_of(recipe: Recipe) -> list[Houses]:
+    """A run's houses, in groups that can each be one batch. The recipe's own table size comes first."""
     houses, groups = houses_of(recipe), collections.defaultdict(list)
     field = reach_field(recipe.obs_type)
     sizes = {int(size): weight for size, weight in recipe.table_sizes.items()} or {recipe.num_players: 1}
@@ -63,7 +69,7 @@ def tables_of(recipe: Recipe) -> list[Table]:
             groups[size, rules.max_hand, rules.hand_size > _USUAL_HAND].append(
                 (recipe.setup(rules, size), weight * scale)
             )
-    return [Table([setup for setup, _ in group], np.array([share for _, share in group])) for group in groups.values()]
+    return [Houses([setup for setup, _ in group], np.array([share for _, share in group])) for group in groups.values()]
 
 
 def houses_of(recipe: Recipe) -> list[tuple[Rules, float]]:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self, get_type_hints
 import tomli_w
 from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
+from cambio_env.encoding.encoders import ENCODERS, Encoder
 from cambio_env.engine.rules import MAX_TURNS, Rules, RulesLike, differences, resolve_rules
-from cambio_env.engine.setup import COMPACT, GLIMPSE, RECALL, SUMMARY, Setup
+from cambio_env.engine.setup import GLIMPSE, RECALL, SUMMARY, Setup
 from cambio_env.errors import CambioError, unknown
 from cambio_env.selfplay.own_code import label
 from cambio_env.settings import CONFIG_VERSION, Settings
@@ -32,7 +33,7 @@ def dependent_defaults(recipe: "Recipe") -> dict[str, Any]:
     cases: list[tuple[Any, dict[str, Any]]] = [
         (recipe.reads_glimpses, {"snap_mask": "all"}),  # a recall too, so that it stays a glimpse's twin
         (recipe.reads_glimpses and not recipe.network, {"compares_top": True}),
-        (recipe.has_many_tables and not recipe.network and recipe.obs_type != COMPACT, {"reads_rules": True}),
+        (recipe.has_many_tables and not recipe.network and not recipe.needs_an_mlp, {"reads_rules": True}),
         (
             recipe.opponents or (recipe.league_size and {"league_size", "league_every"} & recipe.model_fields_set),
             {"league_share": 0.125},
@@ -52,7 +53,7 @@ def idle_fields(recipe: "Recipe") -> dict[str, str]:
     cases: list[tuple[Any, tuple[str, ...], str]] = [
         (recipe.network, OF_THE_DEFAULT_NETWORK, "is for the default network, and cannot go with your own"),
         (recipe.network or recipe.reads_glimpses, ("adds_lead",), "needs the default network, and no glimpses"),
-        (recipe.obs_type == COMPACT, _OF_THE_CARD_NETWORK, "is for the per-card network, and not for the compact game"),
+        (recipe.needs_an_mlp, _OF_THE_CARD_NETWORK, f"is for the per-card network, and not for {recipe.encoder.title}"),
         (not recipe.reads_glimpses and not recipe.is_open("obs_type"), ("compares_top",), "needs glimpses"),
         (not recipe.start_from, ("imitation_share",), "needs a start_from"),
         (not recipe.teacher, ("teaching_share",), "needs a teacher"),
@@ -243,8 +244,8 @@ class Recipe(Settings):
             if size != self.num_players and isinstance(self.forget, list):
                 raise CambioError("with table_sizes, forget must be one rate for all")
         self.setup()
-        if self.obs_type == COMPACT and self.snap_mask != "remembered":
-            raise CambioError("the compact game offers only the snaps that a seat remembers: leave snap_mask out")
+        if self.encoder.snap_mask not in (None, self.snap_mask):
+            raise CambioError(f"{self.encoder.title} offers only the snaps that a seat remembers: leave snap_mask out")
         if self.follows_cards and self.obs_type == SUMMARY and not self.is_open("obs_type"):
             raise CambioError(
                 "a memory for each card follows cards as they move, which only obs_type glimpse or recall tells"
@@ -277,9 +278,17 @@ class Recipe(Settings):
         return self.house_rules.get(house) or resolve_rules(house)
 
     @property
+    def encoder(self) -> type[Encoder]:
+        return ENCODERS[self.obs_type]
+
+    @property
+    def needs_an_mlp(self) -> bool:
+        return not self.encoder.has_slot_actions
+
+    @property
     def flat_network(self) -> str:
-        if self.obs_type == COMPACT:
-            return "the compact game"
+        if self.needs_an_mlp:
+            return self.encoder.title
         return "your own network" if self.network else "a network with reads_rules false"
 
     @property

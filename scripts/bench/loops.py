@@ -148,11 +148,14 @@ def single(name: str, env_id: str) -> Loop:
 
 
 def engine(players: int) -> Loop:
-    games, rng = Games(Setup.of("standard", players), GAMES, 0), np.random.default_rng(0)
+    games, rng = Games(Setup.of("standard", players), GAMES), np.random.default_rng(0)
+    games.reset(0)
 
     def step(actions: Any) -> None:
         games.step(games.rows, actions)
-        games.restart(games.rows[games.seats == NOBODY])
+        ended = games.rows[games.seats == NOBODY]
+        games.seed(ended)
+        games.deal(ended)
 
     return Loop("engine", 0, lambda: (GAMES, timed(step, random_legal(games.states["legal"], rng))))
 

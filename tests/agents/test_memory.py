@@ -20,11 +20,9 @@ from cambio_env import (
     exploit,
     export_policy,
     load_policy,
+    play_games,
     tournament,
 )
-from cambio_env.agents.seating import Seating
-from cambio_env.batch import Games
-from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3 import CambioVecEnv
 from tests.command import cambio
 from tests.envs.players import hashed_move, hashed_moves, idle_move
@@ -135,19 +133,18 @@ def test_a_tournament_takes_a_file_with_state():
 
 
 def test_each_seat_has_its_own_state_sees_forced_moves_and_starts_each_episode_at_zero():
-    games, policy = Games(Setup.of(Rules(hand_size=1, opening_peek=1), 3), 1, seed=3), Counting()
-    seating, forced = Seating(1, 3, [load_policy(policy, games.setup.rules, 3)]), []
-
-    def watch(rows, actions):
-        movers.append(games.seats.item())
-        forced.append(games.states["legal"].sum() == 1)
-
-    for _ in range(20):
-        movers, policy.seen = [], []
-        seating.seat(games.rows, 0)
-        seating.advance(games, games.rows, watch)
-        assert policy.seen == [movers[:step].count(seat) for step, seat in enumerate(movers)]
-        games.restart(games.rows)
+    policy, forced = Counting(), []
+    games = play_games([policy] * 3, 1, rules=Rules(hand_size=1, opening_peek=1, max_rounds=20), episode="match")
+    records = [json.loads(game.record()) for game in games]
+    movers = [move["seat"] for record in records for move in record["moves"]]
+    assert policy.seen == [movers[:step].count(seat) for step, seat in enumerate(movers)]
+    for record in records:
+        forced += [len(Game.replay(record, step).legal_moves()) == 1 for step in range(len(record["moves"]))]
+    env = gymnasium.make("cambio_env:Cambio-v0", opponents=policy, num_players=3, rules=Rules(snap="off"))
+    for seed in (0, None, None):
+        policy.seen = []
+        env.reset(seed=seed, options={"first_player": 1})
+        assert policy.seen.count(0) == 2
     assert any(forced)
 
 

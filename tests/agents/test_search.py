@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cambio_env import CambioError, load_policy, named_observation
+from cambio_env.agents.loading import load
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.seating import Seating
-from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.agents.side import sit_down
+from cambio_env.agents.table import Table, one_lineup
+from cambio_env.batch import Games
 from cambio_env.engine.cards import kind_of_face
+from cambio_env.engine.setup import Setup
 from tests.helpers import play, positions, random_game, table
 
 # The kinds that went unsnapped are not in the observation, so `estimate` cannot be rebuilt from it.
@@ -22,9 +25,19 @@ def searcher(game, rollouts=100):
     return policy
 
 
+def side_of_search(game):
+    policy = load("search")
+    policy.rollouts = 100
+    return sit_down(policy, Setup.of(game.rules, game.num_players))
+
+
+def search_player(game):
+    return side_of_search(game).players[0]
+
+
 def determinized_values(game, seat, slot, count=2000):
     observation = game.observe(game.current_player)["observation"]
-    states = searcher(game).determinize(observation, np.arange(count, dtype=np.uint64)).states
+    states = search_player(game).determinize(observation, np.arange(count, dtype=np.uint64)).states
     faces = states["faces"][np.arange(count), states["hands"][:, seat, slot]]
     return states["rules"]["values"][0][kind_of_face(faces)]
 
@@ -33,7 +46,7 @@ def determinized_values(game, seat, slot, count=2000):
 @given(st.integers(0, 10**6))
 def test_a_determinized_game_looks_like_the_real_one(seed):
     game, rng = random_game(seed, forget=0.1)
-    search = searcher(game)
+    search = search_player(game)
     for position in positions(game, rng):
         if position.is_over:
             break
@@ -41,7 +54,7 @@ def test_a_determinized_game_looks_like_the_real_one(seed):
         allowed = remembered_only(search.setup, observation[None], mask[None])
         if allowed.sum() > 1:
             games = search.determinize(observation, np.array([seed], np.uint64))
-            determinized, determinized_mask = games.observe(games.rows)
+            determinized, determinized_mask, *_ = games.decision(games.rows)
             assert np.array_equal(determinized_mask, allowed)
             real = named_observation(observation, game.num_players)
             for name, value in named_observation(determinized[0], game.num_players).items():
@@ -51,12 +64,13 @@ def test_a_determinized_game_looks_like_the_real_one(seed):
 def rollouts_and_move(hands, deck):
     """Of a search that is seated at the real game, as an opponent is."""
     game = play(table(hands, deck), "draw")
-    search, rollouts = searcher(game), []
+    side, rollouts = side_of_search(game), []
+    (search,) = side.players
     play_out = search._play_out
     search._play_out = lambda *given: rollouts.append(play_out(*given)) or rollouts[-1]
-    seating = Seating(1, 2, [search])
-    seating.seat(ONLY, 0)
-    move = seating.choose(OneGame(game), ONLY)[1].item()
+    seats = Table(Games(search.setup, 1), [side])
+    seats.seat(seats.games.rows, one_lineup(0, 0))
+    move = seats.move_in(game)
     return rollouts[0].tolist(), move
 
 
@@ -108,12 +122,12 @@ def test_an_impossible_exchange_is_refused(picked):
     observed = game.observe(0)
     named_observation(observed["observation"], 2)["slots.picked"][picked] = 1
     with pytest.raises(CambioError, match="do not add up"):
-        searcher(game).determinize(observed["observation"], np.zeros(1, np.uint64))
+        search_player(game).determinize(observed["observation"], np.zeros(1, np.uint64))
 
 
 def test_a_guess_made_in_a_window_goes_on_to_the_right_players_call():
     game = play(table("6S | 2H | 2D", "9C 6C", call_when="after_turn", first_player=1), "draw, discard")
     game.ask(0)
-    games = searcher(game).determinize(game.observe(0)["observation"], np.zeros(1, np.uint64))
-    games.step(games.rows, [game.action_id("pass")])
-    assert (games.seats.tolist(), games.observe(games.rows)[1][0].nonzero()[0].tolist()) == ([1], [2, 4])
+    games = search_player(game).determinize(game.observe(0)["observation"], np.zeros(1, np.uint64))
+    games.step(games.rows, np.array([game.action_id("pass")]))
+    assert (games.seats.tolist(), games.decision(games.rows).masks[0].nonzero()[0].tolist()) == ([1], [2, 4])

@@ -27,14 +27,11 @@ from cambio_env import (
     tournament,
     write_report,
 )
-from cambio_env.agents.llm.logged_games import LoggedGames
 from cambio_env.agents.llm.replies import find_move
 from cambio_env.engine.moves import moves_for
-from cambio_env.engine.setup import Setup
-from cambio_env.game.episode import Episode
 from tests import players
 from tests.command import cambio
-from tests.helpers import DATA, play, table
+from tests.helpers import DATA, Episode, play, table
 from tests.players import Caller
 
 TURN, DRAWN, LOOK = ["draw", "take", "call"], ["discard", "swap 0", "swap 1"], ["pass", "look 0.1", "look 1.1"]
@@ -127,23 +124,26 @@ def test_an_evaluation_sends_the_prompts_that_a_game_would(episode, memory):
     evaluate(TextPolicy(batched, memory=memory), "greedy", deals=2, rules=rules, episode=episode, forget=0.2 * memory)
     text, greedy = TextPolicy(by_hand, memory=memory), load_policy("greedy", rules)
     for deal, seat in np.ndindex(2, 2):
-        played = Episode(Setup.of(rules, episode=episode, forget=0.2 * memory), deal)
-        while (mover := played.current_player) is not None:
-            played.play(text.choose(played.game) if mover == seat else greedy.act(played.observe(mover)))
+        played = Episode(deal, rules=rules, episode=episode, forget=0.2 * memory)
+        while (mover := played.game.current_player) is not None:
+            played.play(text.choose(played.game) if mover == seat else greedy.act(played.game.observe(mover)))
     assert sorted(batched.prompts) == sorted(by_hand.prompts)
 
 
-def test_logged_games_follow_illegal_moves_and_new_deals():
-    setup, rng = Setup.of(illegal="random"), np.random.default_rng(0)
-    games, episode = LoggedGames(setup, 1, 5), Episode(setup, 5)
-    games.prepare_for(["text"])
+def test_its_prompts_in_a_vector_env_follow_illegal_moves_and_new_deals():
+    models, rng = [Model(erratic=True), Model(erratic=True)], np.random.default_rng(0)
+    one, many = (
+        make("cambio_env:Cambio-v0", opponents=TextPolicy(model, memory=False), illegal="random")
+        for make, model in zip((gymnasium.make, gymnasium.make_vec), models, strict=True)
+    )
     for step in range(60):
-        if episode.done or step % 25 == 0:
-            games.restart(games.rows)
-            episode.restart()
-        assert games.round(0).describe(0, memory=False) == episode.game.describe(0, memory=False)
-        games.step(games.rows, [action := int(rng.integers(8))])
-        episode.play(action)
+        if step % 25 == 0 or one.unwrapped.game.is_over:
+            for env in (one, many):
+                env.reset(seed=None if step else 5)
+        one.step(action := int(rng.integers(8)))
+        many.step([action])
+    assert models[0].prompts == models[1].prompts
+    assert len(models[0].prompts) > 30
 
 
 def test_it_plays_on_either_side_and_in_an_env():

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 from cambio_env import Policy
+from cambio_env.game.view import KIND_NAMES
 
 DRAW, TAKE, CALL, DISCARD, PASS = range(5)
 
@@ -41,3 +42,11 @@ class Idle(Policy):
     def act(self, observed):
         self.decisions += 1
         return idle_move(observed["action_mask"])
+
+
+def showdown_of(game):
+    """What an info should tell of a finished round."""
+    kinds = list(game.rules.values)
+    hands = [[-1 if card is None else kinds.index(KIND_NAMES[card]) for card in hand] for hand in game.hands]
+    caller = game.view(0).caller
+    return {"round_over": True, "hands": hands, "scores": game.scores, "caller": -1 if caller is None else caller}

@@ -10,7 +10,7 @@ from pettingzoo.utils import BaseWrapper, turn_based_aec_to_parallel
 
 import cambio_env
 from cambio_env import CambioError, IllegalMove, Phase
-from tests.envs.players import CALL, DEAL, DISCARD, DRAW, PASS, TABLES, hashed_move
+from tests.envs.players import CALL, DEAL, DISCARD, DRAW, PASS, TABLES, hashed_move, showdown_of
 
 # api_test warns of any dict observation, except in the PettingZoo games that it lists by name.
 pytestmark = pytest.mark.filterwarnings("ignore:Observation (is not a NumPy|space for each agent probably)")
@@ -86,12 +86,18 @@ def test_only_the_mover_has_a_mask_and_it_lists_the_legal_moves():
         step_hashed(env)
 
 
-def test_info_has_one_numeric_key_throughout_so_it_cannot_leak():
+def test_info_has_one_numeric_key_but_for_a_showdown_that_the_agent_has_yet_to_read_so_it_cannot_leak():
     env = cambio_env.env(3, episode="match", rules="stick")
     env.reset(seed=1)
-    for _ in env.agent_iter():
-        assert env.infos == {agent: {"illegal": False} for agent in env.agents}
+    unread, rounds = {agent: {} for agent in env.agents}, 0
+    for mover in env.agent_iter():
+        assert env.infos == {agent: {"illegal": False} | unread[agent] for agent in env.agents}
+        game, was_over = env.unwrapped.game, env.unwrapped.game.is_over
         step_hashed(env)
+        if not was_over:
+            unread = dict.fromkeys(unread, showdown_of(game)) if game.is_over else unread | {mover: {}}
+            rounds += game.is_over
+    assert rounds == 5
 
 
 def test_the_state_shows_cards_that_no_observation_does():

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from cambio_env import CambioError, Policy, Rules, evaluate, load_policy
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.layout import observation_size
 from tests.envs.spiel import MICRO, Leaning, Remembering, odds
 from tests.helpers import only
@@ -29,7 +30,7 @@ class Flat(torch.nn.Module):
         super().__init__()
         torch.manual_seed(0)
         self.rules, self.obs_type, self.snap_mask, self.reads_mask = game.setup.rules, obs_type, "all", True
-        self.head = torch.nn.LazyLinear(game.setup.with_obs_type(obs_type).num_actions)
+        self.head = torch.nn.LazyLinear(encoder_for(game.setup, obs_type).num_actions)
         self.head(torch.zeros(1, observation_size(game.setup.with_obs_type(obs_type))))
 
     def forward(self, observations):

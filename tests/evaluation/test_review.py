@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
+from cambio_env.agents.loading import load
+from cambio_env.agents.side import sit_down
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.review import regret
 from cambio_env.evaluation.review.belief import BeliefModel
@@ -73,7 +75,7 @@ def test_a_call_is_taken_as_a_sign_of_low_cards():
         )
         return beliefs.values(game.observe(0)["observation"][None]).reshape(2, -1)[:, :4]
 
-    beliefs = BeliefModel(Setup.of(), load_policy("greedy"), 300, 0)
+    beliefs = BeliefModel(Setup.of(), sit_down(load("greedy"), Setup.of()), 300, 0)
     called, silent = worths("call"), worths("draw, discard")
     assert called[1, 2:].max() < silent[1, 2:].min() - 0.5  # the two cards that seat 1 has seen
     assert np.ravel([called[:, :2], silent[:, :2]]) == pytest.approx([6] * 8, abs=1)  # nobody has seen the others

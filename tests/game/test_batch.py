@@ -8,9 +8,7 @@ import pytest
 
 from cambio_env import Batch, CambioError, Game, IllegalMove, Rules
 from cambio_env.engine.cards import KINDS
-from cambio_env.engine.setup import Setup
-from cambio_env.game.episode import Episode
-from tests.helpers import house_rules, lively_move
+from tests.helpers import Episode, house_rules, lively_move
 
 DRAW, TAKE, CALL, DISCARD, PASS = range(5)
 
@@ -36,13 +34,13 @@ def test_a_batch_plays_and_pays_as_single_episodes_do(episode, reward, illegal):
         rules, players = house_rules(rng)
         options = {"episode": episode, "reward": reward, "illegal": illegal, "snap_mask": snap_mask, "forget": 0.1}
         batch = Batch(2, players, [3, 2**64 - 1], rules=rules, **options)
-        singles = [Episode(Setup.of(rules, players, **options), seed) for seed in (3, 2**64 - 1)]
+        singles = [Episode(seed, rules=rules, num_players=players, **options) for seed in (3, 2**64 - 1)]
         for _ in range(250):
             names = [lively_move(single.game, rng) if rng.random() > 0.01 else "shed 0" for single in singles]
             batch.step([singles[0].game.action_id(name) for name in names])
             for row, single in enumerate(singles):
                 offended = single.play(names[row])
-                assert batch.rewards[row].tolist() == single.take_rewards()
+                assert batch.rewards[row].tolist() == single.rewards
                 assert (batch.dones[row], batch.illegal[row]) == (single.done, offended)
                 ended, offences = ended + (single.done and not offended), offences + offended
                 if single.done:
@@ -205,8 +203,8 @@ def test_a_seed_gives_the_same_games_to_the_last_bit_in_every_release(options, c
     assert found == checksum
 
 
-def test_buffers_are_reused_and_reset_deals_as_a_new_batch_does():
-    batch = Batch(64, 2, 5)
+def test_in_place_buffers_are_reused_and_reset_deals_as_a_new_batch_does():
+    batch = Batch(64, 2, 5, in_place=True)
     buffer, dealt = batch.observations, contents(batch)
     assert len({row.tobytes() for row in buffer}) > 55
     batch.step([DRAW] * 64)

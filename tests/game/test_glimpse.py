@@ -15,9 +15,8 @@ from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes, observation_bo
 from cambio_env.engine.cards import KINDS, kind_of_face, parse_card
 from cambio_env.engine.moves import moves_for
 from cambio_env.engine.setup import Setup
-from cambio_env.game.episode import Episode
 from tests.game.test_no_leak import part_played
-from tests.helpers import house_rules, lively_move, only, play, positions, random_game, table
+from tests.helpers import Episode, house_rules, lively_move, only, play, positions, random_game, table
 
 SEEDS = st.integers(0, 10**6)
 
@@ -161,9 +160,9 @@ def test_a_batch_shows_what_single_matches_do(obs_type, threads):
         (rules, players), options = house_rules(rng), {"episode": "match", "obs_type": obs_type}
         options["forget"] = 0.2 * (obs_type == "recall")
         batch = Batch(2, players, [1, 2], rules=rules, threads=threads, **options)
-        singles = [Episode(Setup.of(rules, players, **options), seed) for seed in (1, 2)]
+        singles = [Episode(seed, rules=rules, num_players=players, **options) for seed in (1, 2)]
         for _ in range(120):
-            expected = [single.game.observe(single.current_player, obs_type)["observation"] for single in singles]
+            expected = [each.game.observe(each.game.current_player, obs_type)["observation"] for each in singles]
             assert np.array_equal(batch.observations, expected)
             actions = [single.game.action_id(lively_move(single.game, rng)) for single in singles]
             batch.step(actions)

@@ -171,7 +171,7 @@ def with_move(number, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 5}, "record version 5 is unknown: this release reads up to version 4"),
+        ({"version": 6}, "record version 6 is unknown: this release reads up to version 5"),
         ({"fingerprints": [None]}, "fingerprints has 1 names, but there are 2 seats"),
         ({"players": ["one"]}, "players has 1 names, but there are 2 seats"),
         ({"players": ["one", 2]}, "players.1 should be a valid string, not 2"),

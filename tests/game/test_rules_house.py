@@ -7,9 +7,7 @@ import random
 import pytest
 
 from cambio_env import Batch, CambioError, Game, Rules
-from cambio_env.engine.setup import Setup
-from cambio_env.game.episode import Episode
-from tests.helpers import assert_features, every_card, hands_of, moves, play, table
+from tests.helpers import Episode, assert_features, every_card, hands_of, moves, play, table
 
 TURN = "draw, discard"
 LATER = ["earliest_call", "call_when", "exchange", "scoring", "kamikaze_points", "reset_at_limit", "next_lead"]
@@ -146,17 +144,17 @@ def test_a_total_exactly_at_the_limit_falls_to_half(before, after, over):
 @pytest.mark.parametrize(("reward", "paid"), [("margin", [-0.1, 0.1]), ("win", [-1, 1])])
 def test_the_fall_counts_in_the_reward(reward, paid):
     rules = Rules(hand_size=1, opening_peek=1, reset_at_limit=True, score_limit=10, max_rounds=1, **QUIET)
-    setup = Setup.of(rules.replace(call_won_points=6), episode="match", reward=reward)
-    episode = Episode(setup, 0, {"deck": ["AS", "10H"], "first_player": 0})
+    options = {"rules": rules.replace(call_won_points=6), "episode": "match", "reward": reward}
+    episode = Episode(0, {"deck": ["AS", "10H"], "first_player": 0}, **options)
     for move in ("call", "draw", "discard"):
         episode.play(move)
-    assert (episode.game.scores, episode.take_rewards()) == ([7, 10], pytest.approx(paid))
+    assert (episode.game.scores, episode.rewards) == ([7, 10], pytest.approx(paid))
 
 
 def test_an_illegal_move_costs_at_least_a_kamikaze_and_a_fall():
-    episode = Episode(Setup.of(Rules.preset("cabo", kamikaze_points=500, score_limit=101)), 0, {"first_player": 0})
+    episode = Episode(0, {"first_player": 0}, rules=Rules.preset("cabo", kamikaze_points=500, score_limit=101))
     episode.play("pass")
-    assert episode.take_rewards() == pytest.approx([-551 / 20, 551 / 20])
+    assert episode.rewards == pytest.approx([-551 / 20, 551 / 20])
 
 
 @pytest.mark.parametrize(

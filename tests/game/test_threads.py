@@ -44,7 +44,7 @@ def test_thousands_of_steps_back_to_back():
 
 
 def test_another_threads_failure_is_raised(monkeypatch):
-    monkeypatch.setattr("cambio_env.envs.batch.step_and_observe", lambda first, *_: [None][first])
+    monkeypatch.setattr("cambio_env.envs.batch.step_and_encode", lambda first, *_: [None][first])
     with pytest.raises(IndexError):
         Batch(64, 2, 0, threads=2).step([PASS] * 64)
 

@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cambio_env import Recipe, Rules, compare, load_policy, named_observation, train
+from cambio_env import CardNetwork, Recipe, Rules, compare, load_policy, named_observation, train
 from cambio_env.agents.any_table import TrainingRange
 from cambio_env.encoding.house import HOUSE_SIZE, encode_rules
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
-from cambio_env.selfplay.games import TrainingGames
+from cambio_env.selfplay.env import TableEnv
+from cambio_env.selfplay.league import League
 from cambio_env.selfplay.randomization import draw_rules, houses_of, tables_of
 from scripts.champion_checks import HELD_OUT
 from tests.selfplay.helpers import GAMES, TINY, decisions, trained
@@ -35,17 +36,20 @@ def test_each_table_gets_its_share_and_a_deck_too_small_sits_out():
 
 
 def test_each_game_is_played_under_the_house_that_the_network_is_told():
-    table = tables_of(Recipe(houses={"standard": 3, "cabo": 1}))[0]
-    games = TrainingGames(table, 2000, [])
-    first_houses = games.houses.copy()
+    recipe = Recipe(houses={"standard": 3, "cabo": 1}, num_envs=2000)
+    env = TableEnv(recipe, tables_of(recipe)[0], CardNetwork(711, 77), League([], 0, 0), [None, None])
+    env.reset(0, np.random.default_rng(0))
+    games, room = env.games, np.empty((2000, env.observation_size), np.float32)
+    first_houses = games.variants.copy()
     for _ in range(20):  # calling at once, so that most games are dealt again
-        legal = games.states["legal"]
-        games.step_all(np.where(legal[:, Verb.CALL], Verb.CALL, legal.argmax(axis=1)))
-    assert (games.houses != first_houses).mean() == pytest.approx(2 * 0.25 * 0.75, abs=0.04)
-    assert games.houses.mean() == pytest.approx(0.25, abs=0.03)
-    assert games.states["rules"]["call_lost_points"].tolist() == np.where(games.houses, 5, 10).tolist()
+        (rows, _), seen = env.observe(room)
+        assert seen["houses"].tolist() == games.variants[rows].tolist()
+        env.step(np.where(seen["masks"][:, Verb.CALL], Verb.CALL, seen["masks"].argmax(axis=1)))
+    assert (games.variants != first_houses).mean() == pytest.approx(2 * 0.25 * 0.75, abs=0.04)
+    assert games.variants.mean() == pytest.approx(0.25, abs=0.03)
+    assert games.states["rules"]["call_lost_points"].tolist() == np.where(games.variants, 5, 10).tolist()
     cards = games.states["off_pile"].sum(axis=1) + games.states["pile_size"]
-    assert cards.tolist() == np.where(games.houses, 52, 54).tolist()
+    assert cards.tolist() == np.where(games.variants, 52, 54).tolist()
 
 
 @settings(max_examples=30)

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from cambio_env import Batch, CardNetwork, Recipe, named_observation
 from cambio_env.batch import Games
-from cambio_env.batch.games import encode
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import moves_for
 from cambio_env.engine.setup import Setup
@@ -109,15 +108,17 @@ def test_a_narrow_observation_loses_nothing(seed, players):
     rng = np.random.default_rng(seed)
     rules = draw_rules(rng).replace(counts={})
     batch = Batch(16, players, seed, rules=rules, snap_mask="remembered", forget=0.1)
-    games = Games(Setup.of(rules, players, snap_mask="remembered", forget=0.1), 16, seed)
+    games = Games(Setup.of(rules, players, snap_mask="remembered", forget=0.1), 16)
+    games.reset(seed)
     reach = reach_of(Recipe(), [games.setup])
     narrow = np.empty((16, LAYOUTS["summary"].size(players, reach)), np.float32)
     assert reach == rules.hand_size
     for _ in range(40):
         batch.step(actions := random_actions(batch, rng))
         games.step(games.rows, actions)
-        games.restart(games.rows[batch.dones])
-        encode(games.states, games.rows, games.seats, "summary", narrow, batch.masks.copy())
+        games.seed(games.rows[batch.dones])
+        games.deal(games.rows[batch.dones])
+        games.encoder.many(games.states, games.rows, games.seats.copy(), narrow)
         assert np.count_nonzero(narrow) == np.count_nonzero(batch.observations)
         assert batch.masks[:, games.setup.moves.within(reach)].sum() == batch.masks.sum()
     whole = named_observation(batch.observations, players)

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from cambio_env import Game, Rules, load_policy
+from cambio_env.agents.loading import load
 from cambio_env.agents.policy import Policy, as_batch
 from cambio_env.play.web.roster import LEVELS, Roster
 from tests.web.helpers import HANDS, POLICY_FILE, Person, client_of, faces, make_hall
@@ -195,7 +196,7 @@ def test_a_failing_policy_stops_the_game_and_is_named():
             raise RuntimeError("no")
 
     person = person_at("QC", "ready")
-    person.table._bots.policies[0] = load_policy(Broken())
+    person.table._bots.players[0] = load(Broken()).sit(person.table.lineup.setup)
     assert person.play("wait")["prompt"]["text"] == "The game cannot go on: policy Broken failed: RuntimeError: no"
     assert person.offered == []
 

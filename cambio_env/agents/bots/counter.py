@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 from cambio_env.agents.bots.features import NEVER, expected_worth, hot_kind, in_phase, is_look, named_slot, points
 from cambio_env.agents.bots.own_hand import exchange_worth, holds_kamikaze, is_exchange, rate_with_kamikaze, twins_worth
 from cambio_env.compiler.jit import compiled, kernel
+from cambio_env.compiler.records import on_stack
 from cambio_env.encoding.features import CARDS, LAPS
 from cambio_env.encoding.layout import split
 from cambio_env.encoding.observe import of_rank
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.moves import Verb
+from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS
 from cambio_env.engine.state import Array, Phase, State, record
 
 # The judgement calls, tuned by playing `counter` against itself.
@@ -24,6 +26,7 @@ IMPATIENCE = 0.01  # what each lap takes off those odds
 
 # What many ratings share. The last two are only for the mover's own cards, while it draws or holds one.
 NOTE = record(("rank", "i8"), ("burden", "f8"), ("follow_up", "f8"))
+NOTES = record(("worths", "f8", MAX_PLAYERS * MAX_HAND), ("by_slot", NOTE, MAX_PLAYERS * MAX_HAND))
 _UNKNOWN = -1  # a rank
 
 
@@ -37,24 +40,29 @@ class Sight(NamedTuple):
 
 
 @kernel
-def choose_counter(
-    houses: Array, observations: Array, masks: Array, actions: Array, worths: Array, notes: Array
-) -> None:
-    house = houses[0]
+def choose_counter(houses: Array, observations: Array, masks: Array, actions: Array) -> None:
+    notes = on_stack(NOTES)
     for row in range(len(actions)):
-        tables, seats, slots = split(observations[row], house.rules.num_players)
-        in_window = in_phase(tables[0], Phase.SNAP) and masks[row, Verb.PASS.value]
-        if in_window and not _knows_of(tables[0], rank_of_kind(hot_kind(tables[0].top))):
-            actions[row] = Verb.PASS  # most decisions are these
-            continue
-        sight = Sight(seats, slots, worths, notes)
-        _appraise(house, tables[0], sight)
-        best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                rating = rate_with_kamikaze(action) if kamikaze else _rate(house, tables[0], sight, action)
-                if not rating <= best:
-                    best, actions[row] = rating, action
+        actions[row] = counter_action(houses[0], observations[row], masks[row], notes)
+
+
+@compiled
+def counter_action(house: State, observation: Array, mask: Array, notes: Any) -> int:
+    """The legal action with the highest rating. `notes` is room to work in, of dtype NOTES."""
+    tables, seats, slots = split(observation, house.rules.num_players)
+    table = tables[0]
+    in_window = in_phase(table, Phase.SNAP) and mask[Verb.PASS.value]
+    if in_window and not _knows_of(table, rank_of_kind(hot_kind(table.top))):
+        return Verb.PASS.value  # most decisions are these
+    sight = Sight(seats, slots, notes.worths[: len(slots)], notes.by_slot[: len(slots)])
+    _appraise(house, table, sight)
+    chosen, best, kamikaze = 0, 2 * NEVER, holds_kamikaze(house, slots)
+    for action in range(len(mask)):
+        if mask[action]:
+            rating = rate_with_kamikaze(action) if kamikaze else _rate(house, table, sight, action)
+            if not rating <= best:
+                chosen, best = action, rating
+    return chosen
 
 
 @compiled

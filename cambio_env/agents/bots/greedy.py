@@ -15,15 +15,21 @@ TAKE_GAIN = 4  # the points that the pile's card must save
 
 @kernel
 def choose_greedy(houses: Array, observations: Array, masks: Array, actions: Array) -> None:
-    house = houses[0]
     for row in range(len(actions)):
-        tables, seats, slots = split(observations[row], house.rules.num_players)
-        best, kamikaze = 2 * NEVER, holds_kamikaze(house, slots)
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                rating = rate_with_kamikaze(action) if kamikaze else _rate(house, tables[0], seats, slots, action)
-                if not rating <= best:
-                    best, actions[row] = rating, action
+        actions[row] = greedy_action(houses[0], observations[row], masks[row])
+
+
+@compiled
+def greedy_action(house: State, observation: Array, mask: Array) -> int:
+    """The legal action with the highest rating."""
+    tables, seats, slots = split(observation, house.rules.num_players)
+    chosen, best, kamikaze = 0, 2 * NEVER, holds_kamikaze(house, slots)
+    for action in range(len(mask)):
+        if mask[action]:
+            rating = rate_with_kamikaze(action) if kamikaze else _rate(house, tables[0], seats, slots, action)
+            if not rating <= best:
+                chosen, best = action, rating
+    return chosen
 
 
 @compiled

@@ -1,73 +1,66 @@
 """The built-in players that need no training."""
 
-import functools
-from threading import get_ident
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.bots.counter import NOTE, choose_counter
-from cambio_env.agents.bots.fast_counter import play_counter
+from cambio_env.agents.bots.counter import choose_counter
 from cambio_env.agents.bots.greedy import choose_greedy
-from cambio_env.agents.policy import Agent, Step, sample
+from cambio_env.agents.bots.play_on import COUNTER, GREEDY, RANDOM
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.player import ASKED_IN_PYTHON, Answer, Player, sample
 from cambio_env.agents.spec import Spec
-from cambio_env.batch import Games
-from cambio_env.batch.one_game import OneGame
-from cambio_env.encoding.layout import observation_size
+from cambio_env.encoding.encoders import Decision
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 
 
-class Bot(Agent):
-    snap_mask: Any = "remembered"
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name, Spec(snap_mask=self.snap_mask))
-        self.origin = f"{name} "
-
-    def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
-        actions = np.zeros(len(masks), np.int64)
-        self._choose(observations, masks, actions)
-        return Step(actions, np.eye(masks.shape[1])[actions] if with_probabilities else None, states)
-
-    def _choose(self, observations: Array, masks: Array, actions: Array) -> None:
-        raise NotImplementedError
-
-
-class Random(Bot):
+class _Random(Player):
     """Uniform over the legal moves."""
 
-    snap_mask = "all"
+    bot: Any = property(lambda self: ASKED_IN_PYTHON if self.policy.deterministic else RANDOM)
 
-    def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
-        legal = masks != 0
-        actions = legal.argmax(axis=1) if self.deterministic else sample(legal, self.rng)
-        return Step(actions, legal / legal.sum(axis=1, keepdims=True) if with_probabilities else None, states)
-
-
-class Greedy(Bot):
-    def _choose(self, observations: Array, masks: Array, actions: Array) -> None:
-        choose_greedy(self.setup.blank, observations, masks, actions)
+    def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
+        legal = decision.masks != 0
+        actions = legal.argmax(axis=1) if self.policy.deterministic else sample(legal, decision.luck)
+        probabilities = legal / legal.sum(axis=1, keepdims=True) if with_probabilities else None
+        return Answer(actions, probabilities, states)
 
 
-class Counter(Bot):
-    def _sit_down(self) -> None:
-        setup = self.setup
-        self._sizes = observation_size(setup), len(setup.moves), setup.num_players * setup.rules.max_hand
+class _Heuristic(Player):
+    """A player whose kernel picks one action for each observation, with no chance in it."""
 
-    def _choose(self, observations: Array, masks: Array, actions: Array) -> None:
-        choose_counter(self.setup.blank, observations, masks, actions, *_scratch(self._sizes, get_ident())[3:])
+    choose: Callable[..., None]
 
-    def play_on(self, games: Games | OneGame, rows: Array, lineups: Array, passes_for_others: bool) -> bool:
-        scratch = _scratch(self._sizes, get_ident())
-        return games.play_compiled(play_counter, rows, lineups, passes_for_others, self.setup.blank, *scratch)
-
-
-@functools.lru_cache
-def _scratch(sizes: tuple[int, int, int], thread: int) -> tuple[Array, ...]:
-    """An observation, a mask, an action and notes by slot. Making them would take longer than a move."""
-    observation_size, num_actions, slots = sizes
-    seen = np.empty((1, observation_size), np.float32), np.empty((1, num_actions), np.int8)
-    return *seen, np.zeros(1, np.int64), np.empty(slots), np.empty(slots, NOTE)
+    def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
+        count, num_actions = decision.masks.shape
+        actions = np.zeros(count, np.int64)
+        self.choose(self.setup.blank, decision.observations, decision.masks, actions)
+        probabilities = np.eye(num_actions)[actions] if with_probabilities else None
+        return Answer(actions, probabilities, states)
 
 
-BOTS = {"random": Random, "greedy": Greedy, "counter": Counter}
+class _Greedy(_Heuristic):
+    bot = GREEDY
+    choose = staticmethod(choose_greedy)
+
+
+class _Counter(_Heuristic):
+    bot = COUNTER
+    choose = staticmethod(choose_counter)
+
+
+BOTS: dict[str, type[Player]] = {"random": _Random, "greedy": _Greedy, "counter": _Counter}
+
+
+class Bot(LoadedPolicy):
+    """One of `BOTS`. It plays at any table."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, Spec(snap_mask="all" if name == "random" else "remembered"))
+        self.origin = f"{name} "
+        self._player = BOTS[name]
+
+    def sit(self, table: Setup) -> Player:
+        return self._player(self, table)

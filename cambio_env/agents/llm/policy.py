@@ -6,15 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+
 from cambio_env.agents.llm.calls import send
 from cambio_env.agents.llm.replies import find_move
 from cambio_env.agents.llm.transcript import Question, Transcript
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Agent, PolicyError, as_batch
-from cambio_env.agents.seating import decide, failure, reseed
+from cambio_env.agents.player import Answer, Player, blaming, failure
+from cambio_env.agents.policy import Policy, PolicyError, as_batch
+from cambio_env.agents.seated import needs_a_game
 from cambio_env.agents.spec import TEXT, Spec
-from cambio_env.engine.setup import SUMMARY
+from cambio_env.encoding.encoders import Decision
+from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.files import PathLike
 from cambio_env.game import Game, Phase
@@ -27,7 +33,7 @@ _REQUEST = 'Choose one of the legal moves, and end your reply with a line that h
 _AGAIN = 'Your reply did not end with "Move:" and just one legal move. This is try {} of {}.'
 
 
-class TextPolicy(Agent):
+class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
     """A player made of any function from a prompt to a reply, such as a language model.
 
     Args:
@@ -71,15 +77,15 @@ class TextPolicy(Agent):
         self.deals_at_once = (self._batch or 1) * self._concurrency
         self._transcript = None if transcript is None else Transcript(transcript, self.name, reuse)
         self._asked = Counter[bytes]()  # since the last reseed
-        self._stand_ins: dict[tuple[str, int], Agent] = {}  # the fallback, by rules and table size
+        self._stand_ins: dict[tuple[str, int], Any] = {}  # the fallback, by rules and table size
         self._counts = Counter[str]()
         self._seed: int | None = None
         self._identity = os.urandom(16).hex()
 
     def prompt(self, game: Game, attempt: int = 1) -> str:
-        """For the seat that is to move. Its last line lists the legal moves."""
+        """The prompt for the seat that is to move. Its last line lists the legal moves."""
         position, _, legal = game.describe(_mover(game), self._memory).rpartition("\n")
-        again = [_AGAIN.format(attempt, self._tries)] * (attempt > 1)
+        again = [_AGAIN.format(attempt, self._tries)] if attempt > 1 else []
         return "\n\n".join([_OPENING, rulebook(game.rules), "\n".join([position, *again, _REQUEST, legal])])
 
     def choose(self, game: Game) -> str:
@@ -121,7 +127,7 @@ class TextPolicy(Agent):
                 if self._transcript is not None:
                     self._transcript.add(questions[index], *answers[index])
         except Exception as error:
-            raise failure(self, "", error) from error
+            raise failure(self.name, "", error) from error
         return [(index, *answers[index]) for index in games]
 
     def _question(self, game: Game, attempt: int) -> Question:
@@ -139,7 +145,7 @@ class TextPolicy(Agent):
         self._counts["reused_replies"] += 1
         return reply, move
 
-    def _stand_in(self, game: Game) -> Agent | None:
+    def _stand_in(self, game: Game) -> Any:
         if self._fallback is None:
             return None
         table = repr(game.rules), game.num_players
@@ -150,7 +156,7 @@ class TextPolicy(Agent):
             self._stand_ins[table] = policy
         return self._stand_ins[table]
 
-    def _fall_back(self, stand_in: Agent | None, game: Game, reply: str) -> str:
+    def _fall_back(self, stand_in: Any, game: Game, reply: str) -> str:
         if stand_in is None:
             legal = ", ".join(game.legal_moves())
             raise PolicyError(
@@ -158,8 +164,14 @@ class TextPolicy(Agent):
                 f"fallback. Its last reply was {brief(reply)}, and the legal moves were: {legal}"
             )
         self._counts["fallback_moves"] += 1
-        (action,) = decide(stand_in, *as_batch(game.observe(_mover(game), stand_in.obs_type))).actions
-        return game.action_name(action, stand_in.obs_type)
+        with blaming(stand_in.name, ""):
+            move = game.action_name(stand_in.act(game.observe(_mover(game), stand_in.obs_type)), stand_in.obs_type)
+        if move not in game.legal_moves():
+            raise PolicyError(f"policy {stand_in.name} chose an illegal action: {move}")
+        return move
+
+    def sit(self, table: Setup) -> Player:
+        return _TextPlayer(self, table)
 
     def take_counts(self) -> dict[str, int]:
         """What has happened since the last call. An option that bears on the result has its count even at zero."""
@@ -173,18 +185,30 @@ class TextPolicy(Agent):
     def can_forget(self) -> bool:
         return self._memory
 
-    def _checked(self, observations: Any, masks: Any, states: Any) -> NoReturn:
-        raise CambioError(f"{self.name} reads text, which an observation lacks: use game.play(policy.choose(game))")
+    def act_batch(self, observations: Array, masks: Array) -> NoReturn:
+        raise needs_a_game(self.name)
 
     def reseed(self, seed: int) -> None:
         self._seed = seed
         self._asked.clear()
         for policy in self._stand_ins.values():
-            reseed(policy, seed)
+            policy.reseed(seed)
 
     def fingerprint(self, *, by_name: bool = False) -> str:
         """Nothing tells what model lies behind a function, so an object stands only for itself."""
         return self.origin if by_name else self._identity
+
+
+class _TextPlayer(Player):
+    """Its decisions have a `Game` for each row, in place of an observation."""
+
+    def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
+        games = decision.observations
+        actions = list(map(Game.action_id, games, self.policy.choose_all(games)))
+        return Answer(np.array(actions), None, states)
+
+    def reseed(self, seed: int) -> None:
+        self.policy.reseed(seed)
 
 
 def _mover(game: Game) -> int:

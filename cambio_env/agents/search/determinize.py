@@ -26,7 +26,7 @@ _KEPT_SHARE = 0.6  # of the unseen cards' mean, for a card that a player chose t
 
 
 @kernel
-def determinize(states: Array, seeds: Array, observation: Array, worths: Array, seats_to_move: Array) -> None:
+def determinize(states: Array, seeds: Array, observation: Array, worths: Array) -> None:
     """Set up each game from the observation of a seat that is to move, which becomes seat 0.
 
     `worths` has the mean value to guess in each slot. If it is empty, the public clues decide.
@@ -34,12 +34,13 @@ def determinize(states: Array, seeds: Array, observation: Array, worths: Array, 
     for row in range(len(states)):
         state = states[row]
         tables, seats, slots = split(observation, state.rules.num_players)
-        seed_streams(state, seeds[row])
+        state.seed = seeds[row]
+        seed_streams(state, state.seed)
         clear_table(state)
         _read_progress(state, tables[0], seats)
         _lay_out_cards(state, tables[0], slots, worths)
         _read_pending(state, slots)
-        seats_to_move[row] = settle(state)
+        settle(state)
 
 
 @compiled

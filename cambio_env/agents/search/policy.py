@@ -2,19 +2,21 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from cambio_env.agents.bots.own_hand import forbid_gambles
+from cambio_env.agents.fit import Fit
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Agent, Step
+from cambio_env.agents.player import Answer, Player, ask
 from cambio_env.agents.search.determinize import is_consistent
 from cambio_env.agents.search.rollouts import check_can_roll_out, guessed_games, play_out
-from cambio_env.agents.seating import decide, reseed
+from cambio_env.agents.side import sit_down
 from cambio_env.agents.spec import Spec
 from cambio_env.batch import Games
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.encoding.encoders import Decision
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 
@@ -22,56 +24,69 @@ ROLLOUTS = 1000  # for one decision, shared among its moves
 DOUBT = 1.0  # standard errors by which a move must beat the base policy's own
 
 
-class Search(Agent):
-    """It is given an observation like any other policy, so the true cards are out of its reach."""
+class Search(LoadedPolicy):
+    """Look-ahead on top of a base policy, whose table is its own."""
 
     looks_ahead = True
-    _determinized: Setup
 
-    def __init__(self, name: str, base: Agent) -> None:
+    def __init__(self, name: str, base: LoadedPolicy) -> None:
         check_can_roll_out("search", base)
         table = {field: getattr(base.spec, field) for field in ("rules", "num_players", "episode", "forget")}
         super().__init__(name, Spec(**table, snap_mask="remembered", reads_rules=base.spec.reads_rules))
-        self.base, self.rollouts = base, ROLLOUTS
+        self.base = base
+        self.rollouts = ROLLOUTS
 
-    def at(self, table: Setup, seats: Sequence[int] = (0,), seed: int | None = None) -> Agent:
-        """Its fit is its base's."""
-        seated: Any = copy.copy(self)
-        seated.base, seated.setup = self.base.at(table, seats), table.with_obs_type(self.obs_type)
-        seated._determinized = Setup.of(table.rules, table.num_players, snap_mask="remembered", illegal="raise")
-        seated.notes = seated.base.notes
-        seated.reseed(check_seed(seed))
-        return seated
+    def for_table(self, table: Setup) -> LoadedPolicy:
+        search = copy.copy(self)
+        search.base = self.base.for_table(table)
+        return search
 
-    def reseed(self, seed: int) -> None:
-        super().reseed(seed)
-        reseed(self.base, int(self.rng.integers(2**63)))
+    def fit(self, table: Setup, seats: Sequence[int]) -> Fit:
+        return self.base.fit(table, seats)
+
+    def sit(self, table: Setup) -> Player:
+        return SearchPlayer(self, table)
 
     def fingerprint(self, *, by_name: bool = False) -> str:
         return f"search {self.rollouts} {self.base.fingerprint(by_name=by_name)}"
 
-    def step(self, observations: Array, masks: Array, states: Array, with_probabilities: bool = False) -> Step:
-        allowed = remembered_only(self.setup, observations, masks)
+
+class SearchPlayer(Player):
+    """It is given an observation like any other player, so the true cards are out of its reach."""
+
+    def __init__(self, policy: Search, table: Setup) -> None:
+        super().__init__(policy, table)
+        self._guessed = Setup.of(table.rules, table.num_players, snap_mask="remembered", illegal="raise")
+        self._base = sit_down(policy.base, table)
+
+    def reseed(self, seed: int) -> None:
+        self._base.reseed(seed)
+
+    def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
+        observations = decision.observations
+        allowed = remembered_only(self.setup, observations, decision.masks)
         if self.setup.rules.exchange == "matching":
             forbid_gambles(self.setup.blank, observations, allowed)
-        actions = decide(self.base, observations.copy(), allowed.astype(np.int8)).actions
+        narrowed = decision._replace(observations=observations.copy(), masks=allowed.astype(np.int8))
+        actions = ask(self._base.players[0], narrowed).actions
         for row in np.flatnonzero(allowed.sum(axis=1) > 1):
             moves = np.flatnonzero(allowed[row])
-            margins = self._play_out(observations[row], moves)
+            margins = self._play_out(observations[row], moves, decision.luck[row])
             gains = margins - margins[moves == actions[row]]
             assured = gains.mean(axis=1) - DOUBT * gains.std(axis=1) / np.sqrt(gains.shape[1])
             if assured.max() > 0:
                 actions[row] = moves[assured.argmax()]
-        return Step(actions, None, states)
+        return Answer(actions, None, states)
 
-    def _play_out(self, observation: Array, moves: Array) -> Array:
+    def _play_out(self, observation: Array, moves: Array, luck: float) -> Array:
         """The mover's reward by move and guess. All moves meet the same guesses, so that their luck cancels."""
-        guesses = max(2, self.rollouts // len(moves))
-        games = self.determinize(observation, self.rng.integers(2**63, size=guesses, dtype=np.uint64), len(moves))
-        return play_out(games, moves.repeat(guesses), self.base).reshape(len(moves), guesses)
+        guesses = max(2, self.policy.rollouts // len(moves))
+        seeds = np.random.default_rng(int(luck * 2**53)).integers(2**63, size=guesses, dtype=np.uint64)
+        games = self.determinize(observation, seeds, len(moves))
+        return play_out(games, moves.repeat(guesses), self._base).reshape(len(moves), guesses)
 
     def determinize(self, observation: Array, seeds: Array, copies: int = 1) -> Games:
         """A game for each seed, so many times over, that agrees with the observation."""
         if not is_consistent(observation, self.setup):
             raise CambioError(f"{self.name} was given an observation whose cards do not add up under its rules")
-        return guessed_games(self._determinized, [observation], seeds[None], copies)
+        return guessed_games(self._guessed, [observation], seeds[None], copies)

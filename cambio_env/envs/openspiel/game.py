@@ -7,8 +7,9 @@ from typing import Any
 
 import pyspiel
 
+from cambio_env.encoding.encoders import ENCODERS, encoder_for, for_every_seat
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
-from cambio_env.engine.setup import COMPACT, SUMMARY, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
 from cambio_env.envs.openspiel.recall import MAX_ENTRIES, most_decisions, tensor_shape
@@ -16,6 +17,7 @@ from cambio_env.envs.openspiel.resample import resampled_history
 from cambio_env.errors import CambioError, IllegalMove, check_choice, check_int, unknown
 
 PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all", "obs_type": "summary"}
+_OBS_TYPES = [name for name, encoder in ENCODERS.items() if not encoder.needs_news]
 
 
 def _game_type(has_information_tensor: bool) -> Any:
@@ -44,11 +46,9 @@ class CambioGame(pyspiel.Game):
         params = PARAMETERS | (params or {})
         for name in params.keys() - PARAMETERS.keys():
             raise unknown("parameter", name, PARAMETERS)
-        options = {
-            "snap_mask": params["snap_mask"],
-            "obs_type": check_choice("obs_type", params["obs_type"], (SUMMARY, COMPACT)),
-        }
-        setup = Setup.of(params["rules"], params["players"], illegal="raise", **options).for_every_seat()
+        obs_type = check_choice("obs_type", params["obs_type"], _OBS_TYPES)
+        options = {"snap_mask": params["snap_mask"], "obs_type": obs_type}
+        setup = for_every_seat(Setup.of(params["rules"], params["players"], illegal="raise", **options))
         self._tensor_shape = tensor_shape(setup)
         super().__init__(_game_type(bool(self._tensor_shape)), _game_info(setup), params)
         self.setup, self.root = setup, Lead(setup)
@@ -57,7 +57,7 @@ class CambioGame(pyspiel.Game):
         return CambioState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        """The lead and the deal; then for each decision, who is asked and the cards that it takes."""
+        """A ceiling: the lead and the deal, then for each decision, who is asked and the cards that it takes."""
         rules = self.setup.rules
         return 2 + self.setup.num_players * rules.hand_size + self.max_game_length() * (1 + rules.forfeit_cards)
 
@@ -65,12 +65,12 @@ class CambioGame(pyspiel.Game):
         return observer_for(self.setup, iig_obs_type, params)
 
     def make_observer(self, *args: Any, **named: Any) -> Any:
-        """OpenSpiel's C++ side does not expect `make_py_observer` to give None."""
+        """An observer, or None if there is none of that kind, which OpenSpiel's C++ side would not pass on."""
         kinds = [given for given in (*args, *named.values()) if isinstance(given, pyspiel.IIGObservationType)]
         return None if kinds and self.make_py_observer(kinds[0]) is None else super().make_observer(*args, **named)
 
     def information_state_tensor_shape(self) -> list[int]:
-        """It fails as OpenSpiel's own games do. A Python game would otherwise give an empty tensor."""
+        """The tensor's shape. With none it fails, as OpenSpiel's own games do, rather than give an empty one."""
         if not self._tensor_shape:
             raise pyspiel.SpielError(
                 f"cambio has no information state tensor where a round can pass {MAX_ENTRIES} events: "
@@ -82,14 +82,14 @@ class CambioGame(pyspiel.Game):
         return math.prod(self.information_state_tensor_shape())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """OpenSpiel's own pickling drops a Python game's attributes."""
+        """Pickle by the parameters, since OpenSpiel's own way drops a Python game's attributes."""
         return CambioGame, (self.get_parameters(),)
 
 
 def _game_info(setup: Setup) -> Any:
     worst = math.floor(setup.blank_states(1)[0]["options"]["worst_margin"])
     return pyspiel.GameInfo(
-        num_distinct_actions=setup.num_actions,
+        num_distinct_actions=encoder_for(setup).num_actions,
         max_chance_outcomes=FIRST_SEAT + setup.num_players,
         num_players=setup.num_players,
         min_utility=worst,
@@ -144,7 +144,8 @@ class CambioState(pyspiel.State):
         if player == CHANCE:
             return outcome_name(action)
         moves = self.node.setup.moves
-        if self.node.setup.obs_type == COMPACT and (player != self.node.player or action not in self.node.offers):
+        is_on_offer = player == self.node.player and action in self.node.offers
+        if not (is_on_offer or encoder_for(self.node.setup).has_slot_actions):
             return f"offer {action}"  # which has no meaning in this position
         return moves.names[self.node.offers.get(action, moves.number(action))]
 

@@ -7,11 +7,10 @@ import numpy as np
 from open_spiel.python import policy as spiel_policy
 
 from cambio_env.agents.loading import PolicyLike, load
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.seating import decide
+from cambio_env.agents.player import NO_STATES, Player, ask
+from cambio_env.agents.side import sit_down
 from cambio_env.agents.spec import TEXT
-from cambio_env.batch.games import guessers, observe_states, offers_in
-from cambio_env.engine.setup import COMPACT
+from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame, CambioState
 from cambio_env.envs.openspiel.nodes import Node, states_of
@@ -32,34 +31,38 @@ class OpenSpielPolicy(spiel_policy.Policy):
 
     def __init__(self, game: CambioGame, policy: PolicyLike, seed: int | None = None) -> None:
         super().__init__(game, list(range(check_game(game).num_players())))
-        self.policy = load(policy).at(game.setup, seed=seed)
-        for member in self.policy.members:
-            _check_can_be_asked(member, member.stateful)
-        self._answers: dict[tuple[Agent, str], Array] = {}
+        self.side = sit_down(load(policy), game.setup).warn()
+        for player in self.side.players:
+            _check_can_be_asked(player, player.policy.stateful)
+        if seed is not None:
+            self.side.reseed(check_seed(seed))
+        self._rng = np.random.default_rng(seed)
+        self._answers: dict[tuple[Player, str], Array] = {}
 
     def action_probabilities(self, state: CambioState, player_id: int | None = None) -> dict[int, float]:
-        """By legal action, for the seat that is to move."""
-        seat, members = state.current_player(), self.policy.members
+        """The probability of each legal action, for the seat that is to move."""
+        seat = state.current_player()
         if seat < 0 or player_id not in (None, seat):
             raise CambioError("a policy has probabilities only for the seat that is to move")
-        shares = self._shares(state) if len(members) > 1 else self.policy.shares
-        weights = (shares @ self._odds(state.node))[[*state.node.offers.values()]]
+        weights = (self._shares(state) @ self._by_member(state.node))[[*state.node.offers.values()]]
         return dict(zip(state.node.offers, (weights / weights.sum()).tolist(), strict=True))
 
     def _shares(self, state: CambioState) -> Array:
-        """In a mixture, each member counts as far as it would have made the seat's moves so far."""
-        shares = self.policy.shares
-        for node, move in state.path():
+        """The weight of each of a mixture's members: as far as it would have made the seat's moves so far."""
+        shares = prior = self.side.policy.shares
+        for node, move in state.path() if len(prior) > 1 else []:
             if node.player == state.current_player():
-                shares = shares * self._odds(node)[:, move]
-        return shares if shares.any() else self.policy.shares
+                shares = shares * self._by_member(node)[:, move]
+        return shares if shares.any() else prior
 
-    def _odds(self, node: Node) -> Array:
-        """By member and the game's own action number."""
+    def _by_member(self, node: Node) -> Array:
+        """The probabilities at a node, by member and the game's own move."""
         rows = []
-        for member in self.policy.members:
-            (odds,), _, is_told = _asked(member, [node], np.zeros((1, 0), np.float32))
-            rows.append(odds if is_told else self._answers.setdefault((member, node.information(node.player)), odds))
+        for player in self.side.players:
+            (found,), _, is_told = _asked(player, [node], NO_STATES, self._rng)
+            if not is_told:
+                found = self._answers.setdefault((player, node.information(node.player)), found)
+            rows.append(found)
         return np.array(rows)
 
 
@@ -69,33 +72,35 @@ def check_game(game: Any) -> CambioGame:
     return game
 
 
-def _check_can_be_asked(agent: Agent, keeps_state: bool) -> None:
+def _check_can_be_asked(player: Player, keeps_state: bool) -> None:
     if keeps_state:
-        raise CambioError(f"policy {agent.name} keeps state, and OpenSpiel visits positions in any order")
-    if agent.obs_type == TEXT:
-        raise CambioError(f"policy {agent.name} reads obs_type={TEXT!r}, which OpenSpiel cannot give it")
+        raise CambioError(f"policy {player.name} keeps state, and OpenSpiel visits positions in any order")
+    if player.policy.obs_type == TEXT:
+        raise CambioError(f"policy {player.name} reads obs_type={TEXT!r}, which OpenSpiel cannot give it")
 
 
-def ask(agent: Agent, nodes: Sequence[Node], states: Array) -> tuple[Array, Array]:
-    """The true probabilities at each node, by the game's own action number, and the agent's next states."""
-    _check_can_be_asked(agent, agent.needs_copies)
-    if not agent.looks_ahead:
-        odds, after, is_told = _asked(agent, nodes, states)
-        if is_told or np.array_equal(odds, _asked(agent, nodes, states)[0]):
-            return odds, after
+def exact_probabilities(player: Player, nodes: Sequence[Node], states: Array) -> tuple[Array, Array]:
+    """The true probabilities at each node, by the game's own move, and the player's next states."""
+    _check_can_be_asked(player, player.policy.needs_copies)
+    if not player.policy.looks_ahead:
+        rng = np.random.default_rng()
+        found, after, is_told = _asked(player, nodes, states, rng)
+        if is_told or np.array_equal(found, _asked(player, nodes, states, rng)[0]):
+            return found, after
     raise CambioError(
-        f"policy {agent.name} plays at random, so an exact figure needs its probabilities(observations, masks)"
+        f"policy {player.name} plays at random, so an exact figure needs its probabilities(observations, masks)"
     )
 
 
-def _asked(agent: Agent, nodes: Sequence[Node], states: Array) -> tuple[Array, Array, bool]:
-    """And whether it told its probabilities. If not, the move that it chose has them all."""
-    setup, games, rows = nodes[0].setup, states_of(b"".join(node.table for node in nodes)), np.arange(len(nodes))
-    seen = observe_states(setup, games, rows, games["player"].astype(np.int64), agent.obs_type)
-    actions, told, after = decide(agent, *seen, states.copy(), with_probabilities=True)
-    odds = np.eye(seen[1].shape[1])[actions] if told is None or agent.deterministic else told.astype(np.float64)
-    if agent.obs_type == COMPACT:  # which is never shown a window in which it knows of no match
-        by_offer, odds = odds, np.zeros((len(nodes), len(setup.moves)))
-        np.add.at(odds, (rows[:, None], offers_in(setup, games, rows)), by_offer)
-        after = np.where(guessers(games, rows)[:, None], states, after)
-    return odds, after, told is not None
+def _asked(player: Player, nodes: Sequence[Node], states: Array, rng: np.random.Generator) -> tuple[Array, Array, bool]:
+    """A player's probabilities by node and move, its next states, and whether it told those probabilities.
+
+    If it did not, the move that it chose has them all.
+    """
+    games, rows = states_of(b"".join(node.record for node in nodes)), np.arange(len(nodes))
+    decision = player.encoder.many(games, rows, games["player"].astype(np.int64))._replace(luck=rng.random(len(rows)))
+    actions, told, after = ask(player, decision, states.copy(), with_probabilities=True)
+    by_action = np.eye(player.encoder.num_actions)[actions] if told is None or player.policy.deterministic else told
+    by_move = np.zeros((len(nodes), len(player.setup.moves)))
+    np.add.at(by_move, (rows[:, None], decision.moves), by_action)
+    return by_move, after, told is not None

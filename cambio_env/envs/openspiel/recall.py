@@ -1,7 +1,8 @@
 """Information states: each seat's history as text, with cards named by kind, and the same words as a tensor."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.moves import Verb
@@ -16,16 +17,44 @@ _NOT_MOVES = (
     "seat dealt starter lead wrong_snap forfeit reshuffle emptied reveal exchanged wrong_swap shown decide chose"
 )
 
-Recall = tuple[str, ...]  # by seat
+ByPlayer = tuple[str, ...]
 
 
-def recall_after(recall: Recall, witnessed: Iterable[Witnessed]) -> Recall:
-    additions = _told(len(recall), tuple(witnessed))
-    return tuple(past + more for past, more in zip(recall, additions, strict=True))
+class Recall:
+    """Each seat's history as text. Writing it costs far more than a move, so that waits until it is asked for."""
+
+    def __init__(self, texts: ByPlayer | None) -> None:
+        self._texts = texts
+        self._pending: Any = None  # until there are texts: the recall before, and how to find the events since
+
+    def then(self, events_of: Callable[..., Iterable[Witnessed]], *arguments: Any) -> "Recall":
+        """The recall after the events that a function would give for these arguments."""
+        later = Recall(None)
+        later._pending = self, events_of, arguments
+        return later
+
+    def of(self, seat: int) -> str:
+        return self._written()[seat]
+
+    def _written(self) -> ByPlayer:
+        unwritten, recall = [], self
+        while recall._texts is None:  # in a loop, since a round can be longer than Python's stack is deep
+            unwritten.append(recall)
+            recall = recall._pending[0]
+        texts = recall._texts
+        for recall in reversed(unwritten):
+            _, events_of, arguments = recall._pending
+            additions = _told(len(texts), tuple(events_of(*arguments)))
+            texts = tuple(past + more for past, more in zip(texts, additions, strict=True))
+            recall._texts, recall._pending = texts, None
+        return texts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recall, (self._written(),)
 
 
 @functools.lru_cache(maxsize=2**14)  # the same few events recur all over a tree
-def _told(num_players: int, witnessed: tuple[Witnessed, ...]) -> Recall:
+def _told(num_players: int, witnessed: tuple[Witnessed, ...]) -> ByPlayer:
     histories = (seen_from(seat, num_players, list(witnessed)) for seat in range(num_players))
     return tuple("".join(BETWEEN + event_text(event) for event in history) for history in histories)
 
@@ -38,7 +67,7 @@ def event_text(event: Event) -> str:
 
 
 def most_decisions(setup: Setup, per_snap: int = 1, per_turn: int = 0) -> int:
-    """A ceiling. In a window each seat has one last answer, and each card can be snapped, with a give or a shed."""
+    """A ceiling on a round's decisions. In a window each seat answers once more than it snaps, gives or sheds."""
     rules, seats = setup.rules, setup.num_players
     window = 0 if rules.snap == "off" else per_snap * seats * (1 + 2 * (rules.max_hand + rules.forfeit_cards))
     turns = (rules.max_turns + 1) * seats
@@ -47,7 +76,7 @@ def most_decisions(setup: Setup, per_snap: int = 1, per_turn: int = 0) -> int:
 
 
 def tensor_shape(setup: Setup) -> tuple[int, ...]:
-    """Rows and columns, or nothing if a round can be too long.
+    """The rows and columns of an information state's tensor, or nothing if a round can be too long for one.
 
     A snap can bring a reshuffle and a forfeit, and a turn a reshuffle and the cards of an exchange. Each card can be
     dealt and revealed, and five entries come once: the seat, the starter, the lead, an emptied hand and the decision.

@@ -27,16 +27,16 @@ class SequenceForm:
         self._chances, last, self._margins = map(np.array, zip(*ends, strict=True))
         self._last: Array = last.T
 
-    def plan(self, odds: Array) -> Array:
+    def plan(self, probabilities: Array) -> Array:
         """From each action's probability, that of all the moves in each sequence. A mixture's is its members' mean."""
-        plan = np.append(1.0, odds / self._sums(odds))
+        plan = np.append(1.0, probabilities / self._sums(probabilities))
         for level in self.levels:
             sequences = np.isin(self.owners, level)
             plan[sequences] *= plan[self.parents[self.owners[sequences]]]
         return plan
 
-    def odds(self, plan: Array, off_path: Array) -> Array:
-        """The other way round. A plan cannot tell the odds where the seat's own moves never lead."""
+    def probabilities(self, plan: Array, off_path: Array) -> Array:
+        """Each action's probability under a plan. Where the seat's own moves never lead, it is that of `off_path`."""
         weights = np.where(self._sums(plan[1:]) > 0, plan[1:], off_path)
         return weights / self._sums(weights)
 

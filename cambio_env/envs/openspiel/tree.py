@@ -9,17 +9,18 @@ import numpy as np
 import pyspiel
 
 from cambio_env.agents.loading import load
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.player import Player
+from cambio_env.agents.side import sit_down
 from cambio_env.engine.state import Array
 from cambio_env.envs.openspiel.game import CambioGame
-from cambio_env.envs.openspiel.policy import OpenSpielPolicy, ask, check_game
+from cambio_env.envs.openspiel.policy import OpenSpielPolicy, check_game, exact_probabilities
 from cambio_env.envs.openspiel.sequences import SequenceForm
 from cambio_env.envs.openspiel.walk import Path, Walk
 from cambio_env.errors import CambioError
 
 MAX_NODES = 500_000
 
-Table = dict[str, list[tuple[int, float]]]
+PolicyTable = dict[str, list[tuple[int, float]]]
 
 
 class Tree:
@@ -49,12 +50,12 @@ class Tree:
         """The policy's exact margin in points per round, with `against` in every other seat."""
         return float(self._plan(policy) @ self._form.values(self._plan(against)))
 
-    def table(self, policy: Any) -> Table:
+    def table(self, policy: Any) -> PolicyTable:
         """The policy as one of `copy`: by information state, each action with its probability."""
         shares, members = self._members(policy)
-        mixed = self._form.odds(shares @ [*map(self._form.plan, members)], off_path=shares @ members)
-        odds = np.split(mixed, self._form.starts[1:] - 1)
-        return {name: list(enumerate(each.tolist())) for name, each in zip(self._paths, odds, strict=True)}
+        mixed = self._form.probabilities(shares @ [*map(self._form.plan, members)], off_path=shares @ members)
+        probabilities = np.split(mixed, self._form.starts[1:] - 1)
+        return {name: list(enumerate(each.tolist())) for name, each in zip(self._paths, probabilities, strict=True)}
 
     @functools.cached_property
     def states(self) -> dict[str, Any]:
@@ -75,35 +76,39 @@ class Tree:
         return shares @ [*map(self._form.plan, members)]
 
     def _members(self, policy: Any) -> tuple[Array, list[Array]]:
-        """The share and the odds of each. Only a mixture has more than one."""
+        """The share and the probabilities of each member of a policy. Only a mixture has more than one."""
         if isinstance(policy, Mapping) and not self._paths.keys().isdisjoint(policy):
             policy = pyspiel.TabularPolicy(policy)
         if isinstance(policy, OpenSpielPolicy):
-            policy = policy.policy
+            policy = policy.side.policy
         if hasattr(policy, "action_probabilities"):
-            return np.ones(1), [self._solver_odds(policy)]
-        seated = load(policy).at(self.game.setup, range(self.game.num_players()))
-        return seated.shares, [*map(self._agent_odds, seated.members)]
+            return np.ones(1), [self._solver_probabilities(policy)]
+        side = sit_down(load(policy), self.game.setup, range(self.game.num_players())).warn()
+        return side.policy.shares, [*map(self._player_probabilities, side.players)]
 
-    def _agent_odds(self, agent: Agent) -> Array:
-        """All in one batch, unless a memory must first see its seat's earlier decisions."""
+    def _player_probabilities(self, player: Player) -> Array:
+        """A player's probability of each sequence's last action. A memory must first see its earlier decisions."""
         form = self._form
-        states = np.zeros((len(form.sizes) + 1, agent.state_size), np.float32)  # the last is before any decision
-        odds = np.zeros((len(form.sizes), len(self.game.setup.moves)))
-        for rows in form.levels if agent.state_size else [np.arange(len(form.sizes))]:
+        states = np.zeros(
+            (len(form.sizes) + 1, player.policy.state_size), np.float32
+        )  # the last is before any decision
+        probabilities = np.zeros((len(form.sizes), len(self.game.setup.moves)))
+        for rows in form.levels if player.policy.state_size else [np.arange(len(form.sizes))]:
             before = states[form.owners[form.parents[rows]]]
-            odds[rows], states[rows] = ask(agent, [self._decisions[row] for row in rows], before)
-        return odds[form.owners[1:], [move for node in self._decisions for move in node.offers.values()]]
+            probabilities[rows], states[rows] = exact_probabilities(
+                player, [self._decisions[row] for row in rows], before
+            )
+        return probabilities[form.owners[1:], [move for node in self._decisions for move in node.offers.values()]]
 
-    def _solver_odds(self, policy: Any) -> Array:
-        """One made in C++ does not say which game it is for. In the other, it fails or plays uniformly."""
+    def _solver_probabilities(self, policy: Any) -> Array:
+        """An OpenSpiel policy's probabilities. One made in C++ may be for either game, and is uniform in the other."""
         uniform = None
         for states in self._candidates(getattr(policy, "game", None)):
             with contextlib.suppress(pyspiel.SpielError, _NoMove):
-                odds = np.concatenate([_legal_odds(policy, state) for state in states])
-                if not np.allclose(odds, 1 / self._form.sizes[self._form.owners[1:]]):
-                    return odds
-                uniform = odds
+                probabilities = np.concatenate([_legal_probabilities(policy, state) for state in states])
+                if not np.allclose(probabilities, 1 / self._form.sizes[self._form.owners[1:]]):
+                    return probabilities
+                uniform = probabilities
         if uniform is None:
             raise CambioError("the policy lacks a move for some information state of this tree: is it of another game?")
         return uniform
@@ -119,10 +124,10 @@ class _NoMove(Exception):
     pass
 
 
-def _legal_odds(policy: Any, state: Any) -> Array:
-    """They need not add up to 1: Deep CFR leaves some of its odds on illegal actions."""
+def _legal_probabilities(policy: Any, state: Any) -> Array:
+    """The probability of each legal action. They need not add up to 1: Deep CFR leaves some on illegal ones."""
     given = policy.action_probabilities(state)
-    odds = [given.get(action, 0.0) for action in state.legal_actions()]
-    if not sum(odds) > 0:
+    probabilities = [given.get(action, 0.0) for action in state.legal_actions()]
+    if not sum(probabilities) > 0:
         raise _NoMove
-    return np.array(odds, np.float64)
+    return np.array(probabilities, np.float64)

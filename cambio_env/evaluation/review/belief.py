@@ -6,8 +6,8 @@ a good move look little better than a poor one, and a review finds only about tw
 
 import numpy as np
 
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.seating import Seating
+from cambio_env.agents.side import Side
+from cambio_env.agents.table import Table, one_lineup
 from cambio_env.batch import Games
 from cambio_env.encoding.features import POINTS
 from cambio_env.encoding.layout import named_observation
@@ -23,12 +23,13 @@ _RIDGE = 5.0
 class BeliefModel:
     """A linear correction to each hidden card's `estimate`."""
 
-    def __init__(self, setup: Setup, policy: Agent, rounds: int, seed: int) -> None:
-        self._players, self._games = setup.num_players, Games(setup, rounds, seed)
+    def __init__(self, setup: Setup, side: Side, rounds: int, seed: int) -> None:
+        self._players, self._games = setup.num_players, Games(setup, rounds)
         self._products: list[Array] = []
-        seating = Seating(rounds, setup.num_players, [policy])
-        seating.seat(self._games.rows, 0)
-        seating.advance(self._games, self._games.rows, self._learn)
+        self._games.reset(seed)
+        table = Table(self._games, [side])
+        table.seat(self._games.rows, one_lineup(*[0] * setup.num_players))
+        table.play_on(self._games.rows, self._learn)
         products = np.sum(self._products, axis=0)
         self._weights = np.linalg.solve(products[:, :-1] + _RIDGE * np.eye(len(products)), products[:, -1])
 
@@ -40,7 +41,8 @@ class BeliefModel:
         return values.reshape(len(observations), -1)
 
     def _learn(self, rows: Array, actions: Array) -> None:
-        states, (hidden, features) = self._games.states, self._features(self._games.observe(rows)[0])
+        states = self._games.states
+        hidden, features = self._features(self._games.decision(rows).observations)
         index, steps, slots = hidden.nonzero()
         games = rows[index]
         cards = states["hands"][games, (self._games.seats[games] + steps) % self._players, slots]

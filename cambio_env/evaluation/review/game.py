@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.loading import PolicyLike, load
-from cambio_env.batch.games import observe_states
 from cambio_env.documented import explained_by
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.engine.setup import SUMMARY, check_seed
 from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
@@ -76,5 +76,5 @@ def decisions(game: Game, seat: int, obs_type: str) -> tuple[dict[int, int], Arr
     played = trajectory_of(game)
     steps = {move: step for move, step in enumerate(played.transitions()) if step.seat == seat}
     states = states_from(b"".join(step.before.tobytes() for step in steps.values()), played.states.dtype)
-    seen = observe_states(played.setup, states, np.arange(len(steps)), np.full(len(steps), seat), obs_type)
-    return {move: step.action for move, step in steps.items()}, *seen
+    seen = encoder_for(played.setup, obs_type).many(states, np.arange(len(steps)), np.full(len(steps), seat))
+    return {move: step.action for move, step in steps.items()}, seen.observations, seen.masks

@@ -9,7 +9,6 @@ from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.agents.spec import Forget
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
-from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.block import Block
 from cambio_env.evaluation.duel import Duel, Progress, evaluate, notes_of
@@ -64,7 +63,7 @@ def review(
         reviewer.consider(disputed, lost, lambda each: _record(block, each))
         return score
 
-    result = replace(duel.play(play, progress), fit_notes=notes_of([*duel.players, reviewer.regret.reference]))
+    result = replace(duel.play(play, progress), fit_notes=notes_of([*duel.sides, reviewer.regret.reference]))
     reviewer.reconsider()
     costs = ledger.costs(duel.deals * duel.setup.num_players)
     return Review(measure.name, result.notes, *reviewer.mistakes(), result, costs)
@@ -73,12 +72,14 @@ def review(
 def _play_noting(block: Block, reviewer: Reviewer) -> tuple[Score, list[Verdict], list[Disagreement]]:
     verdicts, disputed, moves_made = [], [], np.zeros(len(block.games.rows), np.int64)
 
+    block.games.keep_log()
+
     def watch(rows: Array, actions: Array) -> None:
-        block.log(rows, actions)
         if (own := block.policy_moves(rows)).any():
             games = rows[own]
             places = np.transpose([games, np.zeros_like(games), moves_made[games], block.games.seats[games]]).tolist()
-            noted = reviewer.note(places, *block.games.observe(games, obs_type=SUMMARY), actions[own])
+            decision = block.games.decision(games)
+            noted = reviewer.note(places, decision.observations, decision.masks, actions[own])
             verdicts.extend(noted[0])
             disputed.extend(noted[1])
         moves_made[rows] += 1
@@ -95,5 +96,5 @@ def _by_deal(block: Block, disputed: Sequence[Disagreement], lost: Array) -> dic
 
 
 def _record(block: Block, disagreement: Disagreement) -> str:
-    (played,) = block.played([disagreement.game])
-    return played.record(next(played.rounds(block.setup)), disagreement.verdict.move)
+    played = block.played(disagreement.game)
+    return played.record(played.rounds[0], disagreement.verdict.move)

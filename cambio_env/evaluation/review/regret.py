@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.player import ask
 from cambio_env.agents.search.rollouts import check_can_roll_out, guessed_games, play_out
-from cambio_env.agents.seating import decide, reseed
+from cambio_env.agents.side import sit_down
+from cambio_env.encoding.encoders import Decision
 from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
@@ -42,30 +44,41 @@ class Disagreement(NamedTuple):
 class Regret:
     """`effort` multiplies the work that it is allowed."""
 
-    def __init__(self, reference: Agent, setup: Setup, seed: int, effort: float) -> None:
+    def __init__(self, reference: LoadedPolicy, setup: Setup, seed: int, effort: float) -> None:
         self._effort = _check_effort(effort)
         check_can_roll_out("a review", reference)
-        self.reference = reference.at(setup)
-        self.reference.deterministic = True  # so that two games differ by the one move, and not by its whims
+        reference = reference.for_table(setup).twin()
+        reference.deterministic = True  # so that two games differ by the one move, and not by its whims
+        self.reference = sit_down(reference, setup).warn()
         self._skips_snaps = "remembered" in (setup.snap_mask, reference.spec.snap_mask)
-        self.setup = replace(setup, episode="round", reward="margin", snap_mask="all", illegal="raise")
+        self.setup = replace(
+            setup, episode="round", reward="margin", snap_mask="all", remembered_seats=0, illegal="raise"
+        )
         self._moves_played = 0  # in guessed games
         self._rng = np.random.default_rng(seed)
-        reseed(self.reference, int(self._rng.integers(2**63)))
+        self.reference.reseed(int(self._rng.integers(2**63)))
+
+    @cached_property
+    def _played_out(self) -> list[Setup]:
+        """By the mover's seat, the options of a play-out. The mover is seat 0 there, so the rates turn with it."""
+        setup = replace(self.setup, snap_mask="remembered" if self._skips_snaps else "all")
+        return [replace(setup, forget=setup.forget[seat:] + setup.forget[:seat]) for seat in range(setup.num_players)]
 
     @cached_property
     def _beliefs(self) -> BeliefModel:
-        setup = replace(self.setup, snap_mask="remembered" if self._skips_snaps else "all")
+        setup = self._played_out[0]
         # Rounds at a larger table are longer, and show more cards in each decision.
         rounds = int(min(max(_PRACTICE * self._effort, _LEAST_PRACTICE), _MOST_PRACTICE)) // setup.num_players**2
         return BeliefModel(setup, self.reference, rounds, int(self._rng.integers(2**63)))
 
     def better_moves(self, observations: Array, masks: Array, played: Array) -> Array:
         """The reference's move, or else the one played, if that is one of its own."""
-        better, odds, _ = decide(self.reference, observations.copy(), masks.copy(), with_probabilities=True)
-        if odds is None:
+        decision = Decision(observations.copy(), masks.copy(), np.empty(0), np.zeros(len(masks)))
+        better, probabilities, _ = ask(self.reference.players[0], decision, with_probabilities=True)
+        if probabilities is None:
             return better
-        return np.where(odds[np.arange(len(played)), played] < AS_GOOD * odds.max(axis=1), better, played)
+        is_its_own = probabilities[np.arange(len(played)), played] >= AS_GOOD * probabilities.max(axis=1)
+        return np.where(is_its_own, played, better)
 
     def sample(
         self, disputed: Sequence[Disagreement], work: int, progress: Callable[[float], None] | None = None
@@ -98,12 +111,8 @@ class Regret:
         moves = [*(verdict.better for verdict in verdicts), *(verdict.played for verdict in verdicts)]
         seeds = self._rng.integers(2**63, size=(len(disputed), samples), dtype=np.uint64)
         games = guessed_games(self.setup, observations, seeds, 2, self._beliefs.values(np.array(observations)))
-        options, seats = games.states["options"], np.arange(self.setup.num_players)
         # Only now, since the move played may be a wild snap. It spares the windows that the reference would pass.
-        options["remembered_snaps"] = self._skips_snaps
-        # In a guessed game the mover is seat 0, so the rates of forgetting turn with it.
-        movers = np.tile(players, 2).repeat(samples)
-        options["forget"][:, seats] = np.take(self.setup.forget, movers[:, None] + seats, mode="wrap")
+        games.set_options(self._played_out, np.tile(players, 2).repeat(samples))
         rewards = play_out(
             games, np.repeat([*map(self.setup.moves.names.index, moves)], samples), self.reference, self._count
         )

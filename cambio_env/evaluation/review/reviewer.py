@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
@@ -30,7 +30,7 @@ Candidate: TypeAlias = tuple[float, Disagreement, str]  # with its estimated cos
 
 class Reviewer:
     def __init__(
-        self, reference: Agent, setup: Setup, seed: int, worst: int, effort: float, save_games: PathLike | None
+        self, reference: LoadedPolicy, setup: Setup, seed: int, worst: int, effort: float, save_games: PathLike | None
     ) -> None:
         self._worst, self._folder = check_int("worst", worst, 0, MAX_WORST), save_games
         self.regret = Regret(reference, setup, seed, effort)

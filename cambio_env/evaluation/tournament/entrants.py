@@ -11,8 +11,8 @@ from typing import NamedTuple
 from joblib.externals.loky.backend.reduction import dumps
 
 from cambio_env.agents.adapters import Adapter
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
-from cambio_env.agents.policy import Agent
 from cambio_env.errors import CambioError, check_int
 from cambio_env.files import PathLike, as_path
 
@@ -21,7 +21,7 @@ MAX_ENTRANTS = 100
 
 class Entrant(NamedTuple):
     name: str  # unique in its tournament
-    policy: Agent
+    policy: LoadedPolicy
     source: PolicyLike | None  # its name or path
 
     @property
@@ -32,7 +32,7 @@ class Entrant(NamedTuple):
             for member in self.policy.members
         )
 
-    def loader(self) -> Callable[[], Agent]:
+    def loader(self) -> Callable[[], LoadedPolicy]:
         """For another process. It gives the policy as it was loaded here, unless that cannot be pickled."""
         try:
             pickle.loads(pickled := bytes(dumps(self.policy)))  # some objects fail only on the way back

@@ -4,16 +4,17 @@ import functools
 import hashlib
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import joblib
 
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import PolicyLike, load
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.spec import Forget, agreed, rates_of, table_for
+from cambio_env.agents.own_table import agreed, rates_of, table_for
+from cambio_env.agents.side import Side, sit_down
+from cambio_env.agents.spec import Forget
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
@@ -33,16 +34,16 @@ _TRIAL_DEALS = 32  # on which a user's own code shows its moves
 _SO_FAR = " so far"  # after a journal's key: the deals of that pairing that were finished when it was stopped
 
 
-class Side(NamedTuple):
+class Contender(NamedTuple):
     number: int  # among the entrants
     name: str
-    seated: Agent
+    seated: Side
     fingerprint: str
 
 
 class Pairing(NamedTuple):
     setup: Setup
-    sides: tuple[Side, Side]
+    sides: tuple[Contender, Contender]
 
     def result(self, seed: int, score: Score) -> Result:
         policy, against = (side.name for side in self.sides)
@@ -101,10 +102,10 @@ def _pairings(entrants: Sequence[Entrant], table: Setup, as_trained: bool) -> It
     with_rates = functools.cache(lambda *rates: replace(table, forget=rates))
 
     @functools.cache
-    def side(number: int, setup: Setup, place: int) -> Side:
+    def side(number: int, setup: Setup, place: int) -> Contender:
         entrant = entrants[number]
-        seated = entrant.policy.at(setup, seats_of(place, setup))
-        return Side(number, entrant.name, seated, seated.fingerprint(by_name=entrant.source is not None))
+        seated = sit_down(entrant.policy, setup, seats_of(place, setup)).warn()
+        return Contender(number, entrant.name, seated, seated.policy.fingerprint(by_name=entrant.source is not None))
 
     for one, other in (itertools.combinations if is_reversible else itertools.permutations)(range(len(entrants)), 2):
         pair = [entrants[one].policy, entrants[other].policy]
@@ -133,7 +134,7 @@ def _trial_moves(entrants: Sequence[Entrant], table: Setup, run: Run) -> dict[in
     return dict(zip(numbers, run(functools.partial(_trial, number, setup) for number in numbers), strict=True))
 
 
-def _trial(number: int, setup: Setup, policies: Sequence[Agent]) -> str:
+def _trial(number: int, setup: Setup, policies: Sequence[LoadedPolicy]) -> str:
     moves, deals = hashlib.sha256(), range(default_deals(_TRIAL_DEALS, setup))
     block = Block(setup, _seated([policies[number], load("greedy")], setup), 0, deals)
     block.play(lambda rows, actions: moves.update(repr(actions.tolist()).encode()))
@@ -150,7 +151,7 @@ def _play_pending(
 
     def to_play() -> Iterator[tuple[str, range]]:
         for key, start in starts.items():
-            limits = [side.seated.deals_at_once for side in pairings[key].sides]
+            limits = [side.seated.policy.deals_at_once for side in pairings[key].sides]
             yield from ((key, block) for block in blocks(deals, limits, start))
 
     def job(key: str, block: range) -> Job:
@@ -173,10 +174,9 @@ def _play_pending(
                 kept.add(key, scores[key])
 
 
-def _play_block(numbers: list[int], setup: Setup, seed: int, block: range, policies: Sequence[Agent]) -> Score:
+def _play_block(numbers: list[int], setup: Setup, seed: int, block: range, policies: Sequence[LoadedPolicy]) -> Score:
     return Block(setup, _seated([policies[number] for number in numbers], setup), seed, block).play()
 
 
-def _seated(pair: Sequence[Agent], setup: Setup) -> list[Agent]:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they were given once, on entry
-        return [policy.at(setup, seats_of(place, setup)) for place, policy in enumerate(pair)]
+def _seated(pair: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
+    return [sit_down(policy, setup, seats_of(place, setup)) for place, policy in enumerate(pair)]

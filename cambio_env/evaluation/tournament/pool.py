@@ -14,13 +14,13 @@ from typing import Any, TypeAlias
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.tournament.entrants import Entrant
 from cambio_env.evaluation.workers import ctrl_c_ignored, follow
-from cambio_env.files import write_atomic
+from cambio_env.files import working_folder_importable, write_atomic
 
-Job: TypeAlias = Callable[[Sequence[Agent]], Any]  # is given the entrants' policies
+Job: TypeAlias = Callable[[Sequence[LoadedPolicy]], Any]  # is given the entrants' policies
 Run: TypeAlias = Callable[[Iterable[Job]], Iterator[Any]]  # gives the jobs' results, in order
 
 _QUEUED = 4096  # jobs, so that a slow pairing leaves no worker idle
@@ -34,7 +34,8 @@ def pool_of(entrants: Sequence[Entrant], workers: int) -> Iterator[Run]:
         policies = [entrant.policy for entrant in entrants]
         yield lambda jobs: (job(policies) for job in jobs)
         return
-    with tempfile.TemporaryDirectory() as folder:
+    # The workers start with this process's import path, and must find a user's `module:attribute` on it.
+    with working_folder_importable(), tempfile.TemporaryDirectory() as folder:
         write_atomic(path := Path(folder, "entrants"), pickle.dumps([entrant.loader() for entrant in entrants]))
         pool = ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),), env=_ONE_THREAD)
         try:
@@ -59,7 +60,7 @@ def _work(path: Path, job: Job) -> Any:
 
 
 @functools.cache
-def _policies(path: Path) -> list[Agent]:
+def _policies(path: Path) -> list[LoadedPolicy]:
     try:
         return [load() for load in pickle.loads(path.read_bytes())]
     except Exception as error:

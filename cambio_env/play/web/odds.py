@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cambio_env.agents.policy import Agent, as_batch
+from cambio_env.agents.policy import as_batch
+from cambio_env.agents.seated import SeatedPolicy
 from cambio_env.evaluation.review.game import decisions
 from cambio_env.game import Game, Phase
 from cambio_env.play.web.scene import Message, place
@@ -21,7 +22,7 @@ def offer(move: str, phase: Phase, mover: int, names: Sequence[str]) -> Message:
     return {"move": move, "label": label, "place": place(at) if at else _PLACES.get(move)}
 
 
-def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str]) -> list[Message]:
+def odds(rounds: Sequence[Game], policy: SeatedPolicy, viewer: int, names: Sequence[str]) -> list[Message]:
     """Each legal move of the last round with its probability, the likeliest first.
 
     The policy sees only the mover's observations: with a memory, all of them since the first of `rounds`.
@@ -33,7 +34,7 @@ def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str
     for each in rounds if policy.stateful else []:
         _, observations, masks = decisions(each, mover, policy.obs_type)
         for observation, mask in zip(observations, masks, strict=True):
-            states = policy.step(observation[None], mask[None], states).states
+            _, states = policy.act_with_state(observation[None], mask[None], states)
     observations, masks = as_batch(game.observe(mover, policy.obs_type))
     (found,) = policy.probabilities(observations, masks, states)
     chances = {game.action_name(action, policy.obs_type): found[action] for action in masks[0].nonzero()[0]}
@@ -45,7 +46,7 @@ def odds(rounds: Sequence[Game], policy: Agent, viewer: int, names: Sequence[str
     return sorted(rows, key=lambda row: -row["probability"])
 
 
-def advice(rounds: Sequence[Game], policy: Agent, names: Sequence[str]) -> Message:
+def advice(rounds: Sequence[Game], policy: SeatedPolicy, names: Sequence[str]) -> Message:
     """The likeliest move for seat 0. An exchange is followed to its end, since the page asks for it whole."""
     game, chances = rounds[-1].clone(), odds(rounds, policy, 0, names)
     steps = chances[:1]

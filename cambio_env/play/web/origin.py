@@ -10,7 +10,7 @@ from cambio_env.files import last_part, printable
 from cambio_env.game import Game
 from cambio_env.game.narrate import YOU
 from cambio_env.game.record import Record
-from cambio_env.play.web.roster import LEVELS, Player, Roster
+from cambio_env.play.web.roster import LEVELS, Profile, Roster
 from cambio_env.play.web.scene import Message
 from cambio_env.play.web.words import seat_labels
 
@@ -25,7 +25,7 @@ _LEVELS_BY_NAME = {name: level for level in LEVELS.values() for name in (level.t
 class Origin:
     title: str
     seats: list[Message]
-    players: Sequence[Player | None]  # those whose policy is at hand
+    players: Sequence[Profile | None]  # those whose policy is at hand
     focus_seat: int | None = None  # whose eyes it is first seen through
     notices: Sequence[str] = ()
     earlier: Sequence[Game] = ()  # the match's rounds before it

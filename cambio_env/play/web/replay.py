@@ -2,8 +2,7 @@
 
 import asyncio
 
-from cambio_env.agents.policy import Agent
-from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.agents.seated import SeatedPolicy
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int
 from cambio_env.game import Event, Game
@@ -18,7 +17,7 @@ from cambio_env.play.web.forms import Viewpoint
 from cambio_env.play.web.odds import odds, offer
 from cambio_env.play.web.origin import Origin
 from cambio_env.play.web.review import review
-from cambio_env.play.web.roster import Lineup, Player, Roster
+from cambio_env.play.web.roster import Lineup, Profile, Roster
 from cambio_env.play.web.scene import Message, Sight, clockwise_from, motion, scene
 from cambio_env.play.web.words import log_lines, rule_sections, seat_labels
 
@@ -26,7 +25,7 @@ from cambio_env.play.web.words import log_lines, rule_sections, seat_labels
 def watched_replay(lineup: Lineup, dealer: Dealer) -> "Replay":
     """A round among policies, played to its end."""
     game = dealer.deal(lineup.setup)
-    lineup.sit_down().advance(OneGame(game), ONLY)
+    lineup.sit_down().play_on_in(game)
     origin = Origin("A watched round", seat_labels(lineup.titles), lineup.players, notices=lineup.notices)
     return Replay(lineup.record(game), origin)
 
@@ -41,7 +40,7 @@ class Replay:
         self._events = trajectory_of(game).events_by_move()
         self._setup = Setup.of(game.rules, game.num_players)
         self._origin = origin
-        self._judges: dict[Player, tuple[Agent, list[str]]] = {}
+        self._judges: dict[Profile, tuple[SeatedPolicy, list[str]]] = {}
         self._reviews: dict[int, Message] = {}
 
     def summary(self) -> Message:
@@ -55,11 +54,11 @@ class Replay:
             "rulebook": rule_sections(self._setup.rules),
         }
 
-    async def review(self, seat: int, adviser: Player, effort: float) -> Message:
+    async def review(self, seat: int, adviser: Profile, effort: float) -> Message:
         """It is slow, and other tables should not wait for it, so it has a thread and a policy of its own."""
         self._check_no_round_is_in_play()
         if self._check_seat(seat) not in self._reviews:
-            policy, notices = adviser.load(self._setup, 0)
+            policy, notices = adviser.load(self._setup)
             found = await asyncio.to_thread(review, self.record, seat, policy, self._names(seat), effort)
             self._reviews[seat] = found | {"by": adviser.title, "notices": notices}
             self._check_no_round_is_in_play()  # the next may have been dealt meanwhile
@@ -107,7 +106,7 @@ class Replay:
         made = offer(self._moves[step].move, game.phase, mover, names) | {"mover": mover}
         return {"text": f"{names[mover]} to move. Next: {made['label']}.", "notes": [], "next": made}
 
-    def _verdict(self, game: Game, viewer: int, judge: Player | None, stand_in: Player | None) -> Message:
+    def _verdict(self, game: Game, viewer: int, judge: Profile | None, stand_in: Profile | None) -> Message:
         if game.current_player is None:
             return _no_odds("The round is over.")
         own, earlier = self._origin.players[game.current_player], self._origin.earlier
@@ -117,7 +116,7 @@ class Replay:
             return _no_odds("No known policy made this move. Choose one above to see what it would do.")
         try:
             if judge not in self._judges:
-                self._judges[judge] = judge.load(self._setup, 0)
+                self._judges[judge] = judge.load(self._setup)
             policy, notices = self._judges[judge]
             if policy.stateful and game.view(viewer).rounds_played > len(earlier):
                 notices = [*notices, f"{judge.title} has a memory, and this record lacks the match's earlier rounds."]

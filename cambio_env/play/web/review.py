@@ -6,8 +6,7 @@ Both come from that seat's own observations. Places and `names` count clockwise 
 from collections.abc import Sequence
 
 from cambio_env.agents.masks import remembered_only
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.agents.seated import SeatedPolicy
 from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.evaluation.review.findings import Verdict
@@ -22,7 +21,7 @@ MARKED = 5
 _QUICK = 0.25  # of the usual effort, since a person is waiting
 
 
-def review(record: str, seat: int, adviser: Agent, names: Sequence[str], effort: float) -> Message:
+def review(record: str, seat: int, adviser: SeatedPolicy, names: Sequence[str], effort: float) -> Message:
     """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`.
 
     The samples that mark a move are not those that value it, since the marked ones would be those with bad luck.
@@ -49,9 +48,9 @@ def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
     }
 
 
-def curve(game: Game, seat: int, adviser: Agent) -> list[Message] | None:
+def curve(game: Game, seat: int, adviser: SeatedPolicy) -> list[Message] | None:
     """The margin that the seat could expect at each of its choices, and then the one it got. None if it cannot tell."""
-    if not (isinstance(adviser, NetworkPolicy) and adviser.gives_value):
+    if not getattr(adviser, "gives_value", False):
         return None
     points = [{"step": step, "margin": value, "is_result": False} for step, value in _expected(game, seat, adviser)]
     if game.is_over:
@@ -61,7 +60,7 @@ def curve(game: Game, seat: int, adviser: Agent) -> list[Message] | None:
     return points
 
 
-def _expected(game: Game, seat: int, adviser: NetworkPolicy) -> list[tuple[int, float]]:
+def _expected(game: Game, seat: int, adviser: SeatedPolicy) -> list[tuple[int, float]]:
     """A value is learnt only where there is a choice, and a snap window gives one only if a match is known."""
     asked, observations, masks = decisions(game, seat, SUMMARY)
     if not asked:

@@ -1,15 +1,17 @@
 """The players and rule sets on offer. A request can only pick from these, so it never names a file or a module."""
 
 import contextlib
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import FileSet, load
-from cambio_env.agents.policy import Agent
 from cambio_env.agents.policy_file import NetworkPolicy
-from cambio_env.agents.seating import OUTSIDE, Seating
-from cambio_env.batch.one_game import ONLY
+from cambio_env.agents.seated import SeatedPolicy, as_policy
+from cambio_env.agents.side import Side, sit_down
+from cambio_env.agents.table import OUTSIDE, Table, one_lineup
+from cambio_env.batch import Games
+from cambio_env.batch.seeds import spread_seeds
 from cambio_env.engine.rules import PRESETS, Rules, resolve_rules, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_choice
@@ -21,40 +23,41 @@ from cambio_env.play.web.titles import short_names
 
 
 @dataclass(frozen=True)
-class Player:
+class Profile:
     """A policy with a memory of some quality."""
 
     title: str
     about: str = field(compare=False)
     policy: str
     forget: float = field(default=0.0, compare=False)
-    file: Agent | None = field(default=None, repr=False)  # read once, at the start
+    file: LoadedPolicy | None = field(default=None, repr=False)  # read once, at the start
 
-    def load(self, setup: Setup, seed: int | None, seats: Sequence[int] = (0,)) -> tuple[Agent, list[str]]:
-        """The policy for this table, and any warning. The package's own words name files and fields, so these don't."""
-        policy = self.file or load(self.policy)
-        spec = (policy.nearest(setup) if isinstance(policy, FileSet) else policy).spec
-        if not spec.fits(setup):
-            size = spec.num_players
+    def sit(self, setup: Setup, seats: Sequence[int] = (0,)) -> tuple[Side, list[str]]:
+        """Its side at this table, and any notice. The package's own words name files and fields, so these don't."""
+        policy = (self.file or load(self.policy)).for_table(setup)
+        if not policy.spec.fits(setup):
+            size = policy.spec.num_players
             need = "with as many cards as it learnt to hold" if size == setup.num_players else f"in a game for {size}"
             raise CambioError(f"{self.title} can only play {need}")
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            seated = policy.at(setup, seats, seed)
-        is_new = any(warning.category is UserWarning for warning in caught)
-        return seated, [f"{self.title} did not learn this kind of game, and may play it badly."] * is_new
+        side = sit_down(policy, setup, seats)
+        return side, [f"{self.title} did not learn this kind of game, and may play it badly."] if side.cautions else []
+
+    def load(self, setup: Setup) -> tuple[SeatedPolicy, list[str]]:
+        """The same as a policy to ask about positions."""
+        side, notices = self.sit(setup)
+        return as_policy(side, setup), notices
 
 
 LEVELS = {
-    "beginner": Player("Beginner", "Simple play, and often forgets a card", "greedy", forget=0.15),
-    "casual": Player("Casual", "Simple play, with a perfect memory", "greedy"),
-    "skilled": Player("Skilled", "Counts cards, but sometimes forgets one", "counter", forget=0.1),
-    "expert": Player("Expert", "Counts cards, and forgets nothing", "counter"),
-    "champion": Player("Champion", "A network trained by self-play", "champion"),
-    "champion-memory": Player(
+    "beginner": Profile("Beginner", "Simple play, and often forgets a card", "greedy", forget=0.15),
+    "casual": Profile("Casual", "Simple play, with a perfect memory", "greedy"),
+    "skilled": Profile("Skilled", "Counts cards, but sometimes forgets one", "counter", forget=0.1),
+    "expert": Profile("Expert", "Counts cards, and forgets nothing", "counter"),
+    "champion": Profile("Champion", "A network trained by self-play", "champion"),
+    "champion-memory": Profile(
         "Memory champion", "A network that must remember, as you do. Two players", "champion-memory"
     ),
-    "random": Player("Random", "Any legal move, wild snaps included", "random"),
+    "random": Profile("Random", "Any legal move, wild snaps included", "random"),
 }
 ADVISER = "champion"
 
@@ -64,9 +67,10 @@ class Lineup:
     """Who sits where. The person's seat has no player and no policy."""
 
     setup: Setup
-    players: list[Player | None]
-    policies: dict[Player, Agent]
+    players: list[Profile | None]
+    sides: dict[Profile, Side]
     notices: list[str]
+    seed: int  # of the policies' luck
 
     @property
     def titles(self) -> list[str]:
@@ -74,14 +78,16 @@ class Lineup:
         return [player.title if player else YOU for player in self.players]
 
     def record(self, game: Game, focus_seat: int | None = None) -> str:
-        fingerprints = [record_fingerprint(self.policies[player]) if player else None for player in self.players]
+        fingerprints = [record_fingerprint(self.sides[player].policy) if player else None for player in self.players]
         return game.record(players=self.titles, fingerprints=fingerprints, focus_seat=focus_seat)
 
-    def sit_down(self) -> Seating:
-        """For one round or match."""
-        seating, distinct = Seating(1, len(self.players), list(self.policies.values())), list(self.policies)
-        seating.seat(ONLY, [OUTSIDE if player is None else distinct.index(player) for player in self.players])
-        return seating
+    def sit_down(self) -> Table:
+        """The policies' table, for one round or match."""
+        games, distinct = Games(self.setup, 1), list(self.sides)
+        games.seed(games.rows, spread_seeds(self.seed, 1))
+        table = Table(games, list(self.sides.values()))
+        table.seat(games.rows, one_lineup(*(distinct.index(player) if player else OUTSIDE for player in self.players)))
+        return table
 
 
 class Roster:
@@ -92,15 +98,15 @@ class Roster:
         self.players = LEVELS | self.files
         self.rule_sets: dict[str, Rules] = {name: resolve_rules(name) for name in [*PRESETS, *shipped_rule_files()]}
 
-    def player(self, key: str) -> Player:
+    def player(self, key: str) -> Profile:
         return self.players[check_choice("player", key, self.players)]
 
-    def by_fingerprint(self, setup: Setup) -> dict[str, Player]:
+    def by_fingerprint(self, setup: Setup) -> dict[str, Profile]:
         """Those who can play at this table."""
         found = {}
         for player in self.players.values():
             with contextlib.suppress(CambioError):
-                found[record_fingerprint(player.load(setup, 0)[0])] = player
+                found[record_fingerprint(player.sit(setup)[0].policy)] = player
         return {fingerprint: player for fingerprint, player in found.items() if fingerprint}
 
     def lineup(self, rule_set: str, keys: Sequence[str | None], seed: int) -> Lineup:
@@ -112,17 +118,15 @@ class Roster:
             raise CambioError(f"the {rule_set} rules have too few cards for {len(players)} players")
         setup = Setup.of(rules, len(players), forget=forget)
         distinct = dict.fromkeys(filter(None, players))
-        loaded = {
-            player: player.load(setup, seed + number, [players.index(player)]) for number, player in enumerate(distinct)
-        }
-        policies = {player: policy for player, (policy, _) in loaded.items()}
-        return Lineup(setup, players, policies, [notice for _, notices in loaded.values() for notice in notices])
+        seated = {player: player.sit(setup, [players.index(player)]) for player in distinct}
+        sides = {player: side for player, (side, _) in seated.items()}
+        return Lineup(setup, players, sides, [notice for _, notices in seated.values() for notice in notices], seed)
 
 
-def _file_player(path: str, title: str) -> Player:
+def _file_player(path: str, title: str) -> Profile:
     policy = load(path)
     if not isinstance(policy, NetworkPolicy | FileSet):
         raise CambioError(f"{path} is not a policy file")
     spec = policy.spec
     table = "any table" if spec.reads_rules or not spec.num_players else f"{spec.num_players} players"
-    return Player(title, f"{printable(path)}, for {table}", path, spec.forget[0] if spec.forget else 0.0, policy)
+    return Profile(title, f"{printable(path)}, for {table}", path, spec.forget[0] if spec.forget else 0.0, policy)

@@ -7,8 +7,7 @@ stop tells nothing. Their page then sends a snap or a pass, which goes first, or
 import random
 from collections.abc import Iterator, Sequence
 
-from cambio_env.agents.seating import Seating
-from cambio_env.batch.one_game import ONLY, OneGame
+from cambio_env.agents.table import Table
 from cambio_env.game import Event, Game, Phase
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.history import Position, is_snap_pass, seen_from
@@ -27,7 +26,7 @@ def exposed(events: Sequence[Event]) -> list[Position]:
 
 
 class Round:
-    def __init__(self, game: Game, bots: Seating, rng: random.Random) -> None:
+    def __init__(self, game: Game, bots: Table, rng: random.Random) -> None:
         self.game = game
         self.events = game.history(PERSON)
         self.begun = False
@@ -60,8 +59,7 @@ class Round:
             for part in move.split(THEN):
                 yield from self._make(part, relaxed)
         while not (self.game.is_over or self.is_looking) and self._call_on_next() != PERSON:
-            _, actions = self._bots.choose(OneGame(self.game), ONLY)
-            yield from self._make(actions.item(), relaxed)
+            yield from self._make(self._bots.move_in(self.game), relaxed)
 
     def _call_on_next(self) -> int:
         """The seat to decide. In a window, the order of the race replaces the engine's own."""
@@ -82,6 +80,8 @@ class Round:
         self.events += events
         if not self.game.is_over:
             looks = [event.at[0] for event in events if (event.kind, event.seat) == ("look", PERSON)]
-            self._looked_at = looks * (self.game.phase != Phase.KING) + exposed(events) * relaxed
+            self._looked_at = [] if self.game.phase == Phase.KING else looks
+            if relaxed:
+                self._looked_at += exposed(events)
         if events:
             yield events

@@ -17,7 +17,7 @@ from cambio_env.play.web.origin import opened
 from cambio_env.play.web.replay import Replay, watched_replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.store import Store
-from cambio_env.play.web.table import Table
+from cambio_env.play.web.table import Sitting
 from cambio_env.play.web.words import rule_sections
 
 MAX_TABLES, MAX_REPLAYS = 64, 16
@@ -30,7 +30,7 @@ class Hall:
     def __init__(self, roster: Roster, dealer: Dealer) -> None:
         self.roster, self.dealer = roster, dealer
         self.review_effort = 1.0  # as `review_game` takes it
-        self.tables: Store[Table] = Store("table", MAX_TABLES)
+        self.tables: Store[Sitting] = Store("table", MAX_TABLES)
         self.replays: Store[Replay] = Store("replay", MAX_REPLAYS)
 
 
@@ -73,7 +73,7 @@ async def menu(hall: Held) -> Response:
 
 @router.post("/tables")
 async def open_table(hall: Held, form: NewTable) -> Response:
-    return _created(hall.tables.add(Table(form, hall.roster, hall.dealer)))
+    return _created(hall.tables.add(Sitting(form, hall.roster, hall.dealer)))
 
 
 @router.get("/tables/{key}")

@@ -56,6 +56,6 @@ def warm_up(hall: Hall) -> None:
     watched_replay(lineup, hall.dealer).step(0, Viewpoint(), hall.roster)
     hall.dealer.deal(lineup.setup).askable()
     try:
-        hall.roster.player(ADVISER).load(Setup.of(), 0)
+        hall.roster.player(ADVISER).load(Setup.of())
     except CambioError as error:
         print(f"warning: {error}", flush=True)

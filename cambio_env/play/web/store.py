@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from cambio_env.errors import CambioError
 from cambio_env.play.web.replay import Replay
-from cambio_env.play.web.table import Table
+from cambio_env.play.web.table import Sitting
 
 ABANDONED_AFTER_S = 600
 
@@ -20,7 +20,7 @@ class Full(CambioError):
     """Every place holds a game that somebody is playing."""
 
 
-T = TypeVar("T", Table, Replay)
+T = TypeVar("T", Sitting, Replay)
 
 
 class Store(Generic[T]):

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cambio_env.agents.policy import Agent, PolicyError
+from cambio_env.agents.policy import PolicyError
+from cambio_env.agents.seated import SeatedPolicy
 from cambio_env.engine.rules import Rules
 from cambio_env.errors import CambioError, IllegalMove, brief
 from cambio_env.game import Event, Game
@@ -28,7 +29,7 @@ class StaleMove(CambioError):
     """An answer to a message that is not the latest."""
 
 
-class Table:
+class Sitting:
     def __init__(self, form: NewTable, roster: Roster, dealer: Dealer) -> None:
         self.lineup = roster.lineup(form.rules, [None, *form.opponents], dealer.seed())
         self.comforts = Comforts(**{name: getattr(form, name) for name in Comforts.model_fields})
@@ -113,8 +114,8 @@ class Table:
         return Replay(self.record(number), known)
 
     @functools.cached_property
-    def _adviser(self) -> tuple[Agent, list[str]]:
-        return self._roster.player(ADVISER).load(self.lineup.setup, 0)
+    def _adviser(self) -> tuple[SeatedPolicy, list[str]]:
+        return self._roster.player(ADVISER).load(self.lineup.setup)
 
     def _can_hint(self) -> bool:
         return not (self._failure or self._round.is_looking or self._round.game.is_over)

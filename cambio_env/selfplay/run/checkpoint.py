@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.files import write_atomic
 from cambio_env.selfplay.distillation import Lesson
 from cambio_env.selfplay.league import snapshot_of
@@ -19,7 +19,7 @@ from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics
 from cambio_env.settings import check_version
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3  # in 3, each seat has its own snap mask
 
 
 class Checkpoint(NamedTuple):
@@ -31,6 +31,7 @@ class Checkpoint(NamedTuple):
     lesson: int
     has_imitated: bool
     pool: list[int]  # of the league's snapshots
+    version: int = CHECKPOINT_VERSION
 
 
 def save(path: Path, learner: Learner, seconds: float, history: list[Metrics]) -> None:
@@ -39,7 +40,7 @@ def save(path: Path, learner: Learner, seconds: float, history: list[Metrics]) -
         f"env.{index}/{name}": array for index, env in enumerate(learner.envs) for name, array in env.arrays().items()
     }
     counts = learner.ppo.updates, learner.steps, seconds, history, learner.lesson, learner.has_imitated
-    facts = {"version": CHECKPOINT_VERSION, **Checkpoint({}, *counts, list(learner.league.pool))._asdict()}
+    facts = Checkpoint({}, *counts, list(learner.league.pool))._asdict()
     content = io.BytesIO()
     np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
     write_atomic(path, content.getvalue())
@@ -52,7 +53,7 @@ def load(path: Path) -> Checkpoint:
                 raise zipfile.BadZipFile
             arrays = dict(stored)
         facts = json.loads(arrays.pop("facts").tobytes()) | {"arrays": arrays}
-        check_version("checkpoint", version := facts.pop("version"), CHECKPOINT_VERSION)
+        check_version("checkpoint", version := facts["version"], CHECKPOINT_VERSION)
         return _migrated(**facts) if version == 1 else Checkpoint(**facts)
     except Exception as error:  # a damaged archive can fail in zipfile, in NumPy or in any parser that they call
         reason = error if isinstance(error, CambioError | OSError) else f"it is damaged ({type(error).__name__})"
@@ -60,7 +61,7 @@ def load(path: Path) -> Checkpoint:
 
 
 def _migrated(arrays: dict[str, Array], **counts: Any) -> Checkpoint:
-    """From version 1. Its games under way are dealt anew, since it does not say who sat in them."""
+    """A checkpoint of version 1. Its games under way are dealt anew, since it does not say who sat in them."""
     imitation = int(arrays.get("imitation", 0))  # none, under way, or done
     lesson = Lesson.IMITATION if imitation == 1 else Lesson.NONE
     return Checkpoint(arrays, **counts, lesson=lesson, has_imitated=imitation > 0, pool=_snapshots_in(arrays))
@@ -87,12 +88,19 @@ def restore(learner: Learner, checkpoint: Checkpoint) -> None:
     if not league.pool:  # an earlier release kept none for a memory
         learner.add_snapshot()
     learner.begin(Lesson(checkpoint.lesson))
-    has_games = learner.group.leads and any(name.startswith("env.") for name in arrays)  # only the leader's are kept
-    for index, env in enumerate(learner.envs if has_games else []):
-        try:
-            env.restore({name: arrays[f"env.{index}/{name}"] for name in env.arrays()})
-        except (KeyError, ValueError, IndexError) as error:
+    if learner.group.leads and any(name.startswith("env.") for name in arrays):  # only the leader's games are kept
+        _restore_games(learner, checkpoint)
+
+
+def _restore_games(learner: Learner, checkpoint: Checkpoint) -> None:
+    """Version 2 asked every seat to snap if any had to be. The games of such a run are dealt anew."""
+    try:
+        for index, env in enumerate(learner.envs):
+            env.restore({name: checkpoint.arrays[f"env.{index}/{name}"] for name in env.arrays()})
+    except (KeyError, ValueError, IndexError) as error:
+        if not (isinstance(error, IllegalMove) and checkpoint.version == 2):
             raise CambioError(f"the checkpoint's games do not fit the run's recipe or opponents: {error}") from None
+        learner.begin(learner.lesson)
 
 
 def _tensors(learner: Learner) -> dict[str, torch.Tensor]:

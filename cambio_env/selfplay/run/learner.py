@@ -12,10 +12,12 @@ import psutil
 import torch
 
 from cambio_env.agents.any_table import TrainingRange
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.side import sit_down
 from cambio_env.agents.spec import Spec, options_of
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.layout import observation_size
-from cambio_env.engine.setup import COMPACT, GLIMPSE, Setup
+from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import STATE_WITH_NEWS
 from cambio_env.errors import CambioError
 from cambio_env.networks.adapters import check_factory, check_trainable
@@ -67,7 +69,7 @@ class Learner:
         recipe, setup = self.recipe, max((table.setups[0] for table in self._tables), key=observation_size)
         decisions = recipe.rollout_steps * (3 if recipe.shaping else 1) + _WORKING_COPIES
         needed = recipe.num_envs * (
-            decisions * (4 * observation_size(setup) + setup.num_actions) + STATE_WITH_NEWS.itemsize
+            decisions * (4 * observation_size(setup) + encoder_for(setup).num_actions) + STATE_WITH_NEWS.itemsize
         )
         limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else "max"
         free = min(psutil.virtual_memory().available, int(limit) if limit.isdecimal() else math.inf)
@@ -80,10 +82,10 @@ class Learner:
 
     def _new_network(self) -> Network:
         recipe, setup = self.recipe, self.recipe.setup()
-        sizes = observation_size(setup), setup.num_actions
+        sizes = observation_size(setup), encoder_for(setup).num_actions
         if factory := supplied_function("network", recipe.network, self._given):
             return check_trainable(check_factory(factory)(*sizes), *sizes)
-        if recipe.obs_type == COMPACT:
+        if recipe.needs_an_mlp:
             options = recipe.model_dump(include={"width", "depth", "adds_lead"})
             return FlatNetwork(*sizes, **options, privileged=PRIVILEGED_SIZE)
         options = recipe.model_dump(include={*OF_THE_DEFAULT_NETWORK, "adds_lead"})
@@ -101,7 +103,7 @@ class Learner:
         recipe, fields = self.recipe, options_of(self.recipe.setup())
         if recipe.obs_type == GLIMPSE:  # which `forget` does not reach
             fields["forget"][0] = 0.0
-        fields["skips_windows"] = recipe.obs_type == COMPACT and self.network.state_size > 0
+        fields["skips_windows"] = recipe.encoder.snap_mask is not None and self.network.state_size > 0
         if recipe.reads_rules or recipe.has_many_tables:
             met = TrainingRange.of([setup for table in self._tables for setup in table.setups])
             fields |= {"training_range": met.model_dump(), "reads_rules": recipe.reads_rules}
@@ -110,14 +112,14 @@ class Learner:
 
     @property
     def own_env(self) -> TableEnv:
-        """That with the run's own rules and table size, or else the first."""
+        """The env with the run's own rules and table size, or else the first."""
         own = self.recipe.setup()
         return next(
             (env for env, table in zip(self.envs, self._tables, strict=True) if own in table.setups), self.envs[0]
         )
 
     def policy(self, name: str = "learner") -> TorchPolicy:
-        """At no table yet."""
+        """The network as a policy, which follows its weights as it trains."""
         return TorchPolicy(name, self.network, self._spec)
 
     def provenance(self) -> dict[str, Any]:
@@ -144,15 +146,15 @@ class Learner:
         return must_imitate, {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
 
     def begin(self, lesson: Lesson) -> None:
-        """With new games, since a teacher must see whole episodes."""
+        """Start a lesson, with new games, since a teacher must see whole episodes."""
         self.lesson, rng, teachers = lesson, self._rng(purpose=1), self._teachers(lesson)
         tables = zip(self._tables, teachers, strict=True)
         self.envs = [TableEnv(self.recipe, table, self.network, self.league, each) for table, each in tables]
         for env in self.envs:
             env.reset(self.ppo.updates, rng)
 
-    def _teachers(self, lesson: Lesson) -> list[list[Agent | None]]:
-        """By table and house. A start is imitated wherever it can play, and a `teacher` teaches at the run's own."""
+    def _teachers(self, lesson: Lesson) -> list[list[LoadedPolicy | None]]:
+        """Who teaches, by table and house: a start wherever it can play, and a `teacher` at the run's own."""
         if lesson == Lesson.NONE:
             return [[None] * len(table.setups) for table in self._tables]
         field = "teacher" if lesson == Lesson.TEACHER else "start_from"
@@ -166,7 +168,8 @@ class Learner:
         teachers = [[policy if teaches(setup) else None for setup in table.setups] for table in self._tables]
         teaches_nowhere = not any(map(any, teachers))
         if lesson == Lesson.TEACHER or teaches_nowhere:
-            policy.at(replace(self.recipe.setup(), snap_mask="all"), range(self.recipe.num_players))  # it may say why
+            table = replace(self.recipe.setup(), snap_mask="all")
+            sit_down(policy, table, range(table.num_players)).warn()  # which may say why
         if teaches_nowhere:
             raise CambioError(f"{field} teaches under the run's rules and num_players: add those to its tables")
         return teachers

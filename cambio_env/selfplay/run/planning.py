@@ -4,11 +4,12 @@ import os
 import re
 from typing import Any
 
-from cambio_env.agents.loading import FileSet, versioned
+from cambio_env.agents.loading import versioned
+from cambio_env.agents.own_table import table_for
 from cambio_env.agents.policy_file import FilePolicy
-from cambio_env.agents.spec import table_for
+from cambio_env.encoding.encoders import ENCODERS, Encoder
 from cambio_env.engine.rules import PRESETS, resolve_rules
-from cambio_env.engine.setup import COMPACT, GLIMPSE, SUMMARY, Setup
+from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
 from cambio_env.errors import CambioError, brief, unknown
 from cambio_env.evaluation.runs import OFF_IF_ABSENT, POLICY_FIELDS, upgraded
 from cambio_env.files import PathLike, shipped
@@ -68,9 +69,9 @@ def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, A
 
 
 def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[str, Any]:
-    file = start.nearest(table) if isinstance(start, FileSet) else start
+    file = start.for_table(table)
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
-    found = {"memory": "none", "obs_type": COMPACT if file.obs_type == COMPACT else SUMMARY}
+    found = {"memory": "none", "obs_type": file.obs_type if _needs_an_mlp(file.obs_type) else SUMMARY}
     if isinstance(made, dict):
         made = OFF_IF_ABSENT | made
         found |= {name: made[name] for name in made.keys() & {*OF_THE_DEFAULT_NETWORK, "obs_type"}}
@@ -83,11 +84,15 @@ def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[st
         found = {name: value for name, value in found.items() if name not in ("per_card", "compares_top")}
     if not (is_same_kind and found.get("reads_rules")):
         found.pop("reads_rules", None)
-    if fields.get("obs_type") == COMPACT:  # whose network has none of the per-card network's parts
-        found = {"obs_type": COMPACT} | {name: found[name] for name in found.keys() & {"width", "depth"}}
+    if _needs_an_mlp(fields.get("obs_type")):  # which has none of the per-card network's parts
+        found = {"obs_type": fields["obs_type"]} | {name: found[name] for name in found.keys() & {"width", "depth"}}
     if file.spec.rules and file.obs_type == fields.get("obs_type", found["obs_type"]):
         found["snap_mask"] = file.spec.snap_mask
     return found
+
+
+def _needs_an_mlp(obs_type: Any) -> bool:
+    return not ENCODERS.get(str(obs_type), Encoder).has_slot_actions
 
 
 class _Stored(Recipe):

@@ -6,8 +6,7 @@ import numpy as np
 import onnx
 import torch
 
-from cambio_env.agents.loading import FileSet
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.encoding.house import encode_rules
 from cambio_env.encoding.layout import LAYOUTS
@@ -23,9 +22,9 @@ _PREFIX = "module."  # of a network's weights, in a policy file
 _OPTIONAL = {"shed.weight", "shed.bias"}  # a network that never met an exchange lacks them
 
 
-def warm_start(network: Network, start: Agent, recipe: Recipe) -> bool:
+def warm_start(network: Network, start: LoadedPolicy, recipe: Recipe) -> bool:
     """Whether the file has all that the network's logits depend on, and no more. Only then does the network change."""
-    file = start.nearest(recipe.setup()) if isinstance(start, FileSet) else start
+    file = start.for_table(recipe.setup())
     if not isinstance(file, FilePolicy) or not _is_same_kind(file, recipe):
         return False
     stored = {

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from cambio_env.play.web.forms import NewTable
-from cambio_env.play.web.table import Table
+from cambio_env.play.web.table import Sitting
 from tests.web.helpers import quickest_move
 
 DESKTOP, PHONE, NARROW, SIDEWAYS = (1280, 800), (360, 700), (320, 568), (667, 331)
@@ -68,7 +68,7 @@ class Tab:
 
     def join(self, script="", opponents=("expert",), **form):
         """Open a table at which the moves of `script` have been made. Returns the kind of its prompt."""
-        table = Table(NewTable(opponents=list(opponents), **form), self.hall.roster, self.hall.dealer)
+        table = Sitting(NewTable(opponents=list(opponents), **form), self.hall.roster, self.hall.dealer)
         moves = script.split(", ") if script else []
         for version, move in enumerate(moves):
             table.play(version, move)

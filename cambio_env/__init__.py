@@ -27,7 +27,7 @@ _HOMES = {
     "agents.policy": ["Policy", "PolicyError"],
     "agents.loading": ["load_policy"],
     "agents.llm.policy": ["TextPolicy"],
-    "networks.export": ["export_policy"],
+    "agents.export_policy": ["export_policy"],
     "networks.card": ["CardNetwork"],
     "envs.aec": ["env", "raw_env"],
     "envs.batch": ["Batch"],
@@ -56,8 +56,6 @@ def __getattr__(name: str) -> Any:
         if name in names:
             if module.startswith("selfplay."):
                 require_training()
-            elif module == "networks.export":  # other libraries' environments lack the rest of the extra
-                require_extra("train", "torch", "onnx", "onnxscript")
             elif module == "networks.card":
                 require_extra("train", "torch")
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)

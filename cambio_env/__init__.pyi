@@ -19,6 +19,7 @@ import cambio_env.selfplay.exploit
 import cambio_env.selfplay.memory_benchmark
 import cambio_env.selfplay.recipe
 import cambio_env.selfplay.run.train
+from cambio_env.agents.export_policy import export_policy as export_policy
 from cambio_env.agents.llm.policy import TextPolicy as TextPolicy
 from cambio_env.agents.loading import load_policy as load_policy
 from cambio_env.agents.policy import Policy as Policy
@@ -35,7 +36,6 @@ from cambio_env.game.history import Event as Event
 from cambio_env.game.view import Phase as Phase
 from cambio_env.game.view import View as View
 from cambio_env.networks.card import CardNetwork as CardNetwork
-from cambio_env.networks.export import export_policy as export_policy
 from cambio_env.selfplay.recipe import Recipe as Recipe
 from cambio_env.settings import Settings as Settings
 

@@ -1,16 +1,9 @@
-"""A network for any table: what it is given, and the range of rules in which it can be trusted."""
+"""The range of rules in which a network for several tables can be trusted."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-
-from cambio_env.encoding.house import encode_rules
-from cambio_env.encoding.layout import LAYOUTS
-from cambio_env.engine.moves import moves_for
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import Array
 from cambio_env.settings import Settings
 
 _NUMBERS = ("call_won_points", "call_lost_points", "hand_size", "opening_peek", "earliest_call")
@@ -19,37 +12,6 @@ _CHOICES = (
     *("after_call", "call_when", "exchange", "scoring"),
 )
 _LONG_ROUND = 40  # turns each. Any later limit is as good as none
-
-
-class AnyTable:
-    """The observation's three parts, and the rules. To save time, slots that are empty in a whole batch are cut off."""
-
-    def __init__(self, setup: Setup, state_size: int) -> None:
-        self._setup, self._rules = setup, encode_rules(setup.rules, setup.num_players)
-        self._can_cut = not state_size  # a memory fetches each card from where it lay, which may be empty now
-
-    def inputs(self, observations: Array) -> dict[str, Array]:
-        layout = LAYOUTS[self._setup.obs_type]
-        table, seats, slots = layout.parts(observations, self._setup.num_players)
-        if self._can_cut:
-            slots = slots[
-                :, :, : 1 + slots[..., layout.slot.columns["occupied"]].any(axis=(0, 1)).nonzero()[0].max(initial=0)
-            ]
-        parts = {"table": table, "seats": seats, "slots": slots, "rules": self._rules}
-        return {name: np.ascontiguousarray(part) for name, part in parts.items()}
-
-    def by_action(self, logits: Array) -> Array:
-        """The network's logits, under the table's own action numbers."""
-        setup = self._setup
-        full = np.zeros((len(logits), len(setup.moves)), np.float32)
-        full[:, _actions(setup.num_players, setup.rules.max_hand)[logits.shape[1]]] = logits
-        return full
-
-
-@functools.cache
-def _actions(num_players: int, max_hand: int) -> dict[int, Array]:
-    """By how many logits there are, the actions that they stand for."""
-    return {len(actions): actions for actions in map(moves_for(num_players, max_hand).within, range(1, max_hand + 1))}
 
 
 class TrainingRange(Settings):

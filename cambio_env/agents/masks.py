@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cambio_env.compiler.jit import kernel
+from cambio_env.compiler.jit import inlined, kernel
 from cambio_env.encoding.layout import named_observation, slot_feature
 from cambio_env.engine.cards import NUM_KINDS, rank_of_kind
 from cambio_env.engine.setup import SUMMARY, Setup
@@ -37,21 +37,51 @@ def is_idle_window(observations: Array, allowed: Array) -> Array:
     return (observations[:, Phase.SNAP] > 0) & (np.count_nonzero(allowed, axis=1) == 1)
 
 
+class Habits:
+    """The legal moves that a policy would ever play, if it never snaps on a guess or never exchanges several cards."""
+
+    def __init__(self, setup: Setup, *, never_guesses: bool, never_exchanges: bool = False) -> None:
+        self._setup, self._never_guesses = setup, never_guesses
+        self._swaps, self._sheds = map(setup.moves.names.index, ("swap 0", "shed 0"))
+        self._sheds_to_check = setup.rules.max_hand if never_exchanges else 0
+
+    def allowed(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """The masks as booleans, without the other moves, and the rows that are left with a choice."""
+        allowed, rows = np.empty(masks.shape, np.bool_), np.empty(len(masks), np.int64)
+        matches = _matches_pile(self._setup, observations) if self._never_guesses else observations[:, :0]
+        count = _narrow(masks, matches, self._swaps, self._sheds, self._sheds_to_check, allowed, rows)
+        return allowed, rows[:count]
+
+
+@kernel
+def _narrow(masks: Array, matches: Array, swaps: int, sheds: int, max_hand: int, allowed: Array, rows: Array) -> int:
+    """Snaps are the last actions, one for each slot. An exchange is the one decision with `shed` beside `swap`."""
+    count, snaps = 0, masks.shape[1] - matches.shape[1]
+    for row in range(len(masks)):
+        own = allowed[row]
+        for action in range(len(own)):
+            own[action] = masks[row, action] != 0
+        for slot in range(matches.shape[1]):
+            if own[snaps + slot]:
+                own[snaps + slot] = matches[row, slot] > 0
+        if _count(own[swaps : swaps + max_hand]):
+            own[sheds : sheds + max_hand] = False
+        rows[count] = row
+        count += _count(own) > 1
+    return count
+
+
+@inlined
+def _count(flags: Array) -> int:
+    count = 0
+    for index in range(len(flags)):
+        count += flags[index]
+    return count
+
+
 def remembered_only(setup: Setup, observations: Array, masks: Array) -> Array:
-    """The masks as `snap_mask="remembered"` would give them. Snaps are the last actions, one per slot."""
-    allowed, matches = masks != 0, _matches_pile(setup, observations)
-    allowed[:, -matches.shape[1] :] &= matches > 0
-    return allowed
-
-
-def without_exchanges(setup: Setup, allowed: Array) -> Array:
-    """Take exchanges out of `allowed`, in place. Theirs is the one decision that offers `shed` beside `swap`."""
-    swaps, sheds = (
-        slice(first, first + setup.rules.max_hand) for first in map(setup.moves.names.index, ("swap 0", "shed 0"))
-    )
-    if allowed[:, sheds].any():
-        allowed[allowed[:, swaps].any(axis=1), sheds] = False
-    return allowed
+    """The masks as `snap_mask="remembered"` would give them."""
+    return Habits(setup, never_guesses=True).allowed(observations, masks)[0]
 
 
 def _matches_pile(setup: Setup, observations: Array) -> Array:

@@ -10,6 +10,7 @@ from cambio_env.agents.masks import ALL_LEGAL, first_illegal
 from cambio_env.agents.policy import PolicyError
 from cambio_env.agents.spec import TEXT
 from cambio_env.batch.actions import as_actions
+from cambio_env.compiler.jit import kernel
 from cambio_env.encoding.encoders import Decision, encoder_for
 from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
@@ -85,5 +86,20 @@ def blaming(name: str, where: str) -> Iterator[None]:
 
 def sample(weights: Array, luck: Array) -> Array:
     """A column for each row, drawn in proportion to its weight by that row's number from 0 up to 1."""
-    running = np.cumsum(weights, axis=1, dtype=np.float64)
-    return (running > luck[:, None] * running[:, -1:]).argmax(axis=1)
+    columns = np.empty(len(weights), np.int64)
+    _draw_columns(weights, luck, columns)
+    return columns
+
+
+@kernel
+def _draw_columns(weights: Array, luck: Array, columns: Array) -> None:
+    for row in range(len(weights)):
+        total = running = 0.0
+        for weight in weights[row]:
+            total += weight
+        columns[row] = 0
+        for column in range(weights.shape[1]):
+            running += weights[row, column]
+            if running > luck[row] * total:
+                columns[row] = column
+                break

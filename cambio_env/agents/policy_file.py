@@ -1,10 +1,6 @@
 """Policy files: an ONNX network from observations and masks to logits, with metadata that says what it is for."""
 
-import contextlib
-import functools
 import hashlib
-import os
-import re
 from typing import Any
 
 from pydantic import Field
@@ -12,6 +8,7 @@ from pydantic import Field
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.network_player import NetworkPlayer
 from cambio_env.agents.player import Player
+from cambio_env.agents.sessions import sessions_of
 from cambio_env.agents.spec import Spec
 from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.house import RULES_SIZE
@@ -25,7 +22,6 @@ from cambio_env.settings import check_version
 POLICY_VERSION = 3
 METADATA_KEY = "cambio"
 MAX_POLICY_BYTES = 512 * 2**20
-_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
 class Metadata(Spec):
@@ -60,19 +56,19 @@ class FilePolicy(NetworkPolicy):
 
     def __init__(self, name: str, model: bytes) -> None:
         try:
-            self.model, self.graph = model, _Graph(model)
-            self.metadata = _read_metadata(self.graph.session)
+            self.model, self.sessions = model, sessions_of(model)
+            self.metadata = _read_metadata(self.sessions.properties.get(METADATA_KEY))
             super().__init__(name, Spec(**{field: getattr(self.metadata, field) for field in Spec.model_fields}))
             self._check_ports()
         except CambioError as error:
             raise CambioError(f"policy {name}: {error}") from None
 
     def sit(self, table: Setup) -> Player:
-        return _FilePlayer(self, table)
+        return _FilePlayer(self, table, self.sessions.within)
 
     def _check_ports(self) -> None:
-        spec, session = self.spec, self.graph.session
-        layout, inputs = LAYOUTS[spec.obs_type], session.get_inputs()
+        spec, inputs = self.spec, self.sessions.inputs
+        layout = LAYOUTS[spec.obs_type]
         if spec.reads_rules:
             sizes = {
                 "table": layout.table.size,
@@ -81,12 +77,12 @@ class FilePolicy(NetworkPolicy):
                 "rules": RULES_SIZE,
             }
             sizes |= {"state": spec.state_size} if spec.state_size else {}
-            found: Any = {port.name: port.shape[-1:] for port in inputs}
+            found: Any = {name: port.shape[-1:] for name, port in inputs.items()}
             if found != {name: [size] for name, size in sizes.items()}:
                 raise CambioError(f"it reads the rules, so the last axes of its inputs must be {sizes}, not {found}")
             return
         encoder = encoder_for(Setup.of(self.metadata.rules, self.metadata.num_players), spec.obs_type)
-        found = {port.name: (port.type, port.shape[1:]) for port in [*inputs, *session.get_outputs()]}
+        found = {name: (port.type, port.shape[1:]) for name, port in (inputs | self.sessions.outputs).items()}
         shapes = {"observation": [encoder.size], "logits": [encoder.num_actions]}
         shapes |= {"state": [spec.state_size], "next_state": [spec.state_size]} if spec.state_size else {}
         shapes |= {"value": []} if spec.gives_value else {}
@@ -100,58 +96,10 @@ class FilePolicy(NetworkPolicy):
 
 class _FilePlayer(NetworkPlayer):
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
-        return self.policy.graph.session.run(outputs, inputs)
+        return self.policy.sessions.run(outputs, inputs)
 
 
-class _Graph:
-    """A model's session, which is opened again when it is pickled or deep-copied."""
-
-    def __init__(self, model: bytes) -> None:
-        self._model = model
-        self.session = _open_session(model)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Graph, (self._model,)
-
-
-@functools.cache
-def _onnxruntime() -> Any:
-    """Only users of policy files pay for this import.
-
-    It starts an uploader as it is imported, unless a variable says not to. That is set for the import alone.
-    """
-    with contextlib.ExitStack() as restore:
-        if _NO_TELEMETRY not in os.environ:
-            os.environ[_NO_TELEMETRY] = "1"
-            restore.callback(os.environ.pop, _NO_TELEMETRY, None)
-        import onnxruntime
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
-
-
-def _open_session(model: bytes) -> Any:
-    onnxruntime = _onnxruntime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # callers spread work by process
-    options.log_severity_level = 4
-    # Or weights that a model keeps in other files would be read from the working folder.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-    try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no base class
-        raise CambioError(_why_unreadable(str(error), onnxruntime.__version__)) from None
-
-
-def _why_unreadable(complaint: str, version: str) -> str:
-    if re.search("external data|" + re.escape(os.devnull), complaint, re.IGNORECASE):
-        return "it keeps its weights in another file, but a policy is one file: write it with export_policy"
-    if found := re.search(r"IR version: \d+|Opset \d+", complaint):
-        return f"it uses a later ONNX ({found[0]}) than onnxruntime {version} reads: upgrade onnxruntime"
-    return f"not a policy file, or a truncated one ({complaint.rsplit(' : ', 1)[-1].strip().splitlines()[0][:200]})"
-
-
-def _read_metadata(session: Any) -> Metadata:
-    text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+def _read_metadata(text: str | None) -> Metadata:
     fields = None if text is None else parse_json(text)
     if not isinstance(fields, dict):
         raise CambioError("an ONNX file without Cambio's metadata, or a truncated one: write it with export_policy")

@@ -9,18 +9,19 @@ from cambio_env.encoding.encoders import ENCODERS
 from cambio_env.encoding.features import POINTS
 from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
 from cambio_env.engine.cards import NUM_KINDS
-from cambio_env.engine.moves import NUM_PLAIN, Verb
+from cambio_env.engine.moves import NUM_PLAIN
 from cambio_env.engine.rewards import POINTS_PER_REWARD
 from cambio_env.engine.rules import MAX_HAND, MAX_PLAYERS
 from cambio_env.errors import CambioError, check_int
+from cambio_env.networks.affine import Affine
 from cambio_env.networks.base import Inputs, Network, Outputs
 from cambio_env.networks.cells import CellFactory
+from cambio_env.networks.logits import logits_of
 from cambio_env.networks.matching import Matcher
 from cambio_env.networks.memory import new_memory
-from cambio_env.networks.rules import RulesEncoder
-from cambio_env.networks.slots import Slots, slots_of
+from cambio_env.networks.rules import FirstLayers, RulesEncoder
+from cambio_env.networks.slots import slots_of
 
-_NUM_TABLE_VERBS = len(Verb) - Verb.LOOK
 _MAX_SIZE = 2**14
 
 
@@ -131,39 +132,50 @@ class CardNetwork(Network):
         if isinstance(parts, Tensor):
             parts = self._layout.parts(parts, layout_for_sizes(parts.shape[1], inputs.masks.shape[1])[1])
         table, seats, by_slot = parts
+        first = FirstLayers(Affine.of(self.card), by_slot, Affine.of(self.entry), [table])
         if self.house and inputs.rules is not None:
-            table, by_slot, told = self.house.encode(table, by_slot, inputs.rules)
-            to_trunk.append(told)
-        slots = slots_of(by_slot, self._layout.slot)
-        cards = slots.embedded(self.card)
+            first = self.house.encode(first, inputs.rules)
+        slots = slots_of(first.slots, self._layout.slot)
+        cards = slots.embedded(first.card)
         named, to_cards = slots, None  # by name, which a snap needs, where the rules encoder has put traits
-        if self.house and (self.memory or self.matcher):
-            named = slots_of(parts[2], self._layout.slot)
+        if first.slots is not by_slot and (self.memory or self.matcher):
+            named = slots_of(by_slot, self._layout.slot)
         if self.memory:
             to_cards, recalled, states = self.memory(parts, named, states, inputs.sizes or [table.shape[0]])
             cards, to_trunk = cards + to_cards, [*to_trunk, recalled]
         if self.matcher:
-            cards = cards + self.matcher(parts[0], named, to_cards)
+            cards = cards + self.matcher(table, named, to_cards)
         cards = cards.relu_()
-        trunk, others = self._trunk(table, seats, slots.sum_by_hand(cards), to_trunk)
+        hands = self._hands(slots.sum_by_hand(cards), seats)
+        trunk = self._trunk(first, hands, to_trunk)
         return Outputs(
-            self._logits(trunk, slots, cards, others),
+            logits_of(self.head, self.shed, trunk, slots, cards, hands),
             None if inputs.privileged is None else self._value(trunk, seats, inputs.privileged),
             states,
             self.forecaster(trunk).squeeze(1) if self.forecaster else None,
             slots.by_slot(self.namer(cards)) if self.namer and inputs.sizes else None,
         )
 
-    def _trunk(self, table: Tensor, seats: Tensor, sums: Tensor, added: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """Its output, and the embeddings of the other hands."""
-        hands = self.hand(torch.cat([sums, seats], 2)).relu_()
-        others = hands[:, 1:]
-        rivals = (others[:, 0], others[:, 0]) if others.shape[1] == 1 else (others.mean(1), others.amax(1))
-        trunk = self.entry(torch.cat([table, hands[:, 0], *rivals], 1))
+    def _hands(self, sums: Tensor, seats: Tensor) -> Tensor:
+        """Their embeddings, by game and seat."""
+        rows = torch.cat([sums, seats], 2).reshape(-1, self.hand.in_features)
+        return self.hand(rows).relu_().reshape(-1, seats.shape[1], self.hand.out_features)
+
+    def _trunk(self, first: FirstLayers, hands: Tensor, added: list[Tensor]) -> Tensor:
+        """It reads the table, the mover's hand, and the mean and the maximum of the others."""
+        entry, width = first.entry, self.hand.out_features
+        if hands.shape[1] == 2:  # the one other hand is both, so its two sets of weights add up
+            rest, for_mean, for_maximum = entry.weight.split([entry.weight.shape[1] - 2 * width, width, width], 1)
+            entry = Affine(torch.cat([rest, for_mean + for_maximum], 1), entry.bias)
+            summed_up = [hands.reshape(-1, 2 * width)]
+        else:
+            others = hands[:, 1:]
+            summed_up = [hands[:, 0], others.mean(1), others.amax(1)]
+        trunk = entry(torch.cat([*first.table, *summed_up], 1))
         trunk = functools.reduce(torch.add, added, trunk).relu_()
         for block in self.blocks:
             trunk = trunk + block(trunk).relu_()
-        return trunk, others
+        return trunk
 
     def _value(self, trunk: Tensor, seats: Tensor, privileged: Tensor) -> Tensor:
         values = self.value(self.critic(torch.cat([trunk, privileged], 1)).relu_()).squeeze(1)
@@ -171,13 +183,3 @@ class CardNetwork(Network):
             return values
         estimates = seats[..., self._layout.seat.columns["hand_estimate"].start] * (POINTS / POINTS_PER_REWARD)
         return values + estimates[:, 1:].mean(1) - estimates[:, 0]
-
-    def _logits(self, trunk: Tensor, slots: Slots, cards: Tensor, others: Tensor) -> Tensor:
-        width = self.card.out_features
-        plain, card_queries, hand_query = self.head(trunk).split([NUM_PLAIN, 2 * width, width], 1)
-        by_slot = slots.score(cards, card_queries.unflatten(1, (2, width)))
-        swap = give = shed = own = by_slot[:, 0]
-        if self.shed is not None:
-            shed = own + slots.score_own(cards, self.shed(trunk))
-        theirs = (by_slot[:, 1:] + (others * hand_query[:, None]).sum(2, keepdim=True) / width**0.5).flatten(1)
-        return torch.cat([plain, swap, give, shed, *[own, theirs] * _NUM_TABLE_VERBS], 1)

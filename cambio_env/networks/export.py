@@ -3,32 +3,27 @@
 import contextlib
 import copy
 import json
-import logging
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from torch.distributions import Distribution
 
-from cambio_env.agents.any_table import AnyTable
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.own_table import table_for
 from cambio_env.agents.player import Player
 from cambio_env.agents.policy_file import METADATA_KEY, FilePolicy, Metadata
 from cambio_env.agents.side import sit_down
 from cambio_env.encoding.encoders import Decision
-from cambio_env.engine.rules import Rules
-from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.networks.adapters import private_copy
 from cambio_env.networks.card import CardNetwork
 from cambio_env.networks.cells import Cell
-from cambio_env.networks.policy import TORCH_LOCK, TorchPolicy, sample_decisions
+from cambio_env.networks.policy import TorchPolicy, sample_decisions
+from cambio_env.networks.tracing import traced
 
 TOLERANCE = 1e-3
 _GRAPHS: dict[str, onnx.ModelProto] = {}
@@ -74,38 +69,9 @@ class Exporter:
         """A sweep trains the same network many times. Only for ours do its layers tell all that a trace holds."""
         network, example = self._live.policy.network, self._example()
         if type(network) is not CardNetwork or any(isinstance(part, Cell) for part in network.modules()):
-            return self._trace()
+            return traced(self._live, *example)
         key = repr((network, self._live.ports.outputs, [array.shape for array in example]))
-        return copy.deepcopy(_GRAPHS.get(key) or _GRAPHS.setdefault(key, self._trace()))
-
-    def _trace(self) -> onnx.ModelProto:
-        inputs = self._live.inputs(*self._example())
-        axes: list[dict[int, Any]] = [{0: torch.export.Dim("games")}] * len(inputs)
-        if self._live.policy.spec.reads_rules:
-            # With two players, the tracer would take the one opponent for a constant.
-            example = Setup.of(Rules(max_hand=7), 3, obs_type=self._live.policy.obs_type)
-            inputs |= AnyTable(example, self._live.policy.state_size).inputs(sample_decisions(example)[0][0])
-            names = dict(enumerate(("games", "seats", "slots")))
-            axes = [{axis: names[axis] for axis in range(count)} for count in (1, 2, 3, 0, 1)[: len(inputs)]]
-        with TORCH_LOCK, _quiet(), _unchecked_distributions():
-            program = torch.onnx.export(
-                private_copy(self._live.ports).eval(),  # tracing leaves placeholders in a module that keeps tensors
-                tuple(map(torch.from_numpy, inputs.values())),
-                input_names=list(inputs),
-                output_names=self._live.ports.outputs,
-                dynamic_shapes=(tuple(axes),),
-                opset_version=18,
-                optimize=False,  # it would fold weights into constants with other names
-                verbose=False,
-            )
-        assert program is not None
-        model = program.model_proto
-        if model.graph.input[0].type.tensor_type.shape.dim[0].dim_value:
-            raise CambioError(
-                "it fixes the number of games in a batch: write x.shape[0] in place of len(x) or a number"
-            )
-        _strip_notes(model.graph)
-        return model
+        return copy.deepcopy(_GRAPHS.get(key) or _GRAPHS.setdefault(key, traced(self._live, *example)))
 
     def policy_bytes(self, policy: TorchPolicy, training: Mapping[str, Any]) -> bytes:
         """A policy file with the weights and the spec of `policy`, which must be built like the one traced."""
@@ -164,34 +130,3 @@ def _check_not_normalized_cards(module: torch.nn.Module) -> None:
         isinstance(part, CardNetwork) for part in parts
     ):
         raise CambioError("CardNetwork tells an empty slot by its zeros, which VecNormalize shifts: set norm_obs=False")
-
-
-def _strip_notes(graph: onnx.GraphProto) -> None:
-    """The exporter notes source paths and stack traces, which do not belong in a file to be shared."""
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
-        part.ClearField("metadata_props")
-        part.ClearField("doc_string")
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter warns about its own internals, and about libraries that a policy does not use."""
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(disabled)
-
-
-@contextlib.contextmanager
-def _unchecked_distributions() -> Iterator[None]:
-    """A torch distribution checks its values with an `if`, which cannot be traced."""
-    checking = Distribution._validate_args
-    Distribution.set_default_validate_args(False)
-    try:
-        yield
-    finally:
-        Distribution.set_default_validate_args(checking)

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from cambio_env.encoding.layout import Layout
 from cambio_env.engine.cards import NUM_KINDS
+from cambio_env.networks.affine import Affine
 from cambio_env.networks.cells import Cell, CellFactory
 from cambio_env.networks.slots import Slots
 
@@ -75,7 +76,7 @@ class CardMemory(nn.Module):
         table, (_, players, max_hand, _) = parts[0], parts[2].shape
         cards_before, notes_before = states.split(self._sizes, 1)
         cards_before = cards_before.unflatten(1, (*self._room, -1)).narrow(1, 0, players).narrow(2, 0, max_hand)
-        written = slots.embedded(self.write) + slots.of_game(self.context(table))
+        written = slots.embedded(Affine.of(self.write)) + slots.of_game(self.context(table))
         has_past = slots.features[..., self._from_seat].sum(-1, keepdim=True)
         if self.cell:
             cards = slots.carry(self._step_cell, [written.relu(), has_past], cards_before, sizes)

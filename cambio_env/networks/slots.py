@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import pad
 
 from cambio_env.encoding.layout import Row
+from cambio_env.networks.affine import Affine
 
 Step = Callable[..., Tensor]
 
@@ -24,7 +26,7 @@ class OccupiedSlots:
         self._query = self._game * 2 + (self._hand % self._players > 0)
         self.features = in_a_row.index_select(0, self._slot)
 
-    def embedded(self, layer: nn.Linear) -> Tensor:
+    def embedded(self, layer: Affine) -> Tensor:
         return layer(self.features)
 
     def of_game(self, by_game: Tensor) -> Tensor:
@@ -84,48 +86,45 @@ def _hot(one_hot: Tensor) -> Tensor:
 
 
 class AllSlots:
-    """`features` is by game, seat and slot, so that no shape depends on the data. It takes one step at a time.
+    """Every slot, so that no shape depends on the data. It takes one step at a time.
 
-    All that it gives for an empty slot is zero, so sums and scores need no mask.
+    `features` and cards have a row for each game, seat and slot in turn. An empty slot's embedding is never above zero,
+    and all else that it is given is zero. So after a ReLU, sums and scores need no mask.
     """
 
     def __init__(self, slots: Tensor, row: Row) -> None:
-        self.features, self._columns = slots.clone(memory_format=torch.contiguous_format), row.columns
-        self._occupied = self.features[..., row.columns["occupied"]]
-        self.features[..., row.columns["picked"]] *= self._occupied  # the one feature that a gap can have
+        self._table = self._players, self._max_hand = slots.shape[1:3]
+        self._columns = row.columns
+        self.features = slots.reshape(-1, row.size)
 
-    def embedded(self, layer: nn.Linear) -> Tensor:
-        """The bias comes in as a weight on `occupied`, which is the first feature."""
-        bias = nn.functional.pad(layer.bias[:, None], (0, layer.in_features - 1))
-        return nn.functional.linear(self.features, layer.weight + bias)
+    def embedded(self, layer: Affine) -> Tensor:
+        """The bias moves to `occupied`, the first feature. What is left cancels `picked`, which a gap can have."""
+        if_empty = -layer.weight[:, self._columns["picked"].start].relu()
+        if_occupied = pad((layer.bias - if_empty)[:, None], (0, layer.weight.shape[1] - 1))
+        return Affine(layer.weight + if_occupied, if_empty)(self.features)
 
     def of_game(self, by_game: Tensor) -> Tensor:
-        return self.by_slot(by_game[:, None, None])
+        return self.of_slot(by_game[:, None, None].expand(-1, *self._table, -1))
 
     def of_slot(self, by_slot: Tensor) -> Tensor:
-        return self.by_slot(by_slot)
+        return self._if_occupied(by_slot.reshape(-1, by_slot.shape[-1]))
 
     def by_slot(self, cards: Tensor) -> Tensor:
-        return cards * self._occupied
+        return cards.reshape(-1, *self._table, cards.shape[1])
 
     def sum_by_hand(self, cards: Tensor) -> Tensor:
-        return cards.sum(2)
-
-    def score(self, cards: Tensor, queries: Tensor) -> Tensor:
-        if cards.shape[1] > 2:
-            queries = torch.cat([queries[:, :1], queries[:, 1:].expand(-1, cards.shape[1] - 1, -1)], 1)
-        return (cards * queries[:, :, None]).sum(3)
-
-    def score_own(self, cards: Tensor, query: Tensor) -> Tensor:
-        return (cards[:, 0] * query[:, None]).sum(2)
+        return self.by_slot(cards).sum(2)
 
     def carry(self, step: Step, inputs: Sequence[Tensor], before: Tensor, sizes: list[int]) -> Tensor:
-        _, players, max_hand, _ = before.shape
-        from_seat = self.features[..., self._columns["from_seat"]].narrow(-1, 0, players)[..., None]
-        from_slot = self.features[..., self._columns["from_slot"]].narrow(-1, 0, max_hand)[..., None, :]
-        moves = (from_seat * from_slot).flatten(3).flatten(1, 2)
-        rows = [each.flatten(0, 2) for each in inputs]
-        return self.by_slot(step(*rows, (moves @ before.flatten(1, 2)).flatten(0, 1)).view_as(before))
+        from_seat = self.features[:, self._columns["from_seat"]].narrow(1, 0, self._players)
+        from_slot = self.features[:, self._columns["from_slot"]].narrow(1, 0, self._max_hand)
+        count = self._players * self._max_hand
+        moves = (from_seat[:, :, None] @ from_slot[:, None]).reshape(-1, count, count)
+        fetched = moves @ before.reshape(-1, count, before.shape[-1])
+        return self._if_occupied(step(*inputs, fetched.reshape(-1, before.shape[-1])))
+
+    def _if_occupied(self, cards: Tensor) -> Tensor:
+        return cards * self.features[:, self._columns["occupied"]]
 
 
 Slots = OccupiedSlots | AllSlots

@@ -27,11 +27,7 @@ def warm_start(network: Network, start: LoadedPolicy, recipe: Recipe) -> bool:
     file = start.for_table(recipe.setup())
     if not isinstance(file, FilePolicy) or not _is_same_kind(file, recipe):
         return False
-    stored = {
-        tensor.name.removeprefix(_PREFIX): torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in onnx.load_from_string(file.model).graph.initializer
-        if tensor.name.startswith(_PREFIX)
-    }
+    stored = stored_weights(file)
     own = network.state_dict()
     stored = {name: tensor for name, tensor in stored.items() if name in own or name not in _OPTIONAL}
     fits = all(name in own and own[name].shape == tensor.shape for name, tensor in stored.items())
@@ -43,6 +39,15 @@ def warm_start(network: Network, start: LoadedPolicy, recipe: Recipe) -> bool:
     if isinstance(network, CardNetwork) and file.gives_value:
         _start_critic(network)
     return True
+
+
+def stored_weights(file: FilePolicy) -> dict[str, torch.Tensor]:
+    """Those of the file's network, under the network's own names."""
+    return {
+        tensor.name.removeprefix(_PREFIX): torch.tensor(onnx.numpy_helper.to_array(tensor))
+        for tensor in onnx.load_from_string(file.model).graph.initializer
+        if tensor.name.startswith(_PREFIX)
+    }
 
 
 def _is_same_kind(file: FilePolicy, recipe: Recipe) -> bool:

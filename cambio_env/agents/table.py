@@ -63,6 +63,7 @@ class Table:
 
     def _make_room(self) -> None:
         """Prepare for all that any of the players needs."""
+        self._names = np.array([*(player.name for player in self.players), None], object)  # OUTSIDE is the last
         self._has_bots = any(player.bot for player in self.players)
         self.has_only_bots = all(player.bot for player in self.players)
         self._copied = [place for place, player in enumerate(self.players) if isinstance(player, Copies)]
@@ -79,9 +80,9 @@ class Table:
         for side in self.sides:
             side.reseed(int(rng.integers(2**63)))
 
-    def lineups(self) -> Array:
-        """By game and seat, the place in `players` of who sits there, or OUTSIDE."""
-        return self._seats["player"]
+    def names_in(self, rows: Array) -> Array:
+        """By game and seat, the name of the player, or None for the caller."""
+        return self._names.take(self._seats["player"].take(rows, axis=0))
 
     def occupants(self, row: int) -> dict[int, Player]:
         """The players in one game, by seat."""

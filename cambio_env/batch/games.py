@@ -9,7 +9,7 @@ import numpy as np
 from cambio_env.batch.actions import refusal
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.kernels import ALL_FINE, deal_games, look_up_moves, seed_games, step_games
-from cambio_env.batch.ledger import LEDGER
+from cambio_env.batch.ledger import LEDGER, clear_outcomes
 from cambio_env.batch.log import MoveLog
 from cambio_env.batch.seeds import Seeds, spread_seeds
 from cambio_env.encoding.encoders import Decision, Encoder, encoder_for
@@ -22,7 +22,7 @@ from cambio_env.game.trajectory import Trajectory, check_deal
 
 MAX_GAMES = 1_000_000
 _NO_SEEDS = np.empty(0, np.uint64)
-_VIEWS = ("seats", "variants", "illegal", "round_over", "rewards")
+_VIEWS = ("seats", "variants", "illegal", "round_over", "rewards", "showdown")
 
 
 class Games:
@@ -64,9 +64,14 @@ class Games:
 
     def _make_views(self) -> None:
         """Name the ledger's columns, and lay out the blank game of each variant."""
-        self.seats, self.variants = self.ledger["seat"], self.ledger["variant"]
-        self.illegal, self.round_over = self.ledger["illegal"], self.ledger["round_over"]
-        self.rewards = self.ledger["rewards"][:, : self.setup.num_players]
+        ledger, seats = self.ledger, self.setup.num_players
+        self.seats = ledger["seat"]
+        self.variants = ledger["variant"]
+        self.illegal = ledger["illegal"]
+        self.rewards = ledger["rewards"][:, :seats]
+        self.round_over = ledger["round_over"]
+        hands = ledger["hands"][:, :seats, : self.setup.rules.max_hand]
+        self.showdown = {"hands": hands, "scores": ledger["scores"][:, :seats], "caller": ledger["caller"]}
         self.blanks = states_from(b"".join(setup.blank.tobytes() for setup in self.setups))
 
     def keep_log(self) -> None:
@@ -84,7 +89,7 @@ class Games:
         """Deal every game anew: from one seed for all, one for each, or a random one."""
         self.seed(self.rows, spread_seeds(seed, len(self.rows)))
         self.deal(self.rows)
-        self.clear_rewards()
+        self.clear_outcomes()
 
     def seed(self, rows: Array, seeds: Array = _NO_SEEDS) -> None:
         """Choose these games' next episodes: by a uint64 for each, or else as those that follow from their last."""
@@ -153,8 +158,11 @@ class Games:
         """
         if self.seats.item(0) == NOBODY:
             raise CambioError("the episode is over: call reset()")
-        number = self.setup.moves.number(action, None if isinstance(action, str) else len(moves))
-        self._only_move[0] = move = number if isinstance(action, str) else moves.item(number)
+        if isinstance(action, str):
+            move = self.setup.moves.number(action)
+        else:
+            move = moves.item(self.setup.moves.number(action, len(moves)))
+        self._only_move[0] = move
         if self.setup.illegal == "raise" and not self.states[0]["legal"][move]:
             self.rounds(0)[-1].play(move)  # which raises, and says why
         self.moved(self.rows, step_games(self.states, self.ledger, self.log.moves, self.rows, self._only_move))
@@ -169,10 +177,9 @@ class Games:
             for row in log.rounds.keys() & rows.tolist():
                 log.catch_up(row, self.states["moves_made"].item(row))
 
-    def clear_rewards(self) -> None:
-        """`rewards` add up, and `round_over` stays set, until this is called."""
-        self.rewards[:] = 0
-        self.round_over[:] = False
+    def clear_outcomes(self) -> None:
+        """Zero `rewards`, `round_over` and `showdown`. Until then, rewards add up and a showdown stays."""
+        clear_outcomes(self.ledger)
 
     # Reading
 
@@ -192,15 +199,6 @@ class Games:
         states = setup.blank_states(1, news=True)
         states["seed"] = self.states["seed"][row]
         return game_of(Trajectory.deal(setup, states, *self.log.deals.get(row, ())))
-
-    def showdowns(self, rows: Any) -> dict[str, Array]:
-        """The hands, the scores and the caller of the last round to end in each of these games, in new arrays."""
-        ledger, seats = self.ledger, self.setup.num_players
-        return {
-            "hands": ledger["hands"][rows, :seats, : self.setup.rules.max_hand].copy(),
-            "scores": ledger["scores"][rows, :seats].astype(np.int64),
-            "caller": ledger["caller"][rows].astype(np.int64),
-        }
 
     def take_tally(self) -> dict[str, Array]:
         """The counters since the last call, each by game and seat."""

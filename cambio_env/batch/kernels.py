@@ -5,7 +5,7 @@ A kernel that moves games returns the most moves that any of them has made, so t
 
 import numpy as np
 
-from cambio_env.batch.ledger import Entry, note_showdown
+from cambio_env.batch.ledger import Entry, clear_showdown, note_showdown
 from cambio_env.compiler.jit import compiled, inlined, kernel
 from cambio_env.compiler.processor import prefetch
 from cambio_env.encoding.kernels import GAMES_IN_CACHE, encode, fetch_next
@@ -123,7 +123,7 @@ def step_and_encode(
             prefetch(states, row + 1)
         state, entry = states[row], ledger[row]
         rewards[row][:] = np.float32(0)
-        entry.round_over = False
+        clear_showdown(entry)
         illegal[row] = not state.legal[actions[row]]
         dones[row] = step_game(state, entry, actions[row], rewards[row])[1] == NOBODY
         if dones[row]:

@@ -12,13 +12,16 @@ from cambio_env.batch.games import Games
 from cambio_env.batch.kernels import ALL_FINE, step_and_log
 from cambio_env.batch.ledger import Entry
 from cambio_env.compiler.jit import compiled, kernel
+from cambio_env.compiler.records import on_stack
 from cambio_env.encoding.encoders import Decision
 from cambio_env.encoding.kernels import encode
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.simultaneous import begin_choices, next_choice, turn_to
-from cambio_env.engine.state import NOBODY, Array, Phase, State
+from cambio_env.engine.state import MAX_ACTIONS, NOBODY, Array, Phase, State, record
 from cambio_env.errors import IllegalMove
+
+_KEPT = record(("legal", "i1", MAX_ACTIONS))
 
 
 def asking_everyone(setup: Setup) -> Setup:
@@ -34,9 +37,9 @@ def decide_together(games: Games, rows: Array, remembered: int) -> tuple[Decisio
     encoder, states = games.encoder, games.states
     count = len(rows) * encoder.num_players
     decision, chooses = encoder.blank(count), np.empty(count, bool)
-    view = np.empty(1, states.dtype)
+    observations, masks, moves, *_ = decision
     _encode_seats(
-        encoder.tags, encoder.pass_action, states, games.ledger, rows, remembered, view, *decision[:3], chooses
+        encoder.tags, encoder.pass_action, states, games.ledger, rows, remembered, observations, masks, moves, chooses
     )
     return decision, chooses
 
@@ -69,24 +72,33 @@ def _encode_seats(
     ledger: Array,
     rows: Array,
     remembered: int,
-    view: Array,
     observations: Array,
     masks: Array,
     moves: Array,
     chooses: Array,
 ) -> None:
-    """`view` is room for the copy of a game that one seat chooses from."""
+    """Each game is turned to each of its seats in turn, and then put back as it was."""
+    kept = on_stack(_KEPT)
     num_players = states[0].rules.num_players
     for index in range(len(rows)):
+        state = states[rows[index]]
+        mover = state.player
+        _copy(state.legal, kept.legal)
         for seat in range(num_players):
             at = index * num_players + seat
-            view[0] = states[rows[index]]
-            chooses[at] = turn_to(view[0], seat, remembered) and ledger[rows[index]].seat != NOBODY
-            encode(tags[0], view[0], seat, observations[at], masks[at], moves[at])
+            chooses[at] = turn_to(state, seat, remembered) and ledger[rows[index]].seat != NOBODY
+            encode(tags[0], state, seat, observations[at], masks[at], moves[at])
             if not chooses[at]:
                 for action in range(masks.shape[1]):
                     masks[at, action] = action == pass_action
-                    moves[at, action] = Verb.PASS.value
+        state.player = mover
+        _copy(kept.legal, state.legal)
+
+
+@compiled
+def _copy(source: Array, target: Array) -> None:
+    for index in range(MAX_ACTIONS):
+        target[index] = source[index]
 
 
 @kernel

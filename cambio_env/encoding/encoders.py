@@ -19,7 +19,7 @@ class Decision(NamedTuple):
 
     observations: Any
     masks: Array
-    moves: Array  # for each action, the game's own number for its move
+    moves: Array  # for each action, the game's own number for its move. It may be shared, so never write to it
     luck: Array = _NO_LUCK  # from 0 up to 1. A player that samples its action does so with this number alone
     places: tuple[Array, ...] = ()  # each row's game and seat, at a table
 
@@ -53,12 +53,13 @@ class Encoder:
         self.layout = LAYOUTS[self.obs_type]
         self.size = self.layout.size(num_players, reach)
         self.num_actions = count_actions(self.obs_type, num_players, reach)
+        self._fixed_moves = _fixed_moves(self.num_actions, 1)[0]
 
     def one(self, states: Array, seat: int) -> tuple[Array, Array, Array]:
-        """A seat's observation, mask and moves in the first game, in new arrays."""
+        """A seat's observation, mask and moves in the first game."""
         observation = np.empty(self.size, np.float32)
         mask = np.empty(self.num_actions, np.int8)
-        moves = np.empty(self.num_actions, np.uint8)
+        moves = self._fixed_moves if self.has_slot_actions else np.empty(self.num_actions, np.uint8)
         encode_one(self.tags, states, seat, observation, mask, moves)
         return observation, mask, moves
 
@@ -73,7 +74,14 @@ class Encoder:
         if observations is None:
             observations = np.empty((count, self.size), np.float32)
         shape = count, self.num_actions
-        return Decision(observations, np.empty(shape, np.int8), np.empty(shape, np.uint8))
+        if self.has_slot_actions:
+            moves = _fixed_moves(self.num_actions, 1 << count.bit_length())[:count]
+        else:
+            moves = np.empty(shape, np.uint8)
+        return Decision(observations, np.empty(shape, np.int8), moves)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _encoder, (self.obs_type, self.num_players, self.reach)
 
     def only_pass(self) -> Array:
         """The mask of a seat that waits, or whose episode is over. An empty one would break a masked softmax."""
@@ -95,6 +103,12 @@ class Encoder:
     def folded(probabilities: Array, masks: Array) -> Array:
         """The probabilities, with each action's added to that of its `distinct` one."""
         return probabilities
+
+
+@functools.lru_cache(maxsize=32)
+def _fixed_moves(num_actions: int, count: int) -> Array:
+    """So many rows in which each action is the move with its own number."""
+    return np.tile(np.arange(num_actions, dtype=np.uint8), (count, 1))
 
 
 class _GlimpseEncoder(Encoder):

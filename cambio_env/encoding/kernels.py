@@ -1,7 +1,8 @@
 """One way in to every encoder from compiled code.
 
 Each encoder has a `tag`: a record whose type picks the code that is compiled. A plain branch would compile all of them
-for every user, and slow the summary by changing what LLVM inlines.
+for every user, and slow the summary by changing what LLVM inlines. Only an encoder whose actions change their meaning
+writes `moves`.
 """
 
 from typing import Any
@@ -22,22 +23,14 @@ GAMES_IN_CACHE = 512  # about 3 MB. With fewer, fetching ahead costs more than i
 
 def _summary(tag: Any, state: State, seat: int, observation: Array, mask: Array, moves: Array) -> None:
     observe(state, seat, observation, mask)
-    _number_plainly(moves)
 
 
 def _glimpse(tag: Any, state: State, seat: int, observation: Array, mask: Array, moves: Array) -> None:
     glimpse(state, seat, tag.recalls, observation, mask)
-    _number_plainly(moves)
 
 
 def _compact(tag: Any, state: State, seat: int, observation: Array, mask: Array, moves: Array) -> None:
     compact(state, seat, observation, mask, moves)
-
-
-@inlined
-def _number_plainly(moves: Array) -> None:
-    for action in range(len(moves)):
-        moves[action] = action
 
 
 encode = by_record({SUMMARY_TAG: _summary, GLIMPSE_TAG: _glimpse, COMPACT_TAG: _compact})

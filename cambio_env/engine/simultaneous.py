@@ -13,7 +13,7 @@ from cambio_env.engine.state import NOBODY, Array, Phase, State
 
 @compiled
 def turn_to(state: State, seat: int, remembered: int) -> bool:
-    """Make a copy of the game what `seat` chooses from. False if it waits."""
+    """Make the game what `seat` chooses from, by changing only `player` and `legal`. False if it waits."""
     if state.phase != Phase.SNAP:
         return seat == state.player
     state.player = seat

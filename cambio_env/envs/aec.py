@@ -27,6 +27,7 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
     """The environment of `env`, without the wrapper that checks the order of calls."""
 
     metadata = {"name": "cambio_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
+    _unread: tuple[Array, Array] | None = None  # the mover's observation and mask, until they are handed out
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._begin(seed, options)
@@ -84,10 +85,11 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
                 info["action_mask"] = np.zeros(encoder.num_actions, np.int8)
         if mover == NOBODY:
             self.terminations = dict.fromkeys(self.agents, True)
+            self._unread = None
         else:
             self.agent_selection = self.possible_agents[mover]
             observation, mask, self._moves = encoder.one(self._games.states, mover)
-            self._unread: tuple[Array, Array] | None = observation, mask
+            self._unread = observation, mask
             if not encoder.needs_mask:
                 self.infos[self.agent_selection]["action_mask"] = mask
         if self.render_mode == "human":
@@ -104,12 +106,14 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
         self._was_dead_step(None)
 
     def observe(self, agent: str) -> Any:
-        games, seat = self._begun(), self._seat_of(agent)
-        if seat == self._mover and self._unread is not None:
+        games = self._games
+        if self._unread is not None and agent == self.possible_agents[self._mover]:
+            seat = self._mover
             observation, mask = self._unread
             self._unread = None  # every call gives new arrays
         else:
-            observation, mask, _ = games.encoder.one(games.states, seat)
+            seat = self._seat_of(agent)
+            observation, mask, _ = games.encoder.one(self._begun().states, seat)
             if self._mover == NOBODY:
                 mask[:] = 0
         return Observed.of(seat, observation, mask) if games.encoder.needs_mask else observation
@@ -121,7 +125,7 @@ def _forwarded(name: str) -> Any:
 
 
 class OrderEnforcing(OrderEnforcingWrapper):
-    """PettingZoo's wrapper, less the chain of `__getattr__` calls that would take longer than the game itself."""
+    """PettingZoo's wrapper, less the chains of calls that would take longer than the game itself."""
 
     agents = _forwarded("agents")
     agent_selection = _forwarded("agent_selection")
@@ -130,6 +134,13 @@ class OrderEnforcing(OrderEnforcingWrapper):
     truncations = _forwarded("truncations")
     infos = _forwarded("infos")
     _cumulative_rewards = _forwarded("_cumulative_rewards")
+
+    def step(self, action: Any) -> None:
+        if self._has_reset and self.env.agents:
+            self._has_updated = True
+            self.env.step(action)
+        else:
+            super().step(action)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         return self.env.last(observe) if self._has_reset else super().last(observe)

@@ -39,6 +39,7 @@ class Agents:
         self.possible_agents = list(self._seats)
         self.observation_spaces = {agent: agent_space(self.setup) for agent in self._seats}
         self._games = Games(self._played_setup(), 1, logged=True)
+        self._games.keep_news()  # as a `Game` does, so that `game` has little more to compile
         self._has_begun = False
         self.action_spaces = {agent: Actions(self._games.encoder.num_actions) for agent in self._seats}
         self._watch = IllegalWatch(self.setup.illegal)
@@ -81,7 +82,7 @@ class Agents:
     def _take_rewards(self) -> dict[str, float]:
         """What each agent has been paid since the last call."""
         rewards = dict(zip(self.possible_agents, self._games.rewards[0].tolist(), strict=True))
-        self._games.clear_rewards()
+        self._games.clear_outcomes()
         return rewards
 
     def state(self) -> Array:

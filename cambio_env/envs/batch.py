@@ -17,6 +17,7 @@ from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.envs.options import GAME_OPTIONS, check_names
+from cambio_env.envs.showdown import showdowns_of
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import WrongType, brief, check_int
 
@@ -57,10 +58,9 @@ class Batch(Batched):
         self.num_players = setup.num_players
         self.num_envs = len(self._games.rows)
         self.snap_mask = setup.snap_mask
-        self._in_place = in_place
         self._threads = usable_threads(min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs))
         self._games.reset(seed)
-        self._outputs = Outputs(self._first_arrays())
+        self._outputs = Outputs(self._first_arrays(), in_place)
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
     observations = property(lambda self: self._outputs.arrays[0])
@@ -84,10 +84,10 @@ class Batch(Batched):
         if seed is None:
             games.seed(games.rows)
             games.deal(games.rows)
-            games.clear_rewards()
+            games.clear_outcomes()
         else:
             games.reset(seed)
-        for array, first in zip(self._arrays_to_fill(), self._first_arrays(), strict=True):
+        for array, first in zip(self._outputs.to_fill(), self._first_arrays(), strict=True):
             array[...] = first
 
     def step(self, actions: Any) -> None:
@@ -95,12 +95,7 @@ class Batch(Batched):
         games = self._games
         moves = games.look_up(games.rows, as_actions(actions, self.num_envs), self._moves)
         kept = games.encoder.tags, games.states, games.ledger, self._moves
-        step_on_threads(self._threads, step_and_encode, moves, *kept, *self._arrays_to_fill())
-
-    def _arrays_to_fill(self) -> list[Array]:
-        if not self._in_place:
-            self._outputs.release_held()
-        return self._outputs.arrays
+        step_on_threads(self._threads, step_and_encode, moves, *kept, *self._outputs.to_fill())
 
     def action_name(self, game: int, action: int) -> str:
         """The move that an action number stands for now, in one of the games."""
@@ -108,8 +103,7 @@ class Batch(Batched):
 
     def showdowns(self) -> dict[str, Array]:
         """By game, `round_over` says whether the last step ended a round. Where so, the rest tell of that round."""
-        games = self._games
-        return {"round_over": games.round_over.copy()} | games.showdowns(games.rows)
+        return showdowns_of(self._games)
 
     def state(self) -> Array:
         """Everything in each game, hidden cards too, for centralised critics. The array is new."""

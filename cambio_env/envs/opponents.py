@@ -47,8 +47,7 @@ def reseed_opponents(table: Table) -> None:
 
 def opponents_in(table: Table, rows: Array) -> list[tuple[str, ...]]:
     """For each of these games, the name of the player in each other seat."""
-    names = np.array([player.name for player in table.players], object)
-    return list(map(tuple, names[table.lineups()[rows, LEARNER + 1 :]].tolist()))
+    return list(map(tuple, table.names_in(rows)[:, LEARNER + 1 :].tolist()))
 
 
 def _one_per_seat(opponents: OpponentsLike, seats: range) -> list[PolicyLike]:

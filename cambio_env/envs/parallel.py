@@ -70,19 +70,20 @@ class CambioParallelEnv(Agents, ParallelEnv):
         if not actions.keys() <= self._seats.keys():
             for agent in actions:
                 self._seat_of(agent)
+        number_of, count = self.setup.moves.number, self._games.encoder.num_actions
         numbers = np.zeros(len(self._seats), np.int64)
         for seat in self._chooses.nonzero()[0].tolist():
             agent = self.possible_agents[seat]
             if agent not in actions:
                 raise CambioError(f"{agent} has a choice to make, and no action")
-            numbers[seat] = self._number(seat, actions[agent])
+            action = actions[agent]
+            numbers[seat] = self._named(seat, action) if isinstance(action, str) else number_of(action, count)
         return numbers
 
-    def _number(self, seat: int, action: Any) -> int:
+    def _named(self, seat: int, name: str) -> int:
+        """The action that stands for a move's name."""
         moves = self.setup.moves
-        if not isinstance(action, str):
-            return moves.number(action, self._games.encoder.num_actions)
-        move, offered = moves.number(action), self._decision.moves[seat].tolist()
+        move, offered = moves.number(name), self._decision.moves[seat].tolist()
         if move not in offered:
             raise IllegalMove(f"{moves.names[move]!r} is not on offer to {self.agents[seat]}")
         return offered.index(move)
@@ -90,7 +91,9 @@ class CambioParallelEnv(Agents, ParallelEnv):
     def action_name(self, agent: str, action: int) -> str:
         """The move that an agent's action stands for now."""
         self._begun()
-        return self.setup.moves.name_of(action, self._decision.moves[self._seat_of(agent)])
+        seat = self._seat_of(agent)
+        name = self.setup.moves.name_of(action, self._decision.moves[seat])
+        return name if self._chooses[seat] else "pass"
 
     def _report(self, offenders: int) -> tuple[ByAgent, ByAgent]:
         """Each agent's observation and info. `offenders` is the set of seats whose action was illegal."""

@@ -14,15 +14,15 @@ from cambio_env.batch.seeds import Seeds, spread_seeds
 from cambio_env.batch.together import asking_everyone, decide_together, look_up_together, step_together
 from cambio_env.encoding.encoders import Decision, for_every_seat
 from cambio_env.encoding.full_state import full_states
-from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.opponents import LEARNER, OpponentsLike, is_self, opponents_in, reseed_opponents, seat_opponents
 from cambio_env.envs.options import deal_options
+from cambio_env.envs.showdown import showdowns_of
 from cambio_env.errors import CambioError, check_int, is_list
 
-Column = tuple[Array, Any]  # an entry that only some rows' infos have: those rows, and a value for each
+Column = tuple[Array, Array]  # an entry that only some rows' infos have: whether each has it, and each row's value
 
 
 class Seen(NamedTuple):
@@ -67,6 +67,8 @@ class Rows:
         self._watch = IllegalWatch(setup.illegal)
         self._max_steps = max_steps
         self._steps = np.zeros(len(self.games.rows), np.int64)
+        self._own_seats = np.full_like(self.games.rows, LEARNER)
+        self._only_pass = self.games.encoder.only_pass()
         self._is_seeded = False
         self._not_ready: str | None = "no episode has begun"
 
@@ -78,7 +80,7 @@ class Rows:
         self._lineup = seat_opponents(self.table, opponents)
 
     def by_row(self, by_game: Array) -> Array:
-        return by_game.repeat(self.width, axis=0)
+        return by_game.repeat(self.width, axis=0) if self.together else by_game
 
     # Resetting
 
@@ -125,7 +127,8 @@ class Rows:
 
     def _deal(self, games: Array, **first_round: Any) -> None:
         self._not_ready = "the last reset failed"
-        self._steps[games] = 0
+        if self._max_steps is not None:
+            self._steps[games] = 0
         self.table.deal(games, self._lineup, **first_round)
 
     def _let_opponents_play(self, games: Array) -> None:
@@ -144,32 +147,29 @@ class Rows:
         """An ended game restarts in this step or else in the next, which then ignores its actions."""
         self.check_ready()
         games, has_ended = self.games, self.ended()
-        games.clear_rewards()
+        games.clear_outcomes()
         illegal = self._play(~has_ended, as_actions(actions, self.count))
-        self._steps += 1
-        self._restart(games.rows[has_ended])
+        if self._max_steps is not None:
+            self._steps += 1
+        self._restart(has_ended.nonzero()[0])
         self._let_opponents_play(games.rows)
 
         terminated = games.seats == NOBODY
-        truncated = np.zeros_like(terminated) if self._max_steps is None else self._steps >= self._max_steps
-        dones = terminated | truncated
-        self._watch.count(int(np.count_nonzero(dones)), int(np.count_nonzero(illegal)))
+        truncated = np.zeros(len(terminated), bool) if self._max_steps is None else self._steps >= self._max_steps
+        ending = (terminated | truncated).nonzero()[0]
+        if self._watch.is_watching:
+            self._watch.count(len(ending), int(np.count_nonzero(illegal)))
         rewards = games.rewards[:, : self.width].flatten()
         endings = self._endings(terminated)
-        final = None
-        if restart_at_once and len(restarting := games.rows[dones]):
-            final = _seen(*self._decision_in(restarting))
-            self._restart(restarting)
-            self._let_opponents_play(restarting)
-        return Outcome(
-            self._decide(), rewards, self.by_row(terminated), self.by_row(truncated), illegal, endings, final
-        )
+        final = self._restart_at_once(ending) if restart_at_once and len(ending) else None
+        terminated, truncated = self.by_row(terminated), self.by_row(truncated)
+        return Outcome(self._decide(), rewards, terminated, truncated, illegal, endings, final)
 
     def _play(self, is_playing: Array, actions: Array) -> Array:
         """Make the learner's moves in the games that are playing. Returns whose action was illegal, by row."""
-        games, playing = self.games, self.games.rows[is_playing]
+        games, playing = self.games, is_playing.nonzero()[0]
         if self._chooses is None:
-            games.step(playing, games.look_up(playing, actions[playing], self._decision.moves))
+            games.step(playing, games.look_up(playing, actions.take(playing), self._decision.moves))
             return (games.illegal != 0) & is_playing
         chooses = self._chooses & self.by_row(is_playing)  # a truncated game's seats may still seem to choose
         moves = look_up_together(games, actions, self._decision, chooses)
@@ -182,34 +182,43 @@ class Rows:
             self.games.seed(games)
             self._deal(games)
 
+    def _restart_at_once(self, games: Array) -> Seen:
+        """Restart games that have just ended. Returns what their rows were last shown."""
+        decision, chooses = self._decision_in(games)
+        self._restart(games)
+        self._let_opponents_play(games)
+        return Seen(decision.observations, decision.masks, None if chooses is None else ~chooses)
+
     def _endings(self, terminated: Array) -> dict[str, Column]:
         """The showdown of each round that has ended, and the opponents of those and of any episode that has."""
         games, endings = self.games, {}
-        if len(shown := games.round_over.nonzero()[0]):
-            rows = self.by_row(games.round_over).nonzero()[0]
-            showdowns = {"round_over": np.ones(len(rows), bool)} | games.showdowns(self.by_row(shown))
-            endings = {name: (rows, values) for name, values in showdowns.items()}
-        if not self.together and len(rows := (games.round_over | terminated).nonzero()[0]):
-            endings["opponents"] = rows, np.fromiter(opponents_in(self.table, rows), object, len(rows))
+        if np.count_nonzero(games.round_over):
+            round_over = self.by_row(games.round_over)
+            endings = {name: (round_over.copy(), self.by_row(each)) for name, each in showdowns_of(games).items()}
+        has_ended = games.round_over | terminated
+        if not self.together and len(rows := has_ended.nonzero()[0]):
+            names = np.empty(self.count, object)
+            for row, opponents in zip(rows.tolist(), opponents_in(self.table, rows), strict=True):
+                names[row] = opponents
+            endings["opponents"] = has_ended, names
         return endings
 
     # Observing
 
     def _decide(self) -> Seen:
         """Every row's next decision, which is kept for the step that answers it."""
-        self._decision, self._chooses = self._decision_in(self.games.rows)
-        return _seen(self._decision._replace(masks=self._decision.masks.copy()), self._chooses)
+        decision, chooses = self._decision_in(self.games.rows)
+        self._decision = Decision(None, decision.masks, decision.moves)  # so that the observations' memory is reused
+        self._chooses = chooses
+        return Seen(decision.observations, decision.masks.copy(), None if chooses is None else ~chooses)
 
     def _decision_in(self, games: Array) -> tuple[Decision, Array | None]:
         """That of these games' rows and, if they act together, which choose. One that is over has only `pass`."""
         if self.together:
             return decide_together(self.games, games, self.setup.remembered_snaps)
-        encoder = self.games.encoder
-        decision = encoder.many(self.games.states, games, np.full(len(games), LEARNER, np.int64))
-        is_over = self.games.seats[games] == NOBODY
-        decision.masks[is_over] = encoder.only_pass()
-        if not encoder.has_slot_actions:
-            decision.moves[is_over] = Verb.PASS
+        decision = self.games.encoder.many(self.games.states, games, self._own_seats[: len(games)])
+        if len(over := (self.games.seats.take(games) == NOBODY).nonzero()[0]):
+            decision.masks[over] = self._only_pass
         return decision, None
 
     def observations(self) -> Array:
@@ -230,7 +239,9 @@ class Rows:
 
     def action_name(self, row: int, action: int) -> str:
         self.check_ready()
-        return self.setup.moves.name_of(action, self._decision.moves[check_int("row", row, 0, self.count - 1)])
+        row = check_int("row", row, 0, self.count - 1)
+        name = self.setup.moves.name_of(action, self._decision.moves[row])
+        return name if self._chooses is None or self._chooses[row] else "pass"
 
     def check_ready(self) -> None:
         if self._not_ready is not None:
@@ -239,7 +250,3 @@ class Rows:
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
         own_arrays(self)
-
-
-def _seen(decision: Decision, chooses: Array | None) -> Seen:
-    return Seen(decision.observations, decision.masks, None if chooses is None else ~chooses)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
-import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from cambio_env.batch.seeds import spread_seeds
@@ -14,7 +13,7 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
-from cambio_env.envs.rows import Outcome, Rows, Seen
+from cambio_env.envs.rows import Column, Outcome, Rows, Seen
 from cambio_env.envs.spaces import action_space_of, observation_box, state_box
 from cambio_env.envs.vector import CambioVectorEnv
 from cambio_env.errors import CambioError
@@ -84,22 +83,23 @@ class CambioVecEnv(Storable, VecEnv):
     def _infos(self, outcome: Outcome) -> list[dict[str, Any]]:
         """As in SB3's own, an ended game's info is that of its last step, and `reset_infos` has the next episode's."""
         seen, final = outcome.seen, outcome.final
-        infos = [
-            {"action_mask": mask, "illegal": illegal, "TimeLimit.truncated": False}
-            for mask, illegal in zip(seen.masks, outcome.illegal.tolist(), strict=True)
-        ]
+        infos = [{"action_mask": mask, "illegal": False, "TimeLimit.truncated": False} for mask in seen.masks]
+        for row in outcome.illegal.nonzero()[0].tolist():
+            infos[row]["illegal"] = True
         if seen.waiting is not None:
-            _add(infos, "waiting", np.arange(self.num_envs), seen.waiting)
-        for name, column in outcome.endings.items():
-            _add(infos, name, *column)
+            for info, waiting in zip(infos, seen.waiting.tolist(), strict=True):
+                info["waiting"] = waiting
+        _add_endings(infos, outcome.endings)
         if final is not None:
-            ended = outcome.terminated.nonzero()[0]
-            for row in ended.tolist():
-                self.reset_infos[row] = _reset_info(seen, row)
-            _add(infos, "action_mask", ended, final.masks)
-            _add(infos, "terminal_observation", ended, final.observations)
+            ended = outcome.terminated.nonzero()[0].tolist()
+            for row, observation, mask in zip(ended, final.observations, final.masks, strict=True):
+                info = infos[row]
+                self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}
+                info["action_mask"], info["terminal_observation"] = mask, observation
             if final.waiting is not None:
-                _add(infos, "waiting", ended, final.waiting)
+                for row, waiting in zip(ended, final.waiting.tolist(), strict=True):
+                    self.reset_infos[row]["waiting"] = infos[row]["waiting"]
+                    infos[row]["waiting"] = waiting
         return infos
 
     def _show(self) -> None:
@@ -155,7 +155,14 @@ def _reset_info(seen: Seen, row: int) -> dict[str, Any]:
     return info if seen.waiting is None else info | {"waiting": seen.waiting.item(row)}
 
 
-def _add(infos: list[dict[str, Any]], name: str, rows: Array, values: Array) -> None:
-    """Give each of these rows its value: an array, or else a plain Python one."""
-    for row, value in zip(rows.tolist(), values if values.ndim > 1 else values.tolist(), strict=True):
-        infos[row][name] = value
+def _add_endings(infos: list[dict[str, Any]], endings: dict[str, Column]) -> None:
+    """Put each row's part of the showdowns and the opponents into its info."""
+    if "round_over" in endings:
+        rows = endings["round_over"][0].nonzero()[0]
+        hands, scores, callers = (endings[name][1].take(rows, axis=0) for name in ("hands", "scores", "caller"))
+        for row, own_hands, own_scores, caller in zip(rows.tolist(), hands, scores, callers.tolist(), strict=False):
+            infos[row] |= {"round_over": True, "hands": own_hands, "scores": own_scores, "caller": caller}
+    if "opponents" in endings:
+        has_ended, names = endings["opponents"]
+        for row in has_ended.nonzero()[0].tolist():
+            infos[row]["opponents"] = names[row]

@@ -74,7 +74,7 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
             games.seed(games.rows, np.array([seed], np.uint64))
             reseed_opponents(table)
         self._has_begun = True
-        games.clear_rewards()
+        games.clear_outcomes()
         table.deal(games.rows, self._lineup, **first_round)
         table.play_on(games.rows)  # no round can end before the learner has had a decision
         self._stalled = False
@@ -99,7 +99,7 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         if terminated:
             self._watch.count(1, illegal)
         reward = games.rewards.item(0, LEARNER)
-        games.clear_rewards()
+        games.clear_outcomes()
         return observation, reward, terminated, False, info
 
     def _report(self, illegal: bool) -> tuple[Array, dict[str, Any]]:

@@ -66,9 +66,8 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
             options = {key: value for key, value in options.items() if key != "reset_mask"} or None
         seen = self._rows.reset(seed, [options] * self.num_envs, chosen)
         self._show()
-        info = _columns(seen, np.zeros(self.num_envs, bool))
         was_reset = np.ones(self.num_envs, bool) if chosen is None else chosen
-        return seen.observations, info | {f"_{name}": was_reset.copy() for name in info}
+        return seen.observations, _info(_columns(was_reset, seen, np.zeros(self.num_envs, bool)))
 
     def _rows_to_reset(self, options: Any) -> Array | None:
         if not isinstance(options, Mapping) or "reset_mask" not in options:
@@ -93,31 +92,20 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
             self.render()
 
     def _step_info(self, outcome: Outcome) -> dict[str, Any]:
-        info = _columns(outcome.seen, outcome.illegal)
-        info |= {f"_{name}": np.ones(self.num_envs, bool) for name in info}
-        return info | self._info(outcome.endings)
+        every_row = np.ones(self.num_envs, bool)
+        return _info(_columns(every_row, outcome.seen, outcome.illegal) | outcome.endings)
 
     def _restarting_info(self, outcome: Outcome, final: Seen) -> dict[str, Any]:
         """As in `SyncVectorEnv`, a restarted row has its new episode's info, and its last step's is `final_info`."""
         dones = outcome.terminated | outcome.truncated
-        rows = dones.nonzero()[0]
-        going_on = outcome._replace(illegal=outcome.illegal & ~dones, endings=_where(~dones, outcome.endings))
-        last_step = {name: (rows, values) for name, values in _columns(final, outcome.illegal[rows]).items()}
-        final_info = self._info(last_step | _where(dones, outcome.endings))
-        final_obs = self._info({"final_obs": (rows, np.fromiter(final.observations, object, len(rows)))})
-        return self._step_info(going_on) | final_obs | {"final_info": final_info, "_final_info": dones}
-
-    def _info(self, columns: Mapping[str, Column]) -> dict[str, Any]:
-        """Gymnasium gives each key a value for every row, and pairs it with `_key`, which says where it is set."""
-        info = {}
-        for name, (rows, values) in columns.items():
-            if len(rows):
-                shape = self.num_envs, *values.shape[1:]
-                info[name] = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
-                info[name][rows] = values
-                info[f"_{name}"] = np.zeros(self.num_envs, bool)
-                info[f"_{name}"][rows] = True
-        return info
+        of_episodes, of_rounds = _split(dones, outcome.endings)
+        going_on = outcome._replace(illegal=outcome.illegal & ~dones, endings=of_rounds)
+        final_obs = _spread(dones, np.fromiter(final.observations, object, len(final.observations)))
+        waiting = None if final.waiting is None else _spread(dones, final.waiting)
+        last_step = _columns(dones, Seen(final_obs, _spread(dones, final.masks), waiting), outcome.illegal & dones)
+        final_info = _info(last_step | of_episodes)
+        finals = {"final_obs": (dones, final_obs), "final_info": (dones.copy(), final_info)}
+        return self._step_info(going_on) | _info(finals)
 
     def action_masks(self) -> Array:
         """The learner's legal moves in each game."""
@@ -162,15 +150,41 @@ class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
         self._by_game[name] = values
 
 
-def _columns(seen: Seen, illegal: Array) -> dict[str, Any]:
-    """What every row's info has."""
-    columns = {"action_mask": seen.masks, "illegal": illegal}
-    return columns if seen.waiting is None else columns | {"waiting": seen.waiting}
+def _columns(rows: Array, seen: Seen, illegal: Array) -> dict[str, Column]:
+    """What these rows' infos always have."""
+    columns = {"action_mask": (rows.copy(), seen.masks), "illegal": (rows.copy(), illegal)}
+    if seen.waiting is not None:
+        columns["waiting"] = rows.copy(), seen.waiting
+    return columns
 
 
-def _where(is_kept: Array, columns: Mapping[str, Column]) -> dict[str, Column]:
-    """The part of each column that is in the rows to be kept."""
-    return {name: (rows[is_kept[rows]], values[is_kept[rows]]) for name, (rows, values) in columns.items()}
+def _info(columns: Mapping[str, tuple[Array, Any]]) -> dict[str, Any]:
+    """Gymnasium pairs each key of a vector info with `_key`, which says in which rows it is set."""
+    info = {}
+    for name, (is_set, values) in columns.items():
+        info[name], info["_" + name] = values, is_set
+    return info
+
+
+def _split(dones: Array, endings: dict[str, Column]) -> tuple[dict[str, Column], dict[str, Column]]:
+    """The endings of the rows whose episode is done, and those of the rows whose match goes on."""
+    if "round_over" not in endings or not np.count_nonzero(endings["round_over"][0] > dones):
+        return endings, {}
+    return _only(dones, endings), _only(~dones, endings)
+
+
+def _only(rows: Array, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """The columns as they are in these rows, and blank in the others. One that is then set nowhere is left out."""
+    kept = {name: is_set & rows for name, (is_set, _) in columns.items()}
+    return {name: (each, _spread(each, columns[name][1][each])) for name, each in kept.items() if each.any()}
+
+
+def _spread(rows: Array, values: Array) -> Array:
+    """A value for every row, from those of the rows that are true. The others have zeros, or None."""
+    shape = len(rows), *values.shape[1:]
+    spread = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
+    spread[rows] = values
+    return spread
 
 
 def _check_autoreset(mode: AutoresetMode | str) -> AutoresetMode:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cambio_env.batch import Games
-from cambio_env.engine.cards import kind_of_face
+from cambio_env.compiler.jit import kernel
+from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NO_CARD, Array
+from cambio_env.engine.zones import value_of
 
 LAPS_KEPT = 20  # later turns count with the last of these
 FIRST_TURN = 1.2  # a mean `call_turn` below this means that calls come at the first chance
@@ -39,24 +40,33 @@ class Style:
     def plus(self, other: "Style") -> "Style":
         total = replace(self)
         total.count(other.counts)
-        total._add_turns(np.array(other.turns), np.array(other.hand_totals))
+        total.add_turns(np.array(other.turns), np.array(other.hand_totals))
         return total
 
     def count(self, counts: dict[str, int]) -> None:
         self.counts = {name: self.counts.get(name, 0) + counts.get(name, 0) for name in self.counts | counts}
 
-    def watch(self, games: Games, rows: Array) -> None:
-        """Note the true hand of the mover in these games, who is about to start a turn."""
-        states, players = games.states, games.setup.num_players
-        cards = states["hands"][rows, games.seats[rows]]
-        values = states["rules"]["values"][0][kind_of_face(states["faces"][rows[:, None], cards])]
-        laps = np.minimum(states["turns"][rows] // players, LAPS_KEPT - 1)
-        totals = (values * (cards != NO_CARD)).sum(axis=1)
-        self._add_turns(np.bincount(laps, minlength=LAPS_KEPT), np.bincount(laps, totals, LAPS_KEPT))
-
-    def _add_turns(self, turns: Array, hand_totals: Array) -> None:
+    def add_turns(self, turns: Array, hand_totals: Array) -> None:
+        """Count more turns, and the hands' totals as they began, both by turn number."""
         self.turns = (turns + self.turns).tolist()
-        self.hand_totals = (hand_totals.astype(np.int64) + self.hand_totals).tolist()
+        self.hand_totals = (hand_totals + self.hand_totals).tolist()
+
+
+@kernel
+def note_turns(states: Array, rows: Array, own_seats: Array, turns: Array, hand_totals: Array) -> None:
+    """Count the movers in these games that are about to start a turn, with their hands' true totals.
+
+    The counts are by turn number: in row 0 for the seat in `own_seats`, and in row 1 for the others.
+    """
+    for row in rows:
+        state = states[row]
+        if state.legal[Verb.DRAW.value]:
+            whose = int(state.player != own_seats[row])
+            lap = min(state.turns // state.rules.num_players, LAPS_KEPT - 1)
+            turns[whose, lap] += 1
+            for card in state.hands[state.player]:
+                if card != NO_CARD:
+                    hand_totals[whose, lap] += value_of(state, card)
 
 
 def rates(counts: dict[str, int], num_players: int) -> dict[str, float | None]:

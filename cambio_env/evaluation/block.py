@@ -9,9 +9,9 @@ import numpy as np
 from cambio_env.agents.side import Side
 from cambio_env.agents.table import Table, Watch
 from cambio_env.batch import Games
-from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
+from cambio_env.evaluation.behaviour import LAPS_KEPT, note_turns
 from cambio_env.evaluation.result import GROUPS, Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.worst_games import KEPT, Played, record_fingerprint
@@ -61,8 +61,10 @@ class Block:
         self._score = Score()
 
     def play(self, watch: Watch | None = None) -> Score:
+        turns, hand_totals = np.zeros((2, len(self._score.styles), LAPS_KEPT), np.int64)
+
         def watch_all(rows: Array, moves: Array) -> None:
-            self._watch_styles(rows)
+            note_turns(self.games.states, rows, self._own_seats, turns, hand_totals)
             if watch is not None:
                 watch(rows, moves)
 
@@ -71,6 +73,8 @@ class Block:
             self._table.deal(rows, self._lineups[rows], self._variants[rows])
             self._table.play_on(rows, watch_all)
             self._table.vacate(rows)
+        for style, *counted in zip(self._score.styles, turns, hand_totals, strict=True):
+            style.add_turns(*counted)
         self._add_up()
         return self._score
 
@@ -98,13 +102,6 @@ class Block:
         for side, seed in zip(self.sides, seeds, strict=True):
             side.reseed(seed)
             side.policy.take_counts()  # of games that are not these
-
-    def _watch_styles(self, rows: Array) -> None:
-        rows = rows[self.games.states["legal"][rows, Verb.DRAW] != 0]  # those about to start a turn
-        own = self.policy_moves(rows)
-        for style, theirs in zip(self._score.styles, (rows[own], rows[~own]), strict=True):
-            if len(theirs):
-                style.watch(self.games, theirs)
 
     def _leads(self) -> Array:
         """The policy's margin in each game, times its opponents: whole numbers, so that a tie is exactly zero."""

@@ -207,7 +207,7 @@ class TableEnv:
         """With the learner's choices, move every game. Returns the rewards by game and seat, and which games ended."""
         games = self.games
         self._moves[self._choosing] = self._decision.moves_of(actions)
-        games.clear_rewards()
+        games.clear_outcomes()
         games.step(games.rows, self._moves)
         rewards, dones = games.rewards.copy(), games.seats == NOBODY
         ended = games.rows[dones]

@@ -4,7 +4,7 @@ import argparse
 
 from cambio_env.files import write_atomic
 from scripts import generate_docs
-from scripts.bench import recurrent, sections, self_play, training
+from scripts.bench import paths, recurrent, sections, self_play, training
 from scripts.bench.chart import chart
 from scripts.bench.timing import pinned
 from scripts.doc_blocks import ROOT, write_block
@@ -13,6 +13,8 @@ SECTIONS = (
     "machine",
     "threads",
     "peers",
+    "paths",
+    "release",
     "compact",
     "self_play",
     "tables",
@@ -26,6 +28,8 @@ SECTIONS = (
 )
 # The rest are in `sections`.
 MODULES = {
+    "paths": paths,
+    "release": paths,
     "training": training,
     "waiting": training,
     "recurrent": recurrent,

@@ -28,6 +28,13 @@ def timed(work: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
+def cpu_timed(work: Callable[..., Any], *arguments: Any) -> float:
+    """This process's own seconds, which leave out any wait for a core."""
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
 def whole(play: Callable[[], int]) -> Callable[[], tuple[int, float]]:
     """For a loop in which everything counts."""
 
@@ -38,10 +45,10 @@ def whole(play: Callable[[], int]) -> Callable[[], tuple[int, float]]:
     return run
 
 
-def rates(*loops: Loop) -> list[float]:
+def rates(*loops: Loop, windows: int = WINDOWS) -> list[float]:
     """Decisions per second: the median of short windows, taken in turns so that all loops meet the same noise."""
-    windows = [[window(loop) for loop in loops] for _ in range(1 + WINDOWS)][1:]  # the first warms up
-    return [statistics.median(column) for column in zip(*windows, strict=True)]
+    found = [[window(loop) for loop in loops] for _ in range(1 + windows)][1:]  # the first warms up
+    return [statistics.median(column) for column in zip(*found, strict=True)]
 
 
 def window(loop: Loop) -> float:

@@ -12,7 +12,7 @@ MAX_THREADS = 256
 
 
 def usable_threads(wanted: int) -> int:
-    """No more than there are cores."""
+    """How many threads to use: no more than there are cores."""
     if wanted == 1:
         return 1
     import joblib
@@ -21,7 +21,7 @@ def usable_threads(wanted: int) -> int:
 
 
 def step_on_threads(threads: int, kernel: Callable[..., None], actions: Array, *buffers: Array) -> None:
-    """`buffers` are the kernel's arguments after `actions`. The caller takes the first share."""
+    """Run a kernel on equal shares of the games. `buffers` are its arguments after `actions`."""
     if threads == 1:
         kernel(0, len(actions), actions, *buffers)
         return
@@ -37,5 +37,5 @@ def step_on_threads(threads: int, kernel: Callable[..., None], actions: Array, *
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process, because threads do not survive a fork."""
+    """The threads of one process. Each has its own, because threads do not survive a fork."""
     return ThreadPoolExecutor(MAX_THREADS, "cambio-batch")

@@ -86,14 +86,14 @@ class Agents:
         return rewards
 
     def state(self) -> Array:
-        """Everything, hidden cards too, for centralised critics."""
+        """The whole game as a vector, hidden cards too, for centralised critics."""
         return full_states(self._begun().states)[0]
 
     def render(self) -> Frame:
         return self._renderer.render(self._begun().states[0])
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since nothing is held open."""
 
     def _begun(self) -> Games:
         if not self._has_begun:

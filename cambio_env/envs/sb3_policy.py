@@ -52,7 +52,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_action_dist_from_latent(self, latent_pi: Tensor) -> Any:
-        """Without torch's checks on the logits, which cost as much as drawing from them."""
+        """The distribution, without torch's checks on the logits, which cost as much as drawing from them."""
         self.action_dist.distribution = MaskableCategorical(logits=latent_pi, validate_args=False)
         return self.action_dist
 
@@ -62,7 +62,7 @@ class CardPolicy(MaskableActorCriticPolicy):
 
 
 class _BothHeads(nn.Module):
-    """The interface of SB3's `MlpExtractor`."""
+    """A network that gives logits and values, behind the interface of SB3's `MlpExtractor`."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()

@@ -81,7 +81,7 @@ class CambioVecEnv(Storable, VecEnv):
         return outcome.seen.observations, outcome.rewards, outcome.terminated, infos
 
     def _infos(self, outcome: Outcome) -> list[dict[str, Any]]:
-        """As in SB3's own, an ended game's info is that of its last step, and `reset_infos` has the next episode's."""
+        """Each row's info. As in SB3's own envs, an ended game's is its last step's, and `reset_infos` has the next."""
         seen, final = outcome.seen, outcome.final
         infos = [{"action_mask": mask, "illegal": False, "TimeLimit.truncated": False} for mask in seen.masks]
         for row in outcome.illegal.nonzero()[0].tolist():
@@ -123,7 +123,7 @@ class CambioVecEnv(Storable, VecEnv):
         return self._rows.frames(self._renderer.render_all(self._rows.games.states)) or [None] * self.num_envs
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since nothing is held open."""
 
     # SB3 reaches into each sub-environment. There are none, so this object answers for every game.
 

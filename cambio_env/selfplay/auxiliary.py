@@ -19,7 +19,7 @@ UNSEEN = -1  # in place of a kind
 
 @kernel
 def write_privileged(states: Array, rows: Array, out: Array) -> None:
-    """The hands' true totals, which make the advantages less noisy."""
+    """Write the hands' true totals, with which the critic makes the advantages less noisy."""
     for index in range(len(rows)):
         state, privileged = states[rows[index]], out[index].view(PRIVILEGED)[0]
         out[index][:] = 0
@@ -48,7 +48,7 @@ def _true_hand(state: State, seat: int) -> tuple[float, float, float]:
 
 @kernel
 def write_targets(states: Array, rows: Array, kinds: Array, snaps: Array) -> None:
-    """By slot from the mover's own, the kinds that it has been shown. In a window, its first right snap, or `pass`."""
+    """Write the side losses' targets: by slot, the kind that the mover was shown, and its first right snap."""
     for index in range(len(rows)):
         state = states[rows[index]]
         snaps[index] = Verb.PASS.value if state.phase == Phase.SNAP else NO_ACTION

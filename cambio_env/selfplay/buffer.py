@@ -14,14 +14,16 @@ class RolloutBuffer:
         self._memory = np.zeros(0, np.float32)  # for observations. New memory for each rollout would cost a tenth more
 
     def clear(self, states: Array, num_steps: int, observation_size: int) -> None:
-        """`states` is by game and seat."""
+        """Begin a rollout of so many steps. `states` are the recurrent states at its start, by game and seat."""
         num_games, num_players, _ = states.shape
         room = num_games * num_steps
         if room * observation_size > len(self._memory):
             self._memory = np.zeros(room * observation_size, np.float32)
         self._observations = self._memory[: room * observation_size].reshape(room, observation_size)
-        self._rewards, self._following = np.zeros(room + 1, np.float32), np.full(room + 1, LAST)
-        self._ended, self._origins = np.zeros(room + 1, bool), np.zeros(room, np.int64)
+        self._rewards = np.zeros(room + 1, np.float32)
+        self._following = np.full(room + 1, LAST)  # the same seat's next decision
+        self._ended = np.zeros(room + 1, bool)
+        self._origins = np.zeros(room, np.int64)
         self._first_states = np.pad(np.concatenate(states), [(0, 1), (0, 0)])
         self._origin = np.arange(num_games * num_players).reshape(num_games, num_players)  # in `_first_states`
         self._latest = np.full((num_games, num_players), LAST)
@@ -30,32 +32,35 @@ class RolloutBuffer:
         self.size = 0
 
     def room(self) -> Array:
-        """For the next rows' observations to be written to."""
+        """The free rows, into which the next observations are to be written."""
         return self._observations[self.size :]
 
     def add(self, at: tuple[Array, Array], columns: dict[str, Array]) -> None:
-        """The decisions of these games and seats."""
+        """Add a decision for each of these games and seats."""
         rows = slice(self.size, self.size + len(at[0]))
-        self._following[self._latest[at]] = self._latest[at] = np.arange(rows.start, rows.stop)
-        self._origins[rows], self.size = self._origin[at], rows.stop
+        numbers = np.arange(rows.start, rows.stop)
+        self._following[self._latest[at]] = numbers
+        self._latest[at] = numbers
+        self._origins[rows] = self._origin[at]
+        self.size = rows.stop
         self._added.append({name: column for name, column in columns.items() if name != "observations"})
         self.steps.append(rows)
 
     def pay(self, rewards: Array, dones: Array) -> None:
-        """Each seat's reward goes to its latest decision."""
+        """Add each seat's reward to its latest decision."""
         self._rewards[self._latest] += rewards
         self._ended[self._latest[dones]] = True
         self._latest[dones] = self._origin[dones] = LAST
 
     def columns(self) -> dict[str, Array]:
-        """Once the rollout is over. It also sets `rewards`, `following` and `usable`, by row."""
+        """The finished rollout, by name. It also sets `rewards`, `following` and `usable`, by row."""
         self.rewards, self.following = self._rewards[: self.size], self._following[: self.size]
         self.usable = self._ended[: self.size] | (self.following != LAST)
         joined = {name: np.concatenate([step[name] for step in self._added]) for name in next(iter(self._added), ())}
         return joined | {"observations": self._observations[: self.size]}
 
     def states_before(self, rows: Array) -> Array:
-        """Of rows that begin a sequence: that seat's at the start of the rollout, or else zero."""
+        """The recurrent state before each row that begins a sequence: as the rollout began, or else zero."""
         return self._first_states[self._origins[rows]]
 
     def sequences(self, are_linked: bool) -> Array:
@@ -71,7 +76,7 @@ class RolloutBuffer:
 
 
 def minibatches(sequences: Array, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, list[int]]]:
-    """The rows of each, step by step, and how many there are of each step."""
+    """Deal the sequences into minibatches. Each is its rows, step by step, and how many there are of each step."""
     for chosen in np.array_split(rng.permutation(len(sequences)), count):
         steps = sequences[np.sort(chosen)].T
         present = steps != LAST

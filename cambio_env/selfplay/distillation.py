@@ -12,14 +12,14 @@ class Lesson(IntEnum):
 
 
 def lesson_at(recipe: Recipe, progress: float, current: Lesson) -> Lesson:
-    """Imitation does not begin again if the budget is raised."""
+    """The lesson at this share of the budget. Imitation does not begin again if the budget is raised."""
     if current == Lesson.IMITATION and progress < recipe.imitation_share:
         return current
     return Lesson.TEACHER if recipe.teacher and progress >= 1 - recipe.teaching_share else Lesson.NONE
 
 
 def own_progress(recipe: Recipe, progress: float, lesson: Lesson, has_imitated: bool) -> float:
-    """Imitation, and all that follows it, each have a whole schedule."""
+    """The progress through the lesson. Imitation, and all that follows it, each have a whole schedule."""
     share = recipe.imitation_share
     if lesson == Lesson.IMITATION:
         return progress / share

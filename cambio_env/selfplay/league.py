@@ -14,7 +14,7 @@ _LONGEST_WAIT = 8  # rollouts
 
 
 class League:
-    """Members are numbered: first the fixed policies, and then the snapshots in the order of their own numbers."""
+    """The learner's opponents. Members are numbered: first the fixed policies, and then the snapshots."""
 
     def __init__(self, fixed: Sequence[LoadedPolicy], size: int, share: float) -> None:
         self.fixed, self._share = fixed, share
@@ -29,7 +29,7 @@ class League:
         self.snapshots = {number: each for number, each in self.snapshots.items() if number in kept}
 
     def offer(self, update: int, rng: np.random.Generator) -> tuple[float, Array]:
-        """For one rollout's new episodes: the share that the league plays, and the members to draw from.
+        """The share of a rollout's new episodes that the league plays, and the members to draw from.
 
         Small batches are slow. So one snapshot stands for them all, and snapshots alone play their share in spells:
         all the episodes that begin in one rollout of eight, say.

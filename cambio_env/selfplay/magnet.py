@@ -26,8 +26,8 @@ def new_magnet(network: Network) -> AveragedModel:
     )
 
 
-def pulls(logits: Tensor, masks: Tensor, progress: float) -> Tensor:
-    """On each move, from the magnet's logits: the weights of a cross-entropy."""
+def magnet_targets(logits: Tensor, masks: Tensor, progress: float) -> Tensor:
+    """The target of the magnet's cross-entropy: its own probabilities, and a little more on every legal move."""
     logits = torch.where(masks, logits.float(), MASKED)
     if progress >= SETTLING:
         return (SHARPER * logits).softmax(1)

@@ -31,7 +31,7 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, scale: float, average: Callable[[Tensor], None]) -> None:
-        """`average` shares the gradient with the other processes."""
+        """Take one gradient step. `average` shares the gradient with the other processes."""
         for gradient in self._gradients:
             average(gradient)
         norm = torch.linalg.vector_norm(torch.cat(self._gradients))
@@ -48,7 +48,7 @@ class Optimizer:
             gradient.zero_()
 
     def tensors(self) -> dict[str, Tensor]:
-        """The live state, to be read or written in place."""
+        """The optimizer's live state, to be read or written in place."""
         states = enumerate(self._adam.state.values())
         adam = {f"adam.{index}.{name}": tensor for index, state in states for name, tensor in state.items()}
         return adam | {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)}
@@ -68,7 +68,7 @@ def _joined_gradients(weights: list[torch.nn.Parameter]) -> list[Tensor]:
 
 
 def _real(weight: Tensor) -> Tensor:
-    """Fused Adam takes a complex weight only as a view of its two parts."""
+    """A weight as real numbers. Fused Adam takes a complex one only as a view of its two parts."""
     if not weight.is_complex() or weight.grad is None:
         return weight
     parts = torch.view_as_real(weight.detach())
@@ -77,7 +77,7 @@ def _real(weight: Tensor) -> Tensor:
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The same directions, with every singular value brought near to 1."""
+    """A matrix with the same singular vectors, and every singular value brought near to 1, as Muon does."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = NEWTON_SCHULZ

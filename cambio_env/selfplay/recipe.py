@@ -225,7 +225,10 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _fill_in(self) -> Self:
-        """The defaults stay unset, so that they follow any later change. An idle field may be off, or at a default."""
+        """Apply the dependent defaults, and refuse an idle field unless it is off or at a default.
+
+        The defaults stay unset, so that they follow any later change.
+        """
         defaults = dependent_defaults(self)
         vars(self).update({name: value for name, value in defaults.items() if name not in self.model_fields_set})
         for name, reason in idle_fields(self).items():
@@ -316,7 +319,7 @@ class Recipe(Settings):
         return min(1.0, steps / self.steps if self.steps else seconds / (60 * self.minutes))
 
     def to_toml(self) -> str:
-        """With the defaults spelt out, so that the file means the same whatever later releases choose as defaults."""
+        """The recipe as TOML, with the defaults spelt out, so that it means the same in later releases."""
         houses = {
             name: rules.model_dump(include={*differences(rules, Rules())}) for name, rules in self.house_rules.items()
         }

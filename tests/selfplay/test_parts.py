@@ -18,7 +18,7 @@ from cambio_env.selfplay.auxiliary import PRIVILEGED, PRIVILEGED_SIZE, write_pri
 from cambio_env.selfplay.buffer import LAST, minibatches
 from cambio_env.selfplay.env import reach_of, sample_actions
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.magnet import new_magnet, pulls
+from cambio_env.selfplay.magnet import magnet_targets, new_magnet
 from cambio_env.selfplay.optimizer import Optimizer, orthogonalised
 from cambio_env.selfplay.ppo import PPO
 from cambio_env.selfplay.randomization import draw_rules
@@ -195,4 +195,4 @@ def test_the_magnet_averages_the_recent_weights():
 @pytest.mark.parametrize(("progress", "expected"), [(0, [0.325, 0, 0.925]), (1, [1 / 9, 0, 8 / 9])])
 def test_the_magnet_pulls_every_legal_move_at_first_and_the_likely_ones_at_last(progress, expected):
     logits, masks = torch.tensor([[1.0, 9.0, 4.0]]).log(), torch.tensor([[True, False, True]])
-    assert pulls(logits, masks, progress)[0].tolist() == pytest.approx(expected)
+    assert magnet_targets(logits, masks, progress)[0].tolist() == pytest.approx(expected)

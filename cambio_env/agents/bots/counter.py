@@ -156,7 +156,7 @@ def _best_swap_gain(house: State, sight: Sight, kind: int) -> float:
 
 @compiled
 def _swap_gain(house: State, sight: Sight, kind: int, at: int) -> float:
-    """Swapping in a card of this kind, and then snapping a match for the one swapped out."""
+    """The points gained by swapping in a card of this kind, and then snapping a match for the one swapped out."""
     note, value = sight.notes[at], house.rules.values[kind]
     twin = value * ((rank_of_kind(kind) == note.rank) & house.rules.snap_own)
     return note.burden - value + max(note.follow_up, twin * SNAP_ODDS)
@@ -209,7 +209,7 @@ def _power_gain(house: State, table: Any, sight: Sight, power: int) -> float:
 
 @compiled
 def _trade_gain(house: State, table: Any, sight: Sight, own: int, other: int) -> float:
-    """What the mover saves is also the other's loss, and matters most if the other is the caller."""
+    """The points gained by switching two cards. The other's loss counts too, and most if it is the caller."""
     saved = sight.worths[own] - sight.worths[other]
     harm = 1 / (house.rules.num_players - 1) + sight.seats[other // house.rules.max_hand].caller
     doubt = 0.0 if table.called else KNOWING * (sight.slots[own].known - sight.slots[other].known)
@@ -284,7 +284,7 @@ def _unseen_variance(house: State, table: Any) -> float:
 
 @compiled
 def _hand_total(house: State, table: Any, sight: Sight, steps: int, spread: float) -> tuple[float, float]:
-    """Mean and variance. A card that the clues put low is less uncertain too."""
+    """The mean and the variance of a hand's total. A card that the clues put low is less uncertain too."""
     total = variance = 0.0
     for at in range(steps * house.rules.max_hand, (steps + 1) * house.rules.max_hand):
         total += sight.worths[at]

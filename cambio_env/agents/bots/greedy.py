@@ -55,7 +55,7 @@ def _rate(house: State, table: Any, seats: Array, slots: Array, action: int) -> 
 
 @compiled
 def _calls_at(house: State) -> float:
-    """Under `lowest_zero` it wants a lower total, by as much as an even-odds call would cost it."""
+    """The total at which it calls. Under `lowest_zero` that is lower, by what an even-odds call would cost."""
     if not house.rules.lowest_scores_zero:
         return CALL_AT
     return max(CALL_AT - (house.rules.call_won_points + house.rules.call_lost_points) / 2, 0.0)

@@ -17,7 +17,7 @@ from cambio_env.engine.state import Array
 
 
 class _Random(Player):
-    """Uniform over the legal moves."""
+    """A player that is uniform over the legal moves."""
 
     bot: Any = property(lambda self: ASKED_IN_PYTHON if self.policy.deterministic else RANDOM)
 

@@ -70,7 +70,7 @@ def forbid_gambles(houses: Array, observations: Array, masks: Array) -> None:
 
 @compiled
 def holds_kamikaze(house: State, slots: Array) -> bool:
-    """Only one that hurts the others counts."""
+    """Whether the mover knows that its hand is a kamikaze, and one that hurts the others."""
     cards = queens = kings = 0
     for at in range(house.rules.max_hand if house.rules.kamikaze_points > 0 else 0):
         rank = rank_of_kind(hot_kind(slots[at].kind))
@@ -82,7 +82,7 @@ def holds_kamikaze(house: State, slots: Array) -> bool:
 
 @compiled
 def rate_with_kamikaze(action: int) -> float:
-    """Call, and until then leave the hand alone."""
+    """A move's rating for the holder of a kamikaze, who should call and until then leave its hand alone."""
     if action == Verb.CALL:
         return 1.0
     return 0.0 if action == Verb.DRAW or action == Verb.DISCARD or action == Verb.PASS else NEVER

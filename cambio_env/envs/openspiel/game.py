@@ -100,7 +100,7 @@ def _game_info(setup: Setup) -> Any:
 
 
 class CambioState(pyspiel.State):
-    """Actions are the environments' action numbers, and returns are margins in points."""
+    """A point in a round. Actions are the environments' action numbers, and returns are margins in points."""
 
     def __init__(self, game: CambioGame) -> None:
         super().__init__(game)

@@ -54,7 +54,7 @@ class InformationState:
 
 
 def observer_for(setup: Setup, kind: Any, params: Any) -> Observation | InformationState | None:
-    """None is how OpenSpiel asks to be told that a game has no observer of some kind."""
+    """The observer of some kind, or None, which is how OpenSpiel asks to be told that there is no such thing."""
     if params:
         raise CambioError(f"cambio's observers take no parameters, not {brief(params)}")
     if not kind:  # asked for no kind, OpenSpiel's C++ side passes its empty parameters in this place

@@ -76,7 +76,7 @@ def _is_snap(node: Node) -> bool:
 
 
 def _is_kept(step: _Visit, seat: int) -> bool:
-    """The order of a snap window, and the others' passes in it, are hidden too."""
+    """Whether `seat` could see this visit. The order of a snap window, and the others' passes in it, are hidden."""
     hidden_pass = _is_snap(step.node) and step.action == Verb.PASS and step.node.player != seat
     return not (hidden_pass or isinstance(step.node, Ask))
 

@@ -12,7 +12,9 @@ from cambio_env.engine.state import Array
 
 
 class SequenceForm:
-    """By information state: its number of actions, its seat's last sequence before it, and its decisions so far.
+    """A game's sequences, from a list of its information states and one of its ends.
+
+    By information state: its number of actions, its seat's last sequence before it, and its decisions so far.
 
     By end of the game: chance's share in reaching it, and each seat's last sequence and margin.
     """
@@ -28,7 +30,7 @@ class SequenceForm:
         self._last: Array = last.T
 
     def plan(self, probabilities: Array) -> Array:
-        """From each action's probability, that of all the moves in each sequence. A mixture's is its members' mean."""
+        """The realization plan: from each action's probability, that of all the moves in each sequence."""
         plan = np.append(1.0, probabilities / self._sums(probabilities))
         for level in self.levels:
             sequences = np.isin(self.owners, level)

@@ -9,7 +9,7 @@ Path = tuple[int, ...]  # from the root, each action's place among the legal one
 
 
 class _Way(NamedTuple):
-    """To a node: chance's share in getting there, and each seat's sequences so far."""
+    """The way to a node: its path, chance's share in getting there, and each seat's sequences so far."""
 
     path: Path
     chance: float
@@ -17,7 +17,10 @@ class _Way(NamedTuple):
 
 
 class Walk:
-    """Branches in `lines` are named by place: the EFG reader sorts them by when it first met their names."""
+    """Every node of a game, written down as it is visited.
+
+    Branches in `lines` are named by place, since the EFG reader sorts them by when it first met their names.
+    """
 
     def __init__(self, root: Node, max_nodes: int) -> None:
         players = root.setup.num_players

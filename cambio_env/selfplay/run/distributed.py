@@ -24,7 +24,7 @@ class Disconnected(Exception):
 
 
 class ProcessGroup:
-    """Its collectives go by torch.distributed under torchrun, and among workers by pipes to the leader.
+    """The processes that train one network. They talk by torch.distributed under torchrun, or else by pipes.
 
     Gloo would be slower there: its threads must wait for cores that are all busy.
     """
@@ -38,7 +38,7 @@ class ProcessGroup:
 
     @property
     def leads(self) -> bool:
-        """The leader alone reads and writes the run's folder."""
+        """Whether this process is the leader, which alone reads and writes the run's folder."""
         return self.rank == 0
 
     def check_can_grow(self) -> None:
@@ -59,7 +59,7 @@ class ProcessGroup:
             dist.destroy_process_group()
 
     def _reduce(self, value: Any, combine: Callable[[list[Any]], Shared]) -> Shared:
-        """All get what `combine` makes of their values, in order of rank."""
+        """Give every process what `combine` makes of all their values, in order of rank."""
         if self.size > 1 and not self._pipes:
             values: list[Any] = [None] * self.size
             dist.all_gather_object(values, value)
@@ -74,7 +74,7 @@ class ProcessGroup:
             return combined
 
     def on_leader(self, work: Callable[[], Shared]) -> Shared:
-        """The leader does the work, and all get its result, or its complaint."""
+        """Have the leader do some work, and give every process its result or its error."""
         try:
             result: Any = work() if self.leads else None
         except CambioError as error:
@@ -88,7 +88,7 @@ class ProcessGroup:
         return self._reduce(values, lambda rows: list(map(max, zip(*rows, strict=True))))
 
     def average(self, tensor: torch.Tensor) -> None:
-        """In place."""
+        """Replace a tensor, in place, by its mean over the group."""
         if self._pipes:
             tensor.copy_(torch.from_numpy(self._reduce(tensor.numpy(), sum) / self.size))
         elif self.size > 1:
@@ -104,7 +104,10 @@ def _connected() -> Iterator[None]:
 
 
 def _connect(backend: str) -> None:
-    """Gloo would offer the address of this host's name, which on Debian and Ubuntu is loopback."""
+    """Join torchrun's group, on the interface that leads to its master.
+
+    Gloo would offer the address of this host's name, which on Debian and Ubuntu is loopback.
+    """
     try:
         os.environ[_INTERFACE] = os.environ.get(_INTERFACE) or _interface_towards(os.environ["MASTER_ADDR"])
         dist.init_process_group(backend)

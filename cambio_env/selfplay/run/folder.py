@@ -65,7 +65,7 @@ class RunFolder:
         return self.snapshots / f"step-{steps:012}.onnx"
 
     def drop_unsaved_work(self, steps: int) -> None:
-        """A killed run may leave half a file, or snapshots of training that is about to be done again."""
+        """Delete what a killed run may leave: half a file, or snapshots of training that is to be done again."""
         for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
             partial.unlink()
         for path in self.snapshots.glob("step-" + "[0-9]" * 12 + ".onnx"):
@@ -84,7 +84,7 @@ class RunFolder:
         write_atomic(self.metrics, table.getvalue())
 
     def has_checkpoint(self) -> bool:
-        """False if the run did not get as far as one."""
+        """Whether the run got as far as a checkpoint."""
         has_work = self.policy.exists() or self.metrics.exists() or any(self.snapshots.glob("*.onnx"))
         if has_work and not self.checkpoint.exists():
             raise CambioError(

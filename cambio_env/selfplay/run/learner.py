@@ -42,7 +42,9 @@ _WORKING_COPIES = 6  # of one step's observations, in the env and the network's 
 
 
 class Learner:
-    """Its luck in each update follows from the seed and the update's number, so a checkpoint needs no generator.
+    """A network with its optimizer, its league and its envs.
+
+    Its luck in each update follows from the seed and the update's number, so a checkpoint needs no generator.
 
     `given` has the user's own objects, for the fields in which the recipe only names them. Call `start`, or restore it.
     """

@@ -23,7 +23,7 @@ _BUDGET = ("minutes", "steps")
 
 
 def load_recipe(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A Recipe, a file, a shipped recipe's name, or the defaults; with changes. It needs no file or alias after."""
+    """The recipe from a `Recipe`, a file, a shipped name or the defaults, with changes. It names no alias."""
     fields = _fields(recipe, changes)
     found = Recipe.from_fields(_from_policies(fields, changes) | fields)
     if found.obs_type == GLIMPSE:
@@ -40,7 +40,7 @@ def _with_house_rules(recipe: Recipe) -> Recipe:
 
 
 def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[str, Any]:
-    """Those that are set. A budget replaces a budget, a network a network, and houses houses."""
+    """The fields that the recipe and the changes set. A changed budget, network or list of houses replaces the old."""
     if all(changes.get(name) for name in _BUDGET):
         raise CambioError("minutes cannot go with steps: a run has one budget")
     if recipe is None:
@@ -58,7 +58,7 @@ def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[s
 
 
 def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """The defaults that they bring: their table and, from a file of this trainer to start from, its network."""
+    """The defaults that a recipe's policies bring: their table, and the network of a file to start from."""
     named = Recipe.from_fields({name: fields[name] for name in fields.keys() & POLICY_FIELDS})
     start, teacher, opponents = (supplied_policies(name, getattr(named, name), given) for name in POLICY_FIELDS)
     seated = [next(iter(policies), None) for policies in (start, opponents)]
@@ -98,7 +98,7 @@ def _needs_an_mlp(obs_type: Any) -> bool:
 class _Stored(Recipe):
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Any:
-        """Earlier releases took fields that had no effect, which are put back to their defaults."""
+        """The recipe of a stored run. Fields that had no effect, which earlier releases took, get their defaults."""
         fields = upgraded(fields)
         tidied = {name: cls._tidy(name, value) for name, value in fields.items()}
         tidied["rules"] = resolve_rules(fields.get("rules", "standard"))
@@ -108,12 +108,12 @@ class _Stored(Recipe):
 
 
 def stored_recipe(path: PathLike) -> Recipe:
-    """A run's own, which spells out every field that there was when it began."""
+    """A run's own recipe, which spells out every field that there was when it began."""
     return _Stored.from_file(path)
 
 
 def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> Recipe:
-    """A run's own recipe. The command that started it may be repeated, but only an option can change its budget."""
+    """The recipe to resume a run with. Its command may be repeated, but only an option can change its budget."""
     fields = _fields(recipe, changes)
     wanted = Recipe.from_fields(dict(stored) | ({"house_rules": {}} if "houses" in fields else {}) | fields)
     for name in fields.keys() - {*_BUDGET, *_OF_THE_MACHINE}:
@@ -125,7 +125,7 @@ def recipe_to_resume(stored: Recipe, recipe: Recipe | PathLike | None, changes: 
 
 
 def check_same(wanted: Recipe, stored: Recipe, folder: PathLike) -> None:
-    """In every field, the budget and the defaults too."""
+    """Refuse a recipe that differs from a stored run's in any field, the budget and the defaults too."""
     for name, value in wanted:
         if name not in _OF_THE_MACHINE and not _is_same(name, value, getattr(stored, name)):
             raise CambioError(f"{folder} holds a run with another {name}: choose another folder")

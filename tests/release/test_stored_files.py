@@ -85,7 +85,7 @@ def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
     assert journal.read_bytes() == (DATA / journal.name).read_bytes()  # a pairing that is played adds a line
 
 
-@pytest.mark.parametrize("name", ["run_memory", "run_gru", "run_houses", "run_league"])
+@pytest.mark.parametrize("name", ["run_memory", "run_gru", "run_houses", "run_v2_asking_all", "run_v3", "run_league"])
 def test_a_run_with_a_memory_or_many_houses_resumes(name):
     shutil.copytree(DATA / name, "run")
     with np.load("run/checkpoint.npz") as stored:

@@ -53,7 +53,7 @@ def with_workers(group: ProcessGroup, count: int, job: Job) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _worker(size: int, rank: int, job: Job) -> Iterator[_Ends]:
-    """A process that runs a job. It is loky's, which can send a user's own classes, and needs no guard on `__main__`."""
+    """A process for a job. It is loky's, which can send a user's classes, and needs no guard on `__main__`."""
     context = get_context("loky")
     ours, its = map(_Ends._make, zip(context.Pipe(), context.Pipe(duplex=False), strict=True))
     process = context.Process(target=_work, args=(size, rank, job, its, os.getpid()), daemon=True)

@@ -87,7 +87,7 @@ class Agents:
 
     def state(self) -> Array:
         """The whole game as a vector, hidden cards too, for centralised critics."""
-        return full_states(self._begun().states)[0]
+        return full_states(self.setup, self._begun().states)[0]
 
     def render(self) -> Frame:
         return self._renderer.render(self._begun().states[0])

@@ -107,7 +107,7 @@ class Batch(Batched):
 
     def state(self) -> Array:
         """Everything in each game, hidden cards too, for centralised critics. The array is new."""
-        return full_states(self._games.states)
+        return full_states(self.setup, self._games.states)
 
     def take_tally(self) -> dict[str, Array]:
         """Counts of rounds, calls, snaps and so on since the last call, each by game and seat, for logging."""

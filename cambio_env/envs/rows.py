@@ -231,7 +231,7 @@ class Rows:
 
     def state(self) -> Array:
         self.check_ready()
-        return self.by_row(full_states(self.games.states))
+        return self.by_row(full_states(self.setup, self.games.states))
 
     def frames(self, frames: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         """Each game's frame, for each of its rows."""

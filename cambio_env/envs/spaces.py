@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from cambio_env.agents.spec import SB3_NOTE, options_of
 from cambio_env.encoding.encoders import encoder_for
-from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_states
+from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state_size
 from cambio_env.encoding.layout import observation_bounds
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.sb3_note import Note
@@ -35,7 +35,7 @@ def action_space_of(setup: Setup) -> spaces.Discrete:
 
 
 def state_box(setup: Setup) -> spaces.Box:
-    return spaces.Box(-FULL_STATE_BOUND, FULL_STATE_BOUND, full_states(setup.blank).shape[1:], np.float32)
+    return spaces.Box(-FULL_STATE_BOUND, FULL_STATE_BOUND, (full_state_size(setup),), np.float32)
 
 
 class Batched:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeGuard
 
 from pydantic import Field, model_validator
 
-from cambio_env.engine.moves import Moves
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NO_CARD, NOBODY
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.files import parse_json
@@ -84,18 +84,26 @@ def record_of(trajectory: Trajectory, **labels: Any) -> Record:
         seed=str(start["seed"]),
         first_player=start["first_player"],
         deck=[cards.name(card) for card in dealt],
-        moves=[_recorded_move(step, setup.moves) for step in trajectory.transitions()],
+        moves=[_recorded_move(step, setup) for step in trajectory.transitions()],
         to_move=None if trajectory.player == NOBODY else trajectory.player,
         **labels,
     )
 
 
-def _recorded_move(step: Transition, moves: Moves) -> RecordedMove:
+def _recorded_move(step: Transition, setup: Setup) -> RecordedMove:
+    fields: dict[str, Any] = {"seat": step.seat, "move": setup.moves.names[step.action]}
+    if step.after["deck_size"] != step.before["deck_size"] or step.after["reshuffles"]:
+        fields["cards"] = _cards_beyond_the_deal(step)
+    if any(setup.forget):
+        fields["forgot"] = [list(lapse) for lapse in lapses(step)]
+    return RecordedMove.model_construct(**fields)  # a check of what the engine made would take longer than all else
+
+
+def _cards_beyond_the_deal(step: Transition) -> list[str] | None:
+    """The cards that a move took from the deck, unless they are the next of the deck as it was dealt."""
     cards, before = cards_drawn(step), Cards(step.before)
-    if not step.after["reshuffles"] and cards == [before.name(card) for card in before.deck[::-1][: len(cards)]]:
-        cards = []
-    forgot = [list(lapse) for lapse in lapses(step)]
-    return RecordedMove(seat=step.seat, move=moves.names[step.action], cards=cards or None, forgot=forgot)
+    on_top = [before.name(card) for card in before.deck[::-1][: len(cards)]]
+    return cards if cards and (step.after["reshuffles"] or cards != on_top) else None
 
 
 def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:

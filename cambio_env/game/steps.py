@@ -74,7 +74,10 @@ def transitions(start: Array, steps: Sequence[LoggedMove]) -> Iterator[Transitio
         if before[0]["player"] != seat:
             ask_one(before, seat)
         states = copy_states(before)
-        play_with(states, action, chance or Chance())
+        if chance is None:
+            play_one(states, action)
+        else:
+            play_with(states, action, chance)
         yield Transition(seat, action, before[0], states[0])
 
 

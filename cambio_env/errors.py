@@ -1,10 +1,11 @@
 """The errors that bad input raises, and the checks shared by every entry point."""
 
+import contextlib
 import difflib
 import importlib.util
 import numbers
 import reprlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 
 class CambioError(ValueError):
     """Input that cannot be used. The message names the cause."""
+
+    result: Any = None  # what had been measured when it was raised, if anything
 
 
 class WrongType(CambioError, TypeError):
@@ -22,8 +25,24 @@ class IllegalMove(CambioError):
     """A move that the rules do not allow now."""
 
 
+class WriteError(CambioError):
+    """A file that cannot be written, as on a full disk."""
+
+
 class MissingExtra(CambioError, ImportError):
     """An optional dependency is not installed."""
+
+
+@contextlib.contextmanager
+def keeping(finished: Callable[[], Any]) -> Iterator[None]:
+    """Whatever stops the work, Ctrl-C included, leaves with what `finished` returns as its `result`."""
+    try:
+        yield
+    except BaseException as error:
+        error.result = result = finished()  # type: ignore[attr-defined]
+        if result is not None:
+            error.add_note("The error's `result` has the work that was finished.")
+        raise
 
 
 def brief(value: object) -> str:

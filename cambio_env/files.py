@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WriteError, WrongType, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -43,7 +43,8 @@ def _naming_failure(verb: str, path: PathLike) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise CambioError(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
+        kind = WriteError if verb == "write" else CambioError
+        raise kind(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -144,12 +145,12 @@ def last_part(name: str, longest: int) -> str:
     return name if len(name) <= longest else "…" + name[1 - longest :]
 
 
-def check_new_file(path: PathLike) -> None:
-    """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
+def check_new_file(path: PathLike, size: int = 0) -> None:
+    """Fail before long work, rather than overwrite a file or find no place for its `size` bytes afterwards."""
     path = as_path(path)
     if os.path.lexists(path):
         raise CambioError(f"{path} exists already: choose another name")
-    write_atomic(path, b"")
+    write_atomic(path, bytes(size))
     os.unlink(path)
 
 

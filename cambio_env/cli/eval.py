@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from cambio_env.cli import options
-from cambio_env.cli.streams import say
 
 
 def eval_command(
@@ -20,29 +19,30 @@ def eval_command(
     seed: options.Seed = 0,
     match: options.Match = None,
     forget: options.Forget = None,
+    workers: Annotated[int, typer.Option(help="Processes to play in.")] = 1,
     report: options.Report = None,
     save_games: Annotated[Path | None, typer.Option(help="Keep the ten worst losses in this new folder.")] = None,
     as_json: options.Json = False,
+    by_deal: options.ByDeal = False,
 ) -> None:
     """Measure a policy's margin and win rate, with 95% intervals."""
-    from cambio_env.agents.policy import PolicyError
+    from cambio_env.evaluation.checkpoints import with_checkpoints
     from cambio_env.evaluation.duel import evaluate
 
-    opponents, table = options.one_or_all(against), options.table(players, rules, match, forget)
-    try:
+    options.check_by_deal(by_deal, as_json)
+    given = options.table(players, rules, match, forget)
+    given |= {"deals": deals, "seed": seed, "workers": workers}
+
+    def measure(policy: str, **more: Any) -> Any:
         with options.progress_bar("Playing") as show:
-            result = evaluate(policy, opponents, deals=deals, seed=seed, save_games=save_games, progress=show, **table)
-    except (PolicyError, KeyboardInterrupt) as error:
-        if (finished := getattr(error, "result", None)) is not None:
-            say(f"Stopped after {finished.deals:,} deals. These are their figures.")
-            options.show_results(finished, as_json, None)
-        raise
+            return evaluate(policy, options.one_or_all(against), progress=show, **given, **more)
+
+    with options.showing_unsaved(as_json, report), options.showing_finished(_deals, as_json):
+        result = measure(policy, by_deal=by_deal, save_games=save_games)
     if save_games is not None:
         options.say_saved(result.saved, "losses", [policy, *against])
-    options.show_results(result, as_json, report, _with_checkpoints)
+    options.show_results(result, as_json, report, lambda found: with_checkpoints(found, policy, measure))
 
 
-def _with_checkpoints(result: Any) -> Any:
-    from cambio_env.evaluation.tournament.play import with_checkpoints  # slow to import, and only reports need it
-
-    return with_checkpoints(result)
+def _deals(result: Any) -> str:
+    return f"{result.deals:,} deals"

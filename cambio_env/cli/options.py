@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from cambio_env.cli.streams import say
-from cambio_env.errors import CambioError
+from cambio_env.errors import CambioError, WriteError
 from cambio_env.files import as_path, check_new_file
 
 POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file, a run's folder or module:attribute."
@@ -53,6 +53,7 @@ Deals = Annotated[
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", callback=_writable, help="Also write a report page.")]
+ByDeal = Annotated[bool, typer.Option("--by-deal", help="Add each deal's margin to the JSON.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -81,6 +82,39 @@ def show_results(
             from cambio_env.evaluation.report.write import write_report
 
             write_report(found if page is None else page(found), report)
+
+
+@contextlib.contextmanager
+def showing_unsaved(as_json: bool, report: Path | None = None) -> Iterator[None]:
+    """If the work is done but its files cannot be written, the result comes before the error."""
+    try:
+        yield
+    except WriteError as error:
+        if error.result is not None:
+            try:
+                show_results(error.result, as_json, report)
+            except WriteError as another:
+                say(f"error: {another}")
+        raise
+
+
+@contextlib.contextmanager
+def showing_finished(told: Callable[[Any], str], as_json: bool, as_csv: bool = False) -> Iterator[None]:
+    """If the games are stopped, print what they had come to. `told` says how far they got."""
+    try:
+        yield
+    except WriteError:
+        raise
+    except (CambioError, KeyboardInterrupt) as error:
+        if (finished := getattr(error, "result", None)) is not None:
+            say(f"Stopped after {told(finished)}. These are their figures.")
+            show_results(finished, as_json, None, as_csv=as_csv)
+        raise
+
+
+def check_by_deal(by_deal: bool, as_json: bool) -> None:
+    if by_deal and not as_json:
+        raise CambioError("--by-deal adds to the JSON: give --json too")
 
 
 def say_saved(paths: Sequence[Path], what: str, policies: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ def review_command(
     for name, value in (for_policy if is_record else {"seat": seat}).items():
         if value is not None:
             raise CambioError(f"--{name} is for the review of {'a policy' if is_record else 'a record, FILE.json'}")
-    with options.progress_bar("Reviewing") as show:
+    with options.showing_unsaved(as_json, report), options.progress_bar("Reviewing") as show:
         given: dict[str, Any] = {"reference": reference, "seed": seed, "worst": worst, "effort": effort}
         given |= {"save_games": save_games, "progress": show}
         if is_record:

@@ -4,8 +4,8 @@ import itertools
 import os
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from cambio_env.evaluation.conditions import describe_conditions
 from cambio_env.evaluation.duel import Progress, evaluate, evaluate_under
 from cambio_env.evaluation.report.rows import Shown, Tables
 from cambio_env.evaluation.result import RESULT_VERSION, Result
-from cambio_env.evaluation.runs import UNSET, Run, read_run
+from cambio_env.evaluation.runs import CODE_FIELDS, POLICY_FIELDS, UNSET, Run, read_run
 from cambio_env.evaluation.stats import Interval, Sums, difference_interval
 from cambio_env.files import PathLike, printable
 
@@ -62,12 +62,16 @@ class Comparison(Shown):
     differences: list[Difference]
     notes: list[str]
     method: str
+    ids: dict[str, str | None] = field(default_factory=dict, compare=False)  # of each run's policy
+
+    def identities(self) -> dict[str, str | None]:
+        return self.ids
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio compare --json` prints it."""
         groups = [group._asdict() | {"curve": [point._asdict() for point in group.curve]} for group in self.groups]
         found = {"groups": groups, "differences": [difference._asdict() for difference in self.differences]}
-        return {"version": RESULT_VERSION, "method": self.method, **found, "notes": self.notes}
+        return {"version": RESULT_VERSION, "method": self.method, **found, "notes": self.notes, **self.provenance()}
 
     def tables(self) -> Tables:
         groups = [
@@ -98,12 +102,14 @@ def compare(
 
 
 def compare_read(found: Sequence[Run], deals: int | None, progress: Progress | None = None) -> Comparison:
-    by_recipe, tables = defaultdict(list), []
+    given, found = found, _told_apart(found)
+    by_recipe, tables, ids = defaultdict(list), [], {}
     for done, run in enumerate(found, 1):
         # Each seed has other deals, so that the spread over seeds covers the luck of the cards too. Logs share theirs.
         result = evaluate_under(run.setup, run.policy, "counter", deals, run.seed)
         by_recipe[frozenset(run.fields.items())].append((run, result.margin))
         tables.append(_table(result))
+        ids[str(run.folder)] = result.ids[0]
         if progress is not None:
             progress(done, len(found))
     names = dict.fromkeys(name for run in found for name in run.fields)
@@ -112,7 +118,23 @@ def compare_read(found: Sequence[Run], deals: int | None, progress: Progress | N
     differences = [_difference(later, earlier) for earlier, later in itertools.combinations(groups, 2)]
     played = "; ".join(dict.fromkeys(tables))
     method = f"Margins are against counter, on fresh deals: {played}. Each ± is a 95% interval over seeds."
-    return Comparison(groups, differences, list(map(printable, _notes(found, groups))), method)
+    notes = [*_notes_on_code(given, found), *_notes(found, groups)]
+    return Comparison(groups, differences, list(map(printable, notes)), method, ids)
+
+
+def _told_apart(runs: Sequence[Run]) -> list[Run]:
+    """Where one name stands for different code or files, each gets a number."""
+    meanings = defaultdict[tuple[str, str], list[str | None]](list)
+    for run, name in itertools.product(runs, (*CODE_FIELDS, *POLICY_FIELDS)):
+        known = meanings[name, run.fields.get(name, UNSET)]
+        if run.contents.get(name) not in known:
+            known.append(run.contents.get(name))
+
+    def numbered(run: Run, name: str, text: str) -> str:
+        known = meanings[name, text]
+        return f"{text} #{known.index(run.contents.get(name)) + 1}" if len(known) > 1 else text
+
+    return [run._replace(fields={name: numbered(run, name, text) for name, text in run.fields.items()}) for run in runs]
 
 
 def _table(result: Result) -> str:
@@ -121,7 +143,7 @@ def _table(result: Result) -> str:
 
 
 def _read_runs(runs: Iterable[PathLike]) -> list[Run]:
-    if isinstance(runs, str | os.PathLike) or not isinstance(runs, Iterable):
+    if isinstance(runs, str | os.PathLike | Mapping) or not isinstance(runs, Iterable):
         raise WrongType("runs must be a list of folders")
     runs = list(runs)
     check_int("the number of runs", len(runs), 2, MAX_RUNS)
@@ -167,6 +189,19 @@ def _difference(group: Group, baseline: Group) -> Difference:
     else:
         verdict = "better" if interval[0] > 0 else "worse" if interval[1] < 0 else "could be the seeds"
     return Difference(group.name, baseline.name, group.margin - baseline.margin, interval, verdict)
+
+
+def _notes_on_code(runs: Sequence[Run], told_apart: Sequence[Run]) -> Iterable[str]:
+    folders = defaultdict(list)
+    for run, numbered in zip(runs, told_apart, strict=True):
+        for name, text in numbered.fields.items():
+            if text != run.fields[name]:
+                folders[f"{name}={text}"].append(str(run.folder))
+    if folders:
+        listed = "; ".join(f"{name} is that of {', '.join(each)}" for name, each in folders.items())
+        yield f"one name is not known to stand for the same code, values or file in all runs: {listed}"
+    if unrecorded := [str(run.folder) for run in runs if None in run.contents.values()]:
+        yield f"grouped by the names of their code alone, since they recorded no more: {', '.join(unrecorded)}"
 
 
 def _notes(runs: Sequence[Run], groups: Sequence[Group]) -> Iterable[str]:

@@ -1,17 +1,20 @@
 """One policy against a table of others, over many deals."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from cambio_env.agents.loading import PolicyLike, load_all, load_policy, seat_all
-from cambio_env.agents.policy import Agent, PolicyError
+from cambio_env.agents.policy import Agent
 from cambio_env.agents.spec import Forget, table_for
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
-from cambio_env.errors import CambioError, check_int
+from cambio_env.errors import CambioError, check_int, keeping
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
+from cambio_env.evaluation.pool import check_workers, pool_of
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
 from cambio_env.evaluation.worst_games import save_losses
@@ -23,6 +26,7 @@ ROUNDS_PER_MATCH = 10  # or so, which the default number of deals allows for
 MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from those that users evaluate on
 
 Progress: TypeAlias = Callable[[int, int], None]  # is told how much is done, and of what total
+PlayOne: TypeAlias = Callable[[Block], Score]
 
 
 @explained_by(load_policy)
@@ -36,13 +40,15 @@ def evaluate(
     rules: RulesLike | None = None,
     episode: str | None = None,
     forget: Forget | None = None,
+    by_deal: bool = False,
+    workers: int = 1,
     save_games: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Play a policy once from every seat of each deal, and give its margin and win rate with 95% intervals.
 
-    A policy that raises or plays illegally raises `PolicyError`. Then, or after Ctrl-C, the exception's `result` is
-    that of the finished deals.
+    A policy that raises or plays illegally raises `PolicyError`. After any error, or Ctrl-C, the exception's `result`
+    is that of the finished deals.
 
     Args:
         against: A policy for all the other seats, or a list with one for each, which change places from deal to deal.
@@ -52,16 +58,21 @@ def evaluate(
         rules: By default, what the policies were made for, or else `standard`.
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in training.
+        by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
+        workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot be
+            pickled needs 1.
         save_games: A new folder for records of the ten worst losses, which `cambio serve` replays.
         progress: Is called with the work done and its total.
     """
     table = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget}
+    workers = check_workers(workers)
     duel = Duel(policy, against, deals, seed, table)
     if save_games is None:
-        return duel.play(Block.play, progress)
+        return duel.play(Block.play, progress, by_deal, workers)
     check_empty_folder(save_games)
-    result = duel.play(Block.play_keeping_losses, progress)
-    return replace(result, saved=save_losses(result.score.losses, duel.setup, save_games))
+    result = duel.play(Block.play_keeping_losses, progress, by_deal, workers)
+    with keeping(lambda: result):
+        return replace(result, saved=save_losses(result.score.losses, duel.setup, save_games))
 
 
 class Duel:
@@ -80,33 +91,49 @@ class Duel:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
         if isinstance(against, list | tuple):
             table = table | {"num_players": _table_size(against, table["num_players"])}
-        players = load_all([policy, *(against if isinstance(against, list | tuple) else [against])])
+        self._sources = [policy, *(against if isinstance(against, list | tuple) else [against])]
+        players = load_all(self._sources)
         self.setup = replace(table_for(players, **table, others=others), reward="win")
         deals = default_deals(usual_deals, self.setup, players) if deals is None else deals
         self.deals, self.seed = check_deals(deals, seed)
-        if len(set(players[1:])) == 1:
-            opponents = [players[1].at(self.setup, range(1, self.setup.num_players))]
-        else:
-            opponents = seat_all(players[1:], self.setup, [[seat] for seat in range(1, len(players))])
-        self.players = [players[0].at(self.setup), *opponents]
+        self._loaded = players
+        self.players = _seated(players, self.setup)
 
-    def play(self, play_one: Callable[[Block], Score], progress: Progress | None = None) -> Result:
+    def play(
+        self, play_one: PlayOne, progress: Progress | None = None, by_deal: bool = False, workers: int = 1
+    ) -> Result:
+        """Blocks come in order, so that sums round alike for any number of workers."""
+        limits = [player.deals_at_once for player in self.players]
+        jobs = (partial(_play_block, play_one, self.setup, self.seed, deals) for deals in blocks(self.deals, limits))
         score = Score()
-        try:
-            for deals in blocks(self.deals, [player.deals_at_once for player in self.players]):
-                score = score.plus(play_one(Block(self.setup, self.players, self.seed, deals)))
+
+        def finished() -> Result | None:
+            return self._result(score) if score.margins.size > 1 else None
+
+        with keeping(finished), pool_of(self._loaded, self._sources, workers) as run:
+            for more in run(jobs):
+                score = score.plus(more, by_deal)
                 if progress is not None:
-                    progress(deals.stop, self.deals)
-        except (PolicyError, KeyboardInterrupt) as error:
-            if score.margins.size > 1:
-                error.result = self._result(score)  # type: ignore[union-attr]
-                error.add_note(f"The error's `result` is that of the {score.margins.size:,} deals that were finished.")
-            raise
+                    progress(score.margins.size, self.deals)
         return self._result(score)
 
     def _result(self, score: Score) -> Result:
         policy, *opponents = (player.name for player in self.players)
         return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes_of(self.players))
+
+
+def _seated(players: Sequence[Agent], setup: Setup) -> list[Agent]:
+    if len(set(players[1:])) == 1:
+        opponents = [players[1].at(setup, range(1, setup.num_players))]
+    else:
+        opponents = seat_all(players[1:], setup, [[seat] for seat in range(1, len(players))])
+    return [players[0].at(setup), *opponents]
+
+
+def _play_block(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[Agent]) -> Score:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they were given once, at the start
+        seated = _seated(players, setup)
+    return play_one(Block(setup, seated, seed, deals))
 
 
 def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:

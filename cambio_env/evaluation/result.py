@@ -1,5 +1,6 @@
 """What an evaluation found, as figures and in words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from cambio_env.engine.rules import rules_name
 from cambio_env.engine.setup import Setup
+from cambio_env.errors import CambioError
 from cambio_env.evaluation.behaviour import Style, behaviour_tables, symptoms, text_counts, text_notes
 from cambio_env.evaluation.conditions import conditions
 from cambio_env.evaluation.report.rows import Row, Shown, Tables
@@ -28,12 +30,16 @@ class Score:
     wins_by_group: list[float] = field(default_factory=lambda: [0.0] * GROUPS)
     styles: tuple[Style, Style] = field(default_factory=lambda: (Style(), Style()))  # the policy's, its opponents'
     losses: list[Loss] = field(default_factory=list)  # the worst, if they were asked for
+    deal_margins: list[float] = field(default_factory=list)  # each deal's, if they were asked for
 
-    def plus(self, other: "Score") -> "Score":
+    def plus(self, other: "Score", by_deal: bool = False) -> "Score":
+        """Only `by_deal` keeps the deals' margins, with which memory grows."""
         own, others = (style.plus(more) for style, more in zip(self.styles, other.styles, strict=True))
         sums = self.margins.plus(other.margins), self.wins.plus(other.wins)
         by_group = np.add(self.wins_by_group, other.wins_by_group).tolist()
-        return Score(*sums, by_group, (own, others), sorted(self.losses + other.losses)[:KEPT])
+        losses = sorted(self.losses + other.losses)[:KEPT]
+        deal_margins = self.deal_margins + other.deal_margins if by_deal else []
+        return Score(*sums, by_group, (own, others), losses, deal_margins)
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +53,7 @@ class Result(Shown):
     score: Score
     opponents: list[str] = field(default_factory=list)  # `against` joins their names
     fit_notes: list[str] = field(default_factory=list, compare=False)  # on how the policies fit the table
+    ids: list[str | None] = field(default_factory=lambda: [None, None], compare=False)  # the policy's, its opponents'
     saved: list[Path] = field(default_factory=list, compare=False)  # what `save_games` wrote
 
     @property
@@ -94,8 +101,18 @@ class Result(Shown):
         margins, wins = self.score.margins, self.score.wins
         lost = Sums(wins.size, wins.size - wins.total, wins.size - 2 * wins.total + wins.squares)
         score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
+        score.deal_margins = [0 - margin for margin in self.score.deal_margins]
         setup = replace(self.setup, forget=self.setup.forget[::-1])
-        return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes)
+        return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes, self.ids[::-1])
+
+    def identities(self) -> dict[str, str | None]:
+        return dict(zip([self.policy, *self.opponents], self.ids, strict=False))
+
+    @property
+    def against_id(self) -> str | None:
+        """The opponents' identities, joined as `against` joins their names."""
+        known = [identity for identity in self.ids[1:] if identity]
+        return " + ".join(known) if len(known) == len(self.ids) - 1 else None
 
     def measures(self) -> Row:
         names = {"policy": printable(self.policy), "against": printable(self.against)}
@@ -105,19 +122,27 @@ class Result(Shown):
 
     def figures(self) -> dict[str, Any]:
         more = {"opponents": list(map(printable, self.opponents)), "forget": list(self.setup.forget)}
-        return self.measures() | more | {"text_counts": self.text_counts, "notes": self.notes}
+        by_deal = {"deal_margins": self.score.deal_margins} if self.score.deal_margins else {}
+        return self.measures() | more | {"text_counts": self.text_counts, "notes": self.notes} | by_deal
 
     def to_dict(self) -> dict[str, Any]:
         """As `cambio eval --json` prints it."""
-        return {"version": RESULT_VERSION, **self.figures(), **conditions(self.setup, self.seed)}
+        return {"version": RESULT_VERSION, **self.figures(), **conditions(self.setup, self.seed), **self.provenance()}
 
     def circumstances(self, rules: str) -> Row:
         """What a row needs to be understood alone. `rules` is their name, which is slow to find."""
         table = {"rules": rules, "num_players": self.setup.num_players, "episode": self.setup.episode}
         forget = " ".join(map(str, self.setup.forget))
-        return table | {"forget": forget, "seed": self.seed, "notes": ". ".join(self.notes)}
+        ids = {"policy_id": self.ids[0], "against_id": self.against_id}
+        return table | {"forget": forget, "seed": self.seed, "notes": ". ".join(self.notes)} | ids
+
+    def deal_rows(self) -> Iterator[Row]:
+        if not self.score.deal_margins:
+            raise CambioError("each deal's margin is kept only if you ask for it: play with by_deal=True")
+        for deal, margin in enumerate(self.score.deal_margins):
+            yield {"policy": self.policy, "against": self.against, "deal": deal, "margin": margin}
 
     def tables(self) -> Tables:
         styles = dict(zip((self.policy, f"its opponent, {self.against}"), self.score.styles, strict=True))
         row = self.measures() | self.circumstances(rules_name(self.setup.rules))
-        return {"result": [row], **behaviour_tables(styles, self.setup.num_players)}
+        return {"result": [row], "deals": self.deal_rows(), **behaviour_tables(styles, self.setup.num_players)}

@@ -1,23 +1,27 @@
 """Reading a training run's recipe, learning curve and checkpoints' names, without the trainer and its torch."""
 
+import os
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from cambio_env.agents.loading import RUN_NO_POLICY, RUN_POLICY, RUN_SNAPSHOTS, versioned
+from cambio_env.agents.loading import NAMES, RUN_NO_POLICY, RUN_POLICY, RUN_SNAPSHOTS, versioned
 from cambio_env.engine.rules import resolve_rules
 from cambio_env.engine.setup import GLIMPSE, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.conditions import flat_fields
 from cambio_env.evaluation.metrics import read_metrics
+from cambio_env.evaluation.provenance import read_provenance
 from cambio_env.files import PathLike, as_path, read_toml
 from cambio_env.settings import CONFIG_VERSION, check_version
 
 UNSET = "none"
 POLICY_FIELDS = ("start_from", "teacher", "opponents")
+CODE_FIELDS = ("network", "memory", "shaping")
+_NAMELESS = ("<partial>", "<lambda>")  # labels that any code may have
 _SNAPSHOT = re.compile(rf"(?P<run>.*?)[/\\]?({RUN_SNAPSHOTS}[/\\])?step-(?P<steps>\d+)\.onnx")
 _NOT_OF_LEARNING = ("threads", "checkpoint_seconds", "checkpoint_steps", "eval_deals")
 # What a stored recipe meant by leaving out a field that did not yet exist, where that is not UNSET.
@@ -33,6 +37,7 @@ class Run(NamedTuple):
     policy: Any
     seed: int
     fields: dict[str, str]  # those that bear on what it learns, as text, with the rules spelt out
+    contents: dict[str, str | None]  # for each field that names code or a file: its hash, if the run recorded one
     setup: Setup  # under which its margins were measured
     steps: Array
     margins: Array
@@ -71,7 +76,17 @@ def read_run(run: PathLike | Any) -> Run:
         raise CambioError(f"{folder / 'recipe.toml'}: {error}") from None
     rows = read_metrics(folder / "metrics.csv")
     steps, margins, progress = (np.array([row[name] for row in rows]) for name in ("steps", "margin", "progress"))
-    return Run(folder, getattr(run, "policy", folder), seed, fields, setup, steps, margins, bool(progress[-1] >= 1))
+    policy, contents = getattr(run, "policy", folder), _contents(folder, fields)
+    return Run(folder, policy, seed, fields, contents, setup, steps, margins, bool(progress[-1] >= 1))
+
+
+def _contents(folder: Path, fields: dict[str, str]) -> dict[str, str | None]:
+    """Code that has neither a hash nor a name is like no other run's."""
+    labels = {name: fields.get(name, "") for name in CODE_FIELDS}
+    own = {name: label for name, label in labels.items() if label.startswith("<") or ":" in label}
+    unrecorded = {name: str(folder) if label in _NAMELESS else None for name, label in own.items()}
+    provenance = read_provenance(folder)
+    return unrecorded | provenance.code | provenance.policies
 
 
 def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
@@ -85,6 +100,13 @@ def _read_recipe(recipe: dict[str, Any]) -> tuple[int, dict[str, str], Setup]:
     idle = [*_NOT_OF_LEARNING, *["minutes"] * (fields.get("steps", UNSET) != UNSET)]
     fields = {name: text for name, text in fields.items() if text != UNSET and name not in idle}
     return seed, fields, Setup.of(rules, **options)
+
+
+def is_folder(policy: object) -> TypeGuard[PathLike]:
+    """Whether a policy is given as a folder. A built-in name is not, even beside a folder of that name."""
+    if not isinstance(policy, str | os.PathLike) or policy in ("", *NAMES):  # an empty Path is the working folder
+        return False
+    return os.path.isdir(as_path(policy))
 
 
 def snapshot_of(name: str) -> tuple[str, int] | None:

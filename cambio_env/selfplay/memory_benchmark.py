@@ -5,7 +5,7 @@ import json
 import re
 import statistics
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from cambio_env.files import PathLike, printable
 from cambio_env.selfplay.own_code import last_name
 from cambio_env.selfplay.run.folder import RUNS, RunFolder
 from cambio_env.selfplay.run.planning import check_same, load_recipe, stored_recipe
+from cambio_env.selfplay.run.provenance import check_same_code, provenance_of
 from cambio_env.selfplay.run.train import Run, train
 
 RECIPE, LEVELS, SEEDS, DEALS = "memory-baseline", ("easy", "medium", "hard"), (0, 1, 2), 3000
@@ -41,6 +42,9 @@ class MemoryResults(Shown):
     comparisons: dict[str, Comparison]
     notes: list[str]
 
+    def identities(self) -> dict[str, str | None]:
+        return {name: identity for each in self.comparisons.values() for name, identity in each.identities().items()}
+
     def tables(self) -> Tables:
         baselines = json.loads(BASELINES.read_text(encoding="utf-8"))
         costs = [
@@ -58,7 +62,7 @@ def margin_rows(learners: dict[str, Margins]) -> Iterator[Row]:
             yield {"learner": name, "obs_type": obs_type} | means | ranges
 
 
-@explained_by(train, but=(*_BY_RUN, "recipe", "callback"))
+@explained_by(train, but=(*_BY_RUN, "recipe", "callback", "tracker"))
 def memory_benchmark(
     memory: str | Callable[..., Any] | None = None,
     *,
@@ -79,7 +83,7 @@ def memory_benchmark(
     Args:
         memory: A recurrent cell's class, or a built-in memory's name.
         out: The folder for the runs. By default it is in `runs/`, and named after the memory.
-        resume: Go on with the runs in that folder. Ctrl-C saves the one under way.
+        resume: Go on with the runs in that folder, if the code is the same. Ctrl-C saves the one under way.
         levels: Some of `easy`, `medium` and `hard`.
         seeds: There is a run for each.
         twins: Whether to train on `recall` too, which doubles the time.
@@ -97,15 +101,17 @@ def memory_benchmark(
         for level, obs_type, seed in itertools.product(levels, obs_types, seeds)
     }
     runs = _train_all({path: changes | fields for path, fields in planned.items()}, device, quiet)
-    found = {
-        level: compare_read([*map(read_run, itertools.islice(runs, len(obs_types) * len(seeds)))], deals)
-        for level in levels
-    }
+    found = {level: _compare(itertools.islice(runs, len(obs_types) * len(seeds)), deals) for level in levels}
     margins = {
         obs_type: {level: [*each.groups[place].margins.values()] for level, each in found.items()}
         for place, obs_type in enumerate(obs_types)
     }
     return MemoryResults(name, margins, found, notes)
+
+
+def _compare(runs: Iterable[Run], deals: int) -> Comparison:
+    """They were all given one piece of code, though what it holds may have changed from run to run."""
+    return compare_read([read_run(run)._replace(contents={}) for run in runs], deals)
 
 
 def _some(what: str, values: Sequence[Any]) -> list[Any]:
@@ -137,6 +143,7 @@ def _train_all(planned: dict[Path, dict[str, Any]], device: str, quiet: bool) ->
         recipe = load_recipe(RECIPE, fields)
         if path in begun:
             check_same(recipe, stored_recipe(RunFolder(path).recipe), path)
+            check_same_code(provenance_of(recipe, fields), path)
     for number, (path, fields) in enumerate(planned.items(), 1):
         if not quiet:
             print(f"Run {number} of {len(planned)}: {printable(path.name)}", file=sys.stderr)

@@ -16,7 +16,7 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cambio_env import CambioError, compare, evaluate, write_report
+from cambio_env import CambioError, __version__, compare, evaluate, write_report
 from cambio_env.evaluation.runs import read_run
 from cambio_env.evaluation.stats import Sums, difference_interval
 from cambio_env.files import write_atomic
@@ -37,7 +37,7 @@ def as_logged(monkeypatch):
     """For exact figures, each run's policy is taken to play as its log ends."""
 
     def measured(setup, folder, against, deals, seed):
-        return SimpleNamespace(margin=read_run(folder).margins[-1], deals=1000, setup=setup)
+        return SimpleNamespace(margin=read_run(folder).margins[-1], deals=1000, setup=setup, ids=[None, against])
 
     monkeypatch.setattr("cambio_env.evaluation.compare.evaluate_under", measured)
 
@@ -110,6 +110,19 @@ def test_runs_of_different_games_are_flagged(as_logged):
     assert found.notes[-1].startswith("each run is measured in its own game")
 
 
+@pytest.mark.parametrize(
+    ("shaping", "groups", "note"),
+    [
+        ("<partial>", ["shaping=<partial> #1", "shaping=<partial> #2"], "one name is not known to stand for the same"),
+        ("<lambda>", ["shaping=<lambda> #1", "shaping=<lambda> #2"], "one name is not known to stand for the same"),
+        ("mine:hurry", ["all runs"], "grouped by the names of their code alone, since they recorded no more: run-0, "),
+    ],
+)
+def test_released_runs_share_a_group_only_if_their_code_has_a_name(as_logged, shaping, groups, note):
+    found = compare(seeds([1, 2], shaping=shaping))
+    assert ([group.name for group in found.groups], found.notes[0][: len(note)]) == (groups, note)
+
+
 def test_a_released_run_groups_with_one_of_today(as_logged):
     """If this fails, a recipe has a new field: give its default to the fields in evaluation/runs.py."""
     old, new = seeds([1, 2])
@@ -163,6 +176,7 @@ def test_rows_go_into_pandas(as_logged):
         "margin": [2, 5],
         "margin_low": [-10.71, 0],
         "margin_high": [14.71, 0],
+        "package_version": [__version__] * 2,
     }
     assert (differences.difference.tolist(), by_seed.margin.tolist()) == ([3], [1, 3, 5])
     assert curves.iloc[1].tolist() == ["width=8", 200, 2, 1, 3]
@@ -201,6 +215,9 @@ def test_it_needs_no_torch():
         ("metrics.csv", "steps;margin;progress\n1;1,5;1\n", "its columns are separated by semicolons"),
         ("metrics.csv", "steps\tmargin\tprogress\n".encode("utf-16"), "its columns are separated by tabs"),
         ("metrics.csv", "steps,margin,progress,é\n".encode("cp1252"), "is not UTF-8 text: save it as CSV UTF-8"),
+        ("provenance.json", "[]", "provenance.json: it is not a JSON object"),
+        ("provenance.json", '{"version": 2}', "provenance version 2 is unknown"),
+        ("provenance.json", '{"version": 1, "code": 3}', "code should be a valid dictionary"),
         ("recipe.toml", "seed = ", "not valid TOML"),
         ("recipe.toml", "width = 8", "recipe.toml: seed must be a whole number"),
         ("recipe.toml", "version = 2", "config version 2 is unknown"),
@@ -208,7 +225,7 @@ def test_it_needs_no_torch():
 )
 def test_a_damaged_run_is_named(name, text, message):
     runs = seeds([1, 2])
-    (runs[1] / name).unlink()
+    (runs[1] / name).unlink(missing_ok=True)
     if text is not None:
         write_atomic(runs[1] / name, text)
     with pytest.raises(CambioError, match=message):
@@ -217,7 +234,12 @@ def test_a_damaged_run_is_named(name, text, message):
 
 @pytest.mark.parametrize(
     ("runs", "message"),
-    [("run-0", "must be a list"), (["run-0"], "must be from 2 to 200"), (["run-0", "./run-0/"], "is given twice")],
+    [
+        ("run-0", "must be a list"),
+        ({"run-0": "a", "run-1": "b"}, "must be a list"),
+        (["run-0"], "must be from 2 to 200"),
+        (["run-0", "./run-0/"], "is given twice"),
+    ],
 )
 def test_bad_lists(runs, message):
     run(0, 1)

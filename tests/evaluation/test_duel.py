@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import statistics
 import tracemalloc
 
@@ -153,6 +154,29 @@ def test_style_counts_what_each_side_did():
     assert (result.margin, result.win_rate) == (-10, 0)
 
 
+def test_the_number_of_workers_changes_nothing(tmp_path):
+    command = ["eval", "random", "--against", "tests.players:Caller", "--against", "greedy", "--deals", 1100, "--json"]
+    one, two = (cambio(*command, "--workers", count, "--save-games", tmp_path / str(count)).out for count in (1, 2))
+    assert (json.loads(one)["deals"], one) == (1100, two)
+    saved = [[path.read_text() for path in sorted((tmp_path / count).iterdir())] for count in "12"]
+    assert (len(saved[0]), saved[0]) == (10, saved[1])
+
+
+class Apart(Idler):
+    """It refuses to play in the process that made it."""
+
+    def __init__(self):
+        self.home = os.getpid()
+
+    def act_batch(self, observations, masks):
+        assert os.getpid() != self.home
+        return super().act_batch(observations, masks)
+
+
+def test_workers_are_other_processes():
+    assert evaluate(Apart(), deals=2, workers=2).score == evaluate(Idler(), deals=2).score
+
+
 def test_memory_does_not_grow_with_the_deals():
     def peak(deals):
         tracemalloc.start()
@@ -169,6 +193,7 @@ def test_memory_does_not_grow_with_the_deals():
     ("options", "message"),
     [
         ({"deals": 1}, "deals must be from 2"),
+        ({"workers": 0}, "workers must be from 1"),
         ({"seed": 2**32}, "seed must be from 0"),
         ({"against": []}, "the number of opponents must be from 1 to 5, not 0"),
         ({"against": ["greedy"], "num_players": 3}, "3 players need one opponent for each other seat: 2, not 1"),
@@ -215,7 +240,14 @@ def test_the_worst_losses_are_kept_as_records(tmp_path):
 def test_the_json_has_all_that_a_stored_result_has_and_always_the_same_keys(file, arguments):
     printed = json.loads(cambio("eval", "counter", *arguments.split(), "--json").out)
     stored = json.loads((DATA / file).read_text())
-    assert printed.keys() == stored.keys() | {"opponents", "forget", "text_counts", "notes"}
+    assert printed.keys() == stored.keys() | {
+        "opponents",
+        "forget",
+        "text_counts",
+        "notes",
+        "package_version",
+        "identities",
+    }
     assert Rules(**printed["rules"]) == Rules(**stored.pop("rules"))
     assert printed["rules"].keys() == Rules.model_fields.keys()
     assert {name: printed[name] for name in stored} == {name: pytest.approx(value) for name, value in stored.items()}

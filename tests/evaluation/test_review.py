@@ -32,17 +32,18 @@ def test_a_last_move_is_charged_what_it_costs():
     assert found.costs[0]["drawn"] == (1, 1, 10, (10, 10))
     assert found.costs[0]["total"] == (2, 1, 10, (10, 10))
     assert [each.verdict for each in found.worst] == found.moves[1:]
-    assert str(found).splitlines()[4:14] == [
+    assert str(found).splitlines()[4:15] == [
         "                         decisions  disputed    points lost",
         "draw, take or call            1.00      0.00   +0.00 ± 0.00",
         "the drawn or taken card       1.00      1.00  +10.00 ± 0.00",
         "all                           2.00      1.00  +10.00 ± 0.00",
         "",
-        "The worst moves",
+        "Its worst moves",
         "Each has the position as the mover knew it. "
         "They were ranked first and valued afresh, so a later one may show more.",
+        'In them, "you" is seat 0, and Player 1 is seat 1.',
         "",
-        "1. Move 3, seat 0: discard, in place of swap 1, lost 10.0 ± 0.0",
+        "1. Move 3: Discard. Better: Swap into your slot 1, by 10.0 ± 0.0 points.",
         "    Your hand:",
     ]
     assert "Held by you: a Joker (worth 0)." in found.worst[0].position
@@ -219,6 +220,6 @@ def test_the_reports_hold_the_costs_and_the_worst_moves(tmp_path):
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
         assert f"<b>{costs['total'].points_lost:+.2f}</b> <small>±" in page
         verdict, position, _ = found.worst[0]
-        assert f"<summary>1. Move {verdict.move + 1}, seat {verdict.seat}: {verdict.played}, in place of" in page
+        assert f"<summary>1. Move {verdict.move + 1}: {found.worst[0].in_words()[0]}. " in html.unescape(page)
         assert "<pre>" + position.replace("\n\n", "\n") in html.unescape(page)
         assert "<script" not in page

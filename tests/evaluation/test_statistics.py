@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cambio_env import Rules, Standings, evaluate, tournament, write_report
+from cambio_env import Rules, Standings, __version__, evaluate, tournament, write_report
 from cambio_env.evaluation.stats import Sums
 
 SHORT = Rules(max_turns=2)
@@ -62,7 +62,7 @@ def test_a_policy_that_wins_every_game_has_no_highest_rating(tmp_path):
     assert standings.ratings[0].rating_ci == (low, math.inf)
     assert "\n1. a    +382 (+188 or more)\n2. b    -382 (-188 or less)\n" in str(standings)
     assert json.loads(json.dumps(standings.to_dict(), allow_nan=False))["ratings"][0]["rating_ci"] == [low, None]
-    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,0,")
+    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,0,,,," + __version__)
     write_report(standings, tmp_path / "report.html")
     assert "<b>+382</b> <small>(+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

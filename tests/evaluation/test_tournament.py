@@ -16,19 +16,19 @@ from pathlib import Path
 import joblib
 import pytest
 
-import cambio_env.evaluation.tournament.play as module
 from cambio_env import (
     CambioError,
     PolicyError,
     Rules,
     Standings,
     TextPolicy,
+    __version__,
     evaluate,
     load_policy,
     tournament,
     write_report,
 )
-from cambio_env.evaluation.tournament import entrants, journal
+from cambio_env.evaluation.tournament import entrants, journal, schedule
 from cambio_env.files import shipped, write_atomic
 from tests import players as own
 from tests.command import cambio
@@ -45,14 +45,13 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @pytest.fixture
 def blocks_played(monkeypatch):
-    played, block = [], module.Block
+    played, block = [], schedule.Block
 
     def spy(setup, players, seed, deals):
-        if deals != range(32):  # on which a user's code shows its moves
-            played.append(tuple(player.name for player in players))
+        played.append(tuple(player.name for player in players))
         return block(setup, players, seed, deals)
 
-    monkeypatch.setattr(module, "Block", spy)
+    monkeypatch.setattr(schedule, "Block", spy)
     return played
 
 
@@ -90,11 +89,20 @@ def test_the_command_records_the_forgetting():
     assert [row["forget"] for row in csv.DictReader(io.StringIO(cambio(*command, "--csv").out))] == ["0.5 0.0"] * 2
 
 
-def test_a_runs_checkpoints_are_measured_as_its_policy_was():
-    for name in ("policy", "checkpoints/step-1"):
-        write_atomic(f"run/{name}.onnx", (shipped("policies") / "champion-v1/standard-3.onnx").read_bytes())
-    result = evaluate("run", ["greedy", "counter"], deals=4, forget=[0.5, 0])
-    assert [each.score for each in module.with_checkpoints(result).played] == [result.score] * 2
+def test_a_dict_names_the_policies_whatever_else_has_those_names():
+    shutil.copytree(DATA / "run_memory", "run")
+    write_atomic("run/checkpoints/step-1.onnx", "never read")
+    policies = {"champion": "greedy", "greedy": Caller(), "Ann": {"random": 1, "counter": 1}}
+    standings = tournament(policies, deals=4, workers=1)
+    assert sorted(rating.policy for rating in standings.ratings) == ["Ann", "champion", "greedy"]
+    for (one, other), result in zip(itertools.combinations(policies, 2), standings.played, strict=True):
+        assert (result.policy, result.against) == (one, other)
+        assert result.score == evaluate(policies[one], policies[other], deals=4).score
+    assert tournament({"last": "run", "Bo": "greedy"}, deals=2, workers=1).names == ["last", "Bo"]
+
+
+def test_a_numbered_name_is_never_one_that_is_taken():
+    assert tournament([named("a"), named("a (2)"), named("a")], deals=2, workers=1).names == ["a", "a (2)", "a (3)"]
 
 
 def test_the_number_of_workers_changes_nothing():
@@ -161,7 +169,10 @@ def test_a_journal_grows_by_a_line_for_each_pairing(tmp_path, monkeypatch, block
         tournament(["counter", "greedy", "random"], deals=20, seed=3, workers=1, journal="kept.json")
     assert (blocks_played, len(rewrites)) == ([("counter", "random"), ("greedy", "random")], 1)
     lines = (tmp_path / "kept.json").read_text().splitlines()
-    assert (lines[:2], len(lines)) == ((DATA / "journal_v2.jsonl").read_text().splitlines(), 4)
+    head, pairing = (json.loads(line) for line in lines[:2])
+    assert (head, len(lines)) == ({"version": 3, "package_version": __version__}, 4)
+    stored = json.loads((DATA / "journal_v2.jsonl").read_text().splitlines()[1])
+    assert pairing == {key: score | {"deal_margins": []} for key, score in stored.items()}
 
 
 @pytest.mark.parametrize("text", ['{"mine": 1}', '{"version": 2, "mine": 1}\n', '{"version": 2}\nmy notes\n'])
@@ -221,13 +232,10 @@ def test_names_stay_text(tmp_path):
     assert "&lt;script&gt;alert(1)" in page
 
 
-@pytest.mark.parametrize(
-    "command", [["tournament", "run", "greedy", "--workers", 1], ["eval", "run", "--against", "greedy"]]
-)
-def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path, command):
-    (tmp_path / "run/checkpoints").mkdir(parents=True)
+def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path):
+    command = ["tournament", "run", "greedy", "--workers", 1]
     for name in ("policy", "checkpoints/step-000001000000", "checkpoints/step-000002500000"):
-        shutil.copy(DATA / "policy_v1.onnx", f"run/{name}.onnx")
+        write_atomic(f"run/{name}.onnx", (DATA / "policy_v1.onnx").read_bytes())
     assert cambio(*command, "--deals", 10, "--report", "report.html").code == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.findall("<h2>(.*?)</h2>", page) == [
@@ -235,6 +243,7 @@ def test_the_report_on_a_run_has_every_section_and_needs_no_other_file(tmp_path,
         "The rules",
     ]
     assert f"<b>{evaluate('run/checkpoints/step-000002500000.onnx', 'greedy', deals=10).margin:+.2f}</b>" in page
+    assert "run at 1M is a checkpoint: that run's policy after 1,000,000 decisions of training." in page
     assert "run at 2.5M" in page
     assert not re.search(r"src=|href=|url\(|@import|\bnan\b", page)
 
@@ -251,6 +260,7 @@ def test_the_heat_map_says_less_in_each_cell_as_it_grows(tmp_path, count, size, 
     assert f">{last_head}</th></tr>" in heat
     assert heat.count(f"<b>{result.margin:+.2f}") == heat.count(f"<b>{-result.margin:+.2f}") == count * (count - 1) // 2
     assert page.count("<polyline") == 8
+    assert heat.count(f'data-head="v p{count - 1}"') == count - 1  # which is what a phone shows
 
 
 def test_a_report_states_the_house_rules_and_the_warnings(tmp_path):
@@ -279,6 +289,9 @@ def test_a_report_on_a_policy_against_itself(tmp_path):
         (["greedy"], "number of policies must be from 2"),
         ("greedy", "must be a list"),
         ([".", "greedy"], "holds no policy file"),
+        ({"Ann": "greedy"}, "number of policies must be from 2"),
+        ({"greedy": 1, "counter": 2}, "names and policies, not weights: put a mixture in a list"),
+        ({1: "greedy", 2: "counter"}, "a name in a tournament must be some text, not 1"),
     ],
 )
 def test_bad_entries(policies, message):

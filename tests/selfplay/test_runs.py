@@ -76,7 +76,8 @@ def stopped(recipe, out, stop, updates):
 
 def test_the_folder_holds_all_of_the_run(recipe, unbroken):
     folder = unbroken.folder
-    names = ["checkpoint.npz", "checkpoints", "curve.png", "metrics.csv", "policy.onnx", "recipe.toml", "tensorboard"]
+    names = ["checkpoint.npz", "checkpoints", "curve.png", "metrics.csv", "policy.onnx", "provenance.json"]
+    names += ["recipe.toml", "tensorboard"]
     assert sorted(path.name for path in folder.glob("[!.]*")) == names
     assert Recipe.from_file(folder / "recipe.toml") == Recipe.from_file(recipe)
     assert [int(row["steps"]) for row in metrics(folder)] == [UPDATE * count for count in range(1, 41)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
+from cambio_env import __version__
 from cambio_env.errors import check_choice
 from cambio_env.evaluation.report.text import TEMPLATES, render
 from cambio_env.files import printable
@@ -14,6 +15,15 @@ Tables: TypeAlias = dict[str, Iterable[Mapping[str, Any]]]
 class Shown:
     """A result. Its text and its page come from the template that is named after its class."""
 
+    def identities(self) -> dict[str, str | None]:
+        """By each policy's name: its versioned name or its file's hash, or None for an object, which has neither."""
+        raise NotImplementedError
+
+    def provenance(self) -> dict[str, Any]:
+        """What it takes to cite the figures."""
+        identities = {printable(name): identity for name, identity in self.identities().items()}
+        return {"package_version": __version__, "identities": identities}
+
     def tables(self) -> Tables:
         """By name, with the main one first."""
         raise NotImplementedError
@@ -21,7 +31,10 @@ class Shown:
     def rows(self, table: str | None = None) -> list[Row]:
         """The main table, or the one named, as `pandas.DataFrame` takes it."""
         tables = self.tables()
-        return list(map(_flat, tables[next(iter(tables)) if table is None else check_choice("table", table, tables)]))
+        main = next(iter(tables))
+        table = main if table is None else check_choice("table", table, tables)
+        release = {"package_version": __version__} if table == main else {}
+        return [_flat(row) | release for row in tables[table]]
 
     def __repr__(self) -> str:
         return render(TEMPLATES, "txt", self).rstrip()

@@ -1,6 +1,7 @@
 """Any result as plain text. The page is made from the same templates."""
 
 import io
+import re
 from typing import Any, NamedTuple
 
 import jinja2
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from cambio_env.evaluation.conditions import describe_conditions
-from cambio_env.evaluation.runs import short_name
+from cambio_env.evaluation.runs import short_name, snapshot_of
 from cambio_env.evaluation.stats import Interval, plus_minus
 from cambio_env.files import printable
 
@@ -18,6 +19,7 @@ class Column(NamedTuple):
     key: str
     head: str = ""
     form: str = ""  # of its numbers, as `format` takes it. Without one, it holds text
+    short_head: str = ""  # for where many columns stand side by side
 
     def interval(self, row: dict[str, Any]) -> Interval | None:
         return None if row.get(f"{self.key}_low") is None else (row[f"{self.key}_low"], row[f"{self.key}_high"])
@@ -34,10 +36,18 @@ def render(templates: jinja2.Environment, suffix: str, found: Any) -> str:
     return templates.select_template(names).render(frame, found=found)
 
 
+def _cited(name: str, identity: str | None) -> str:
+    """A name, and what it stood for if that says more. The start of a hash tells files apart well enough."""
+    if identity is None or identity == name:
+        return name
+    shortened = re.sub(r"(sha256:[0-9a-f]{12})[0-9a-f]+", r"\1", identity)
+    return f"{name} ({shortened})"
+
+
 def _aligned(rows: list[dict[str, Any]], columns: list[Column]) -> list[str]:
     table, text = Table(box=None, pad_edge=False), io.StringIO()
     for column in columns:
-        table.add_column(printable(column.head), justify="right" if column.form else "left")
+        table.add_column(printable(column.short_head or column.head), justify="right" if column.form else "left")
     for row in rows:
         table.add_row(*(printable(column.text(row)) for column in columns))
     # So wide that no figure is ever cut
@@ -53,4 +63,6 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.globals.update(Column=Column, aligned=_aligned, describe_conditions=describe_conditions, figure=plus_minus)
+TEMPLATES.globals.update(cited=_cited, snapshot_of=snapshot_of)
+TEMPLATES.tests.update(checkpoint=snapshot_of)
 TEMPLATES.filters.update(short_name=short_name)

@@ -1,14 +1,20 @@
 """Any result as one self-contained HTML page."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from cambio_env.agents.loading import NAMES
 from cambio_env.errors import WrongType, brief
 from cambio_env.evaluation.conditions import conditions, nearest_preset
 from cambio_env.evaluation.report.rows import Shown
 from cambio_env.evaluation.report.text import TEMPLATES, render
+from cambio_env.evaluation.runs import snapshot_of
 from cambio_env.files import PathLike, write_atomic
 from cambio_env.game.rulebook import rulebook
+
+_COLOURS = 8  # in page.css
 
 
 def write_report(results: Shown, path: PathLike) -> None:
@@ -40,5 +46,21 @@ class Axis:
         return round(100 * min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1), 2)
 
 
+def _charted(names: Sequence[str]) -> list[str]:
+    """One policy for each colour: the built-in ones, then the others, and last a run's earlier checkpoints."""
+    snapshots = {name: found for name in names if (found := snapshot_of(name))}
+    last_steps = dict(sorted(snapshots.values()))  # by run
+    built_in = [name for name in names if name in NAMES]
+    earlier = [name for name, (run, steps) in snapshots.items() if steps < last_steps[run]]
+    others = [name for name in names if name not in built_in + earlier]
+    chosen: list[str] = []
+    for group in (built_in, others, earlier):
+        places = np.linspace(0, len(group) - 1, min(len(group), _COLOURS - len(chosen)))
+        chosen += [group[round(place)] for place in places]
+    return [name for name in names if name in chosen]
+
+
 _PAGES = TEMPLATES.overlay(autoescape=True)
-_PAGES.globals.update(Axis=Axis, conditions=conditions, nearest_preset=nearest_preset, rulebook=rulebook)
+_PAGES.globals.update(
+    Axis=Axis, charted=_charted, conditions=conditions, nearest_preset=nearest_preset, rulebook=rulebook
+)

@@ -11,6 +11,9 @@ from cambio_env.evaluation.report.rows import Shown, Tables
 from cambio_env.evaluation.result import RESULT_VERSION, Result
 from cambio_env.evaluation.stats import Interval, Sums
 from cambio_env.files import printable
+from cambio_env.game import Game
+from cambio_env.game.labels import move_label
+from cambio_env.game.narrate import seat_names
 
 KINDS, TOTAL = ("turn", "drawn", "peek", "spy", "blind", "king", "snap"), "total"
 
@@ -45,6 +48,13 @@ class Mistake(NamedTuple):
     position: str  # as the mover knew it
     record: str  # of its round, to open at this move
 
+    def in_words(self) -> tuple[str, str]:
+        """The move played and the better one, with the players named as in the position."""
+        game = Game.replay(self.record, self.verdict.move)
+        names = seat_names(game.num_players)
+        played, better = (move_label(move, game.phase, 0, names) for move in (self.verdict.played, self.verdict.better))
+        return played, better
+
 
 @dataclass(frozen=True, repr=False)
 class Findings(Shown):
@@ -54,10 +64,15 @@ class Findings(Shown):
     notes: list[str] = field(compare=False)
     worst: list[Mistake]
     saved: list[Path] = field(compare=False)
+    reference_id: str | None = field(default=None, compare=False, kw_only=True)
+
+    def identities(self) -> dict[str, str | None]:
+        return {self.reference: self.reference_id}
 
     def to_dict(self) -> dict[str, Any]:
         worst = [each.verdict._asdict() | {"position": each.position} for each in self.worst]
-        return {"reference": printable(self.reference), "notes": list(map(printable, self.notes)), "worst": worst}
+        found = {"reference": printable(self.reference), "notes": list(map(printable, self.notes)), "worst": worst}
+        return found | self.provenance()
 
     def tables(self) -> Tables:
         return {"worst": [each.verdict._asdict() for each in self.worst]}
@@ -70,12 +85,17 @@ class Review(Findings):
     result: Result
     costs: dict[str, Cost]
 
+    def identities(self) -> dict[str, str | None]:
+        return self.result.identities() | super().identities()
+
     def to_dict(self) -> dict[str, Any]:
         """As `cambio review POLICY --json` prints it."""
         return self.result.to_dict() | {"costs": _as_dicts(self.costs)} | super().to_dict()
 
     def tables(self) -> Tables:
-        return {"costs": [{"kind": kind} | cost._asdict() for kind, cost in self.costs.items()], **super().tables()}
+        ids = {"policy_id": self.result.ids[0], "against_id": self.result.against_id, "reference_id": self.reference_id}
+        costs = [{"kind": kind} | cost._asdict() | ids for kind, cost in self.costs.items()]
+        return {"costs": costs, **super().tables()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +120,8 @@ class GameReview(Findings):
             for seat in self.costs
             for kind, cost in self.costs[seat].items()
         ]
-        return {"moves": map(Verdict._asdict, self.moves), "costs": costs, **super().tables()}
+        moves = [verdict._asdict() | {"reference_id": self.reference_id} for verdict in self.moves]
+        return {"moves": moves, "costs": costs, **super().tables()}
 
 
 def _as_dicts(costs: dict[str, Cost]) -> dict[str, Any]:

@@ -1,20 +1,18 @@
 """Who plays in a tournament."""
 
-import functools
+import itertools
+import numbers
 import os
-import pickle
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from joblib.externals.loky.backend.reduction import dumps
-
 from cambio_env.agents.adapters import Adapter
-from cambio_env.agents.loading import NAMES, RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
+from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
 from cambio_env.agents.policy import Agent
-from cambio_env.errors import CambioError, check_int
-from cambio_env.files import PathLike, as_path
+from cambio_env.errors import CambioError, WrongType, brief, check_int
+from cambio_env.evaluation.runs import is_folder
+from cambio_env.files import as_path
 
 MAX_ENTRANTS = 100
 
@@ -32,29 +30,40 @@ class Entrant(NamedTuple):
             for member in self.policy.members
         )
 
-    def loader(self) -> Callable[[], Agent]:
-        """For another process. It gives the policy as it was loaded here, unless that cannot be pickled."""
-        try:
-            pickle.loads(pickled := bytes(dumps(self.policy)))  # some objects fail only on the way back
-            return functools.partial(pickle.loads, pickled)
-        except Exception as error:
-            if self.source is None:
-                raise CambioError(f"{self.name} cannot be pickled for the worker processes: use one worker") from error
-            return functools.partial(load, self.source)
+
+def enter(policies: Iterable[PolicyLike] | Mapping[str, PolicyLike]) -> list[Entrant]:
+    """Load each policy once, so that a bad one is refused before any game."""
+    if isinstance(policies, str | os.PathLike) or not isinstance(policies, Iterable):
+        raise WrongType("policies must be a list, or a dict of names and policies")
+    sources = _named(policies) if isinstance(policies, Mapping) else _expanded(policies)
+    check_int("the number of policies", len(sources), 2, MAX_ENTRANTS)
+    loaded = [load(source) for source in sources]
+    names = list(policies) if isinstance(policies, Mapping) else _numbered([policy.name for policy in loaded])
+    paths = [source if isinstance(source, str | os.PathLike) else None for source in sources]
+    return list(map(Entrant, names, loaded, paths))
 
 
-def enter(sources: Iterable[PolicyLike]) -> list[Entrant]:
-    """Load each policy once, so that a bad one is refused before any game. A folder stands for its checkpoints."""
-    entrants, seen = [], Counter[str]()
-    for source in _expanded(sources):
-        policy = load(source)
-        seen[policy.name] += 1
-        name = policy.name if seen[policy.name] == 1 else f"{policy.name} ({seen[policy.name]})"
-        entrants.append(Entrant(name, policy, source if isinstance(source, str | os.PathLike) else None))
-    return entrants
+def _named(policies: Mapping[str, PolicyLike]) -> list[PolicyLike]:
+    """A name stands for one policy, so a run's folder enters only its last."""
+    for name, policy in policies.items():
+        if isinstance(policy, numbers.Number):
+            raise WrongType("a tournament's dict has names and policies, not weights: put a mixture in a list")
+        if not isinstance(name, str) or not name.strip():
+            raise WrongType(f"a name in a tournament must be some text, not {brief(name)}")
+    return list(policies.values())
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """A name that is taken gets the first number that makes it new."""
+    unique: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        unique.append(next(each for each in itertools.chain([name], numbered) if each not in unique))
+    return unique
 
 
 def _expanded(sources: Iterable[PolicyLike]) -> list[PolicyLike]:
+    """A folder stands for its checkpoints."""
     groups = [policies_in(given) for given in sources]
     found, folders = [each for group in groups for each in group], [group for group in groups if len(group) > 1]
     if len(found) > MAX_ENTRANTS and folders:
@@ -63,19 +72,14 @@ def _expanded(sources: Iterable[PolicyLike]) -> list[PolicyLike]:
             f"checkpoints, and those given hold {sum(map(len, folders))}: for a run's last policy alone, "
             f"give FOLDER/{RUN_POLICY}"
         )
-    check_int("the number of policies", len(found), 2, MAX_ENTRANTS)
     return found
 
 
 def policies_in(source: PolicyLike) -> list[PolicyLike]:
-    if not isinstance(source, str | os.PathLike) or source in NAMES or not is_folder(source):
+    if not is_folder(source):
         return [source]
     folder = as_path(source)
     files = sorted((folder / RUN_SNAPSHOTS).glob("*.onnx")) or sorted(folder.glob("*.onnx"))
     if not files:
         raise CambioError(f"{source} holds no policy file")
     return [str(path) for path in files]
-
-
-def is_folder(source: PathLike) -> bool:
-    return source != "" and os.path.isdir(as_path(source))  # an empty Path is the working folder

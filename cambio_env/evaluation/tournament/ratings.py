@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import choix
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
 
 from cambio_env.engine.state import Array
 from cambio_env.evaluation.result import Result
@@ -24,7 +24,7 @@ class Rating(NamedTuple):
 
 
 def rate(names: Sequence[str], results: Sequence[Result]) -> list[Rating]:
-    """Best first, with a mean of zero.
+    """Best first, with a mean of zero. There are none unless the pairings link every policy to every other.
 
     All pairings play the same deals, so their errors are not independent. The intervals allow for that with a
     jackknife: the ratings are fitted again with each group of deals left out of every pairing at once.
@@ -33,6 +33,8 @@ def rate(names: Sequence[str], results: Sequence[Result]) -> list[Rating]:
     deals = np.bincount(np.arange(results[0].deals % wins.shape[1]), minlength=wins.shape[1])
     deals += results[0].deals // wins.shape[1]
     groups = np.flatnonzero(deals)
+    if connected_components(_beaten(names, results, wins.sum(axis=1), deals.sum(), PRIOR_WINS))[0] > 1:
+        return []
     ratings = _fit(names, results, wins.sum(axis=1), deals.sum())
     refits = np.array([_fit(names, results, wins.sum(axis=1) - wins[:, g], deals.sum() - deals[g]) for g in groups])
     reaches = critical_value(len(groups)) * np.sqrt((len(groups) - 1) * refits.var(axis=0))

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,7 @@ class Standings(Shown):
     """What `tournament` returns. `played` has the results as played: with two players, each serves both ways."""
 
     played: list[Result]
+    unfinished: int = 0  # pairings that it lacks, if it was stopped
 
     @cached_property
     def names(self) -> list[str]:
@@ -58,7 +60,17 @@ class Standings(Shown):
             for note in text_notes(style) + symptoms(style, self.played[0].setup):
                 names[note].append(short_name(name))
         fits = dict.fromkeys(note for result in self.played for note in result.fit_notes)
-        return list(map(printable, [*fits, *(f"about {', '.join(whom)}: {note}" for note, whom in names.items())]))
+        remarks = [f"about {', '.join(whom)}: {note}" for note, whom in names.items()]
+        return list(map(printable, [*self._shortfall(), *fits, *remarks]))
+
+    def _shortfall(self) -> Iterator[str]:
+        if self.unfinished:
+            yield f"only {len(self.played)} of the {len(self.played) + self.unfinished} pairings were finished"
+        if not self.ratings:
+            yield "there are no ratings, since the pairings do not link every policy to every other"
+
+    def identities(self) -> dict[str, str | None]:
+        return {name: identity for result in self.played for name, identity in result.identities().items()}
 
     @cached_property
     def forgetting(self) -> dict[str, set[float]]:
@@ -79,6 +91,7 @@ class Standings(Shown):
             **conditions(first.setup, first.seed),
             "forget": list(first.setup.forget) if len({result.setup.forget for result in self.played}) == 1 else None,
             "notes": self.notes,
+            **self.provenance(),
         }
 
     def to_csv(self) -> str:
@@ -91,7 +104,10 @@ class Standings(Shown):
         """A pairing has the rating of its `policy`."""
         ratings, rules = {each.policy: each._asdict() for each in self.ratings}, rules_name(self.played[0].setup.rules)
         pairings = (
-            result.measures() | ratings[result.policy] | {"version": RESULT_VERSION} | result.circumstances(rules)
+            result.measures()
+            | ratings.get(result.policy, {})
+            | {"version": RESULT_VERSION}
+            | result.circumstances(rules)
             for result in self.results.values()
         )
         checkpoints = [
@@ -99,11 +115,12 @@ class Standings(Shown):
             for name, row in ratings.items()
             if (found := snapshot_of(name))
         ]
-        styles = {name: self.styles[name] for name in ratings}
+        styles = {name: self.styles[name] for name in ratings or self.names}
         return {
             "pairings": pairings,
             "ratings": ratings.values(),
             "checkpoints": checkpoints,
+            "deals": (row for result in self.results.values() for row in result.deal_rows()),
             **behaviour_tables(styles, self.played[0].setup.num_players),
         }
 

@@ -8,8 +8,8 @@ import numpy as np
 from cambio_env.agents.policy import Agent, as_batch
 from cambio_env.evaluation.review.game import decisions
 from cambio_env.game import Game, Phase
+from cambio_env.game.labels import move_label, named_slot
 from cambio_env.play.web.scene import Message, place
-from cambio_env.play.web.words import move_label, named_slot
 
 _PLACES = {"draw": "deck", "take": "pile", "discard": "pile"}
 

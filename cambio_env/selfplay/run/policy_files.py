@@ -1,11 +1,18 @@
 """A learner as policy files, unless ONNX cannot express its network."""
 
+import contextlib
 import warnings
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from cambio_env.agents.loading import load_policy
+from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.files import write_atomic
-from cambio_env.networks.export import Exporter, NotExportable
+from cambio_env.networks.export import TOLERANCE, Exporter, NotExportable
+from cambio_env.networks.policy import sample_decisions
 from cambio_env.selfplay.ppo import Diverged
 from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
@@ -45,6 +52,31 @@ class PolicyFiles:
         except CambioError as error:
             raise Diverged(str(error)) from None
 
+    def stored(self) -> Any:
+        """The run's policy file, if it is whole and has the learner's weights. A killed run's may be older."""
+        with contextlib.suppress(CambioError):
+            policy: Any = load_policy(self._folder.policy)
+            if policy.metadata.training.get("steps") == self._learner.steps:
+                return policy
+        return None
+
+    def differs_from_stored(self) -> bool:
+        if (stored := self.stored()) is None:
+            return False
+        live = load_policy(self._learner.policy())
+        return not np.allclose(_answers(stored), _answers(live), rtol=TOLERANCE, atol=TOLERANCE)
+
     def write(self, path: Path) -> None:
         if content := self.current():
             write_atomic(path, content)
+
+
+def _answers(policy: Any) -> Array:
+    """Its probabilities and states, through some steps of play."""
+    decisions, answers = sample_decisions(policy.setup), []
+    states = np.zeros((len(decisions[0][0]), policy.state_size), np.float32)
+    for observations, masks in decisions:
+        answers.append(policy.probabilities(observations, masks, states).ravel())
+        states = policy.act_with_state(observations, masks, states)[1]
+        answers.append(states.ravel())
+    return np.concatenate(answers)

@@ -20,7 +20,8 @@ from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics
 from cambio_env.selfplay.run.planning import load_recipe, recipe_to_resume, stored_recipe
-from cambio_env.selfplay.run.trainer import Callback, Trainer, using_torch
+from cambio_env.selfplay.run.provenance import provenance_of
+from cambio_env.selfplay.run.trainer import Callback, Tracker, Trainer, using_torch
 from cambio_env.selfplay.run.workers import with_workers
 from cambio_env.signals import Stop, handled
 
@@ -57,6 +58,7 @@ def train(
     device: str = "cpu",
     quiet: bool = False,
     callback: Callback | None = None,
+    tracker: Tracker | None = None,
     **changes: Any,
 ) -> Run:
     """Train a policy by self-play. The fields of `Recipe`, given as options, override the recipe.
@@ -71,11 +73,15 @@ def train(
         device: `cpu`, `cuda` or `cuda:N`, for the network. The games stay on the CPU.
         quiet: Show no progress.
         callback: Is called at each checkpoint with the metrics and the policy, and stops the run by returning False.
+        tracker: Is called after every update with its metrics, which are all numbers, as `wandb.log` takes them.
     """
     if callback is not None and not callable(callback):
         raise WrongType(f"callback must be a function of (metrics, policy), not {brief(callback)}")
+    if tracker is not None and not callable(tracker):
+        raise WrongType(f"tracker must be a function of (metrics), not {brief(tracker)}")
+    options = {"quiet": quiet, "callback": callback, "tracker": tracker}
     with handled() as stop:
-        return train_until_stopped(recipe, changes, stop, out, resume, device, quiet=quiet, callback=callback)
+        return train_until_stopped(recipe, changes, stop, out, resume, device, **options)
 
 
 def train_until_stopped(
@@ -113,11 +119,12 @@ def _work(
 ) -> Run:
     """What every process of the group does."""
     stored = group.on_leader(lambda: _last_checkpoint(folder, recipe)) if resume else None
+    provenance = group.on_leader(lambda: provenance_of(recipe, given))
     with using_torch(recipe):
         learner = Learner(recipe, group, given)
         learner.start() if stored is None else checkpoint.restore(learner, stored)
     trainer = Trainer(learner, folder, stored, **options)
-    group.on_leader(lambda: trainer.open(resume))
+    group.on_leader(lambda: trainer.open(resume, provenance))
     stop.deferring = True
     try:
         trainer.spend_budget(stop)

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -9,8 +10,10 @@ import torch
 
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.policy import Policy
+from cambio_env.errors import CambioError
 from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.duel import MONITOR_SEED, evaluate
+from cambio_env.evaluation.provenance import Provenance, read_provenance
 from cambio_env.files import write_atomic
 from cambio_env.networks.policy import TORCH_LOCK
 from cambio_env.selfplay.distillation import Lesson
@@ -20,11 +23,13 @@ from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics, Monitor, learning_curve
 from cambio_env.selfplay.run.policy_files import PolicyFiles
+from cambio_env.selfplay.run.provenance import OF_THE_NETWORK, check_same_code, continued
 from cambio_env.signals import Stop
 
 SNAPSHOTS = 10  # policy files in `checkpoints/`, evenly spaced over the budget
 
 Callback: TypeAlias = Callable[[Metrics, Policy], Any]
+Tracker: TypeAlias = Callable[[dict[str, float]], Any]
 
 
 @contextlib.contextmanager
@@ -36,7 +41,7 @@ def using_torch(recipe: Recipe) -> Iterator[None]:
 
 
 class Trainer:
-    """Only time spent learning counts. The leader alone writes files, and calls `callback` and `watch`."""
+    """Only time spent learning counts. The leader alone writes files, and calls `callback`, `tracker` and `watch`."""
 
     def __init__(
         self,
@@ -45,26 +50,32 @@ class Trainer:
         stored: checkpoint.Checkpoint | None,
         quiet: bool = False,
         callback: Callback | None = None,
+        tracker: Tracker | None = None,
         watch: Callable[["Trainer"], None] = lambda _: None,  # called before the first update, and after each
     ) -> None:
         self.learner, self._folder, self._quiet, self._callback, self._watch = learner, folder, quiet, callback, watch
         self.seconds, self._history = (stored.seconds, stored.history) if stored else (0.0, [])
         self._saved, self._snapshots = (learner.steps, self.seconds), int(self.progress * SNAPSHOTS)
         self._is_called_off = False
+        self._tracker, self._tracker_has_failed = tracker, False
 
     @property
     def progress(self) -> float:
         return self.learner.recipe.share_spent(self.learner.steps, self.seconds)
 
-    def open(self, resume: bool) -> None:
+    def open(self, resume: bool, provenance: Provenance) -> None:
         """The first change to the folder, once all else about the run has been checked."""
         learner, folder, recipe = self.learner, self._folder, self.learner.recipe
         self.files = PolicyFiles(learner, folder)
         if not resume:
             folder.claim()
             folder.check_unused()
+        elif learner.steps:
+            self._check_code(provenance)
+            provenance = continued(read_provenance(folder.path), provenance)
         folder.drop_unsaved_work(learner.steps)
         write_atomic(folder.recipe, recipe.to_toml())
+        provenance.write(folder.path)
         self.files.explain()
         self._save()  # so that work with no checkpoint beside it always means that one has been lost
         self._monitor = Monitor(folder.tensorboard, learner.steps, self._quiet)
@@ -74,6 +85,18 @@ class Trainer:
         if self._history and "margin" not in self._history[-1]:  # it was killed while it measured
             self._measure()
         self._watch(self)
+
+    def _check_code(self, now: Provenance) -> None:
+        """A network may be mended so that it can be exported. One that has no hash must play as its file does."""
+        folder = self._folder
+        is_mended = folder.no_policy.exists() and not self.files.why_not
+        unknown = check_same_code(now, folder.path, but=OF_THE_NETWORK if is_mended else ())
+        for name in unknown.intersection(OF_THE_NETWORK):
+            if self.files.differs_from_stored():
+                raise CambioError(
+                    f"cannot resume with another {name}: with the run's weights, it does not play as {folder.policy} "
+                    "does. Choose another folder"
+                )
 
     def spend_budget(self, stop: Stop) -> None:
         learner, group = self.learner, self.learner.group
@@ -93,25 +116,42 @@ class Trainer:
                 self._close()
 
     def _after_update(self) -> None:
-        (steps, seconds), recipe = self._saved, self.learner.recipe
-        self._monitor.show(self._pace() | self._losses)
+        metrics = self._pace() | self._losses
+        self._monitor.show(metrics)
         self._watch(self)
         if int(self.progress * SNAPSHOTS) > self._snapshots:
             self._snapshots = int(self.progress * SNAPSHOTS)
             self.files.write(self._folder.snapshot(self.learner.steps))
-        every = recipe.checkpoint_steps
-        if (
-            self.learner.steps // every > steps // every
-            if every
-            else self.seconds - seconds >= recipe.checkpoint_seconds
-        ):
+        if self._is_checkpoint_due():
             self._checkpoint()
+            metrics = self._history[-1]
+        self._track(metrics)
+
+    def _is_checkpoint_due(self) -> bool:
+        (steps, seconds), recipe = self._saved, self.learner.recipe
+        if self.progress >= 1:
+            return True
+        if every := recipe.checkpoint_steps:
+            return self.learner.steps // every > steps // every
+        return self.seconds - seconds >= recipe.checkpoint_seconds
+
+    def _track(self, metrics: Metrics) -> None:
+        """A tracker whose server is down costs one warning, and not the training. It is called again next time."""
+        if self._tracker is None:
+            return
+        try:
+            self._tracker({name: value for name, value in metrics.items() if value is not None})
+        except Exception as error:
+            if not self._tracker_has_failed:
+                warnings.warn(f"the tracker failed: {type(error).__name__}: {error}. The run goes on", stacklevel=2)
+            self._tracker_has_failed = True
 
     def _close(self) -> None:
         if self.learner.steps != self._saved[0]:
             self._checkpoint()
         else:  # a killed run may have saved its checkpoint and no more
-            self.files.write(self._folder.policy)
+            if self.files.stored() is None:  # a finished policy keeps its bytes, by whose hash results cite it
+                self.files.write(self._folder.policy)
             self._write_metrics()
         with TORCH_LOCK, self._monitor.if_possible(self._folder.curve):  # matplotlib is no safer among threads
             write_atomic(self._folder.curve, learning_curve(self._history))

@@ -239,13 +239,15 @@ def evaluate(
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
     episode: str | None = None,
     forget: float | collections.abc.Sequence[float] | None = None,
+    by_deal: bool = False,
+    workers: int = 1,
     save_games: str | os.PathLike[str] | None = None,
     progress: collections.abc.Callable[[int, int], None] | None = None,
 ) -> cambio_env.evaluation.result.Result:
     """Play a policy once from every seat of each deal, and give its margin and win rate with 95% intervals.
 
-    A policy that raises or plays illegally raises `PolicyError`. Then, or after Ctrl-C, the exception's `result` is
-    that of the finished deals.
+    A policy that raises or plays illegally raises `PolicyError`. After any error, or Ctrl-C, the exception's `result`
+    is that of the finished deals.
 
     Args:
         policy: `random`, `greedy`, `counter`, `champion`, `search` or `search:POLICY`; a policy file, a run's
@@ -260,12 +262,16 @@ def evaluate(
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
             training.
+        by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
+        workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot
+            be pickled needs 1.
         save_games: A new folder for records of the ten worst losses, which `cambio serve` replays.
         progress: Is called with the work done and its total.
     """
 
 def tournament(
-    policies: collections.abc.Iterable[str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any],
+    policies: collections.abc.Iterable[str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any]
+    | collections.abc.Mapping[str, str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any],
     num_players: int | None = None,
     deals: int | None = None,
     seed: int = 0,
@@ -273,14 +279,18 @@ def tournament(
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
     episode: str | None = None,
     forget: float | collections.abc.Sequence[float] | None = None,
+    by_deal: bool = False,
     workers: int | None = None,
     journal: str | os.PathLike[str] | None = None,
     progress: collections.abc.Callable[[int, int], None] | None = None,
 ) -> cambio_env.evaluation.tournament.standings.Standings:
     """Play each policy against every other. Each pairing is what `evaluate` gives for the same arguments.
 
+    After an error or Ctrl-C, the exception's `result` has the standings of the finished pairings.
+
     Args:
-        policies: Up to 100. A run's folder enters all of its checkpoints.
+        policies: Up to 100. In a list, a run's folder enters all of its checkpoints. A dict gives each policy a
+            name.
         num_players: By default, what the policies were made for, or else 2.
         deals: For each pairing. By default 2,000, or 100 with a text policy, and a tenth of that for matches.
         seed: Below 2**32. Deal `d` is `Game(seed=seed * 2**32 + d)`, so different seeds share no deals.
@@ -288,6 +298,7 @@ def tournament(
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
             training.
+        by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
         workers: Processes, which do not change the result. By default one for each core, or just one with a text
             policy. An object that cannot be pickled needs 1.
         journal: A file that keeps finished pairings, so that a later call plays only the rest.
@@ -383,6 +394,7 @@ def train(
     quiet: bool = False,
     callback: collections.abc.Callable[[dict[str, float | None], cambio_env.agents.policy.Policy], typing.Any]
     | None = None,
+    tracker: collections.abc.Callable[[dict[str, float]], typing.Any] | None = None,
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] = ...,
     num_players: int = ...,
     episode: typing.Literal["round", "match"] = ...,
@@ -452,6 +464,7 @@ def train(
         quiet: Show no progress.
         callback: Is called at each checkpoint with the metrics and the policy, and stops the run by returning
             False.
+        tracker: Is called after every update with its metrics, which are all numbers, as `wandb.log` takes them.
         rules: A preset, a rule file, or a table of rule fields.
         num_players: At the table, 2 to 6.
         episode: `"round"` or `"match"`.
@@ -579,6 +592,7 @@ def exploit(
     in rounds of at most three turns each, and `sure_share` is 1.
 
     After Ctrl-C or SIGTERM the response so far is written to `out`, and then KeyboardInterrupt or SystemExit is raised.
+    If `out` cannot be written after the training, the error's `result` has the figures.
 
     Args:
         policy: Anything that `load_policy` takes. It fills all the other seats.
@@ -714,7 +728,7 @@ def memory_benchmark(
     Args:
         memory: A recurrent cell's class, or a built-in memory's name.
         out: The folder for the runs. By default it is in `runs/`, and named after the memory.
-        resume: Go on with the runs in that folder. Ctrl-C saves the one under way.
+        resume: Go on with the runs in that folder, if the code is the same. Ctrl-C saves the one under way.
         levels: Some of `easy`, `medium` and `hard`.
         seeds: There is a run for each.
         twins: Whether to train on `recall` too, which doubles the time.

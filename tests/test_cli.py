@@ -22,6 +22,7 @@ def test_eval_in_words():
         "greedy against greedy, 4 players, 100 deals, stick rules\n"
         "margin    +0.00 points per round (95% interval +0.00 to +0.00)\n"
         "win rate  25.0% (95% interval 17.5% to 34.4%)\n"
+        "It plays alone against the 3 others, so an even share of wins is 25%.\n"
     )
 
 

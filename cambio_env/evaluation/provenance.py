@@ -21,7 +21,8 @@ class Provenance(Settings):
     version: int = PROVENANCE_VERSION
     package_versions: list[str | None] = Field(default=[None])  # in order
     python: str | None = None  # whose bytecode the hashes in `code` are of
-    code: dict[str, str] = Field(default={})  # by the recipe's field, as is the next
+    code: dict[str, str] = Field(default={})  # by the recipe's field, as are the next two
+    code_at_end: dict[str, str] = Field(default={})  # which differs for code that keeps a count, say
     policies: dict[str, str] = Field(default={})  # files and objects, as they were when the run began
 
     def write(self, folder: Path) -> None:

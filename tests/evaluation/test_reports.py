@@ -43,7 +43,7 @@ def test_a_runs_report_leads_with_what_was_printed_and_adds_its_checkpoints_as_a
     assert f'</h1>\n<p class="lines summary">{ran.out.partition("note:")[0]}</p>' in page
     assert re.findall("<h2>(.*?)</h2>", page)[:2] == ["Strength over checkpoints", "How each policy plays"]
     margins = [evaluate(source, "random", deals=10, forget=0.5).margin for source in (weak, strong)]
-    assert re.findall(r'<th scope="row">([\d,]+)</th>\s*<td data-head="margin"><b>(.*?)</b>', page) == [
+    assert re.findall(r'<th scope="row">after ([\d,]+) decisions</th>\s*<td data-head="margin"><b>(.*?)</b>', page) == [
         ("1,000", f"{margins[0]:+.2f}"),
         ("2,500", f"{margins[1]:+.2f}"),
     ]

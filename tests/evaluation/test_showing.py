@@ -94,7 +94,7 @@ def test_standings_in_words():
         "2. greedy   -126 ± 62",
         "",
         "Head to head",
-        "The row's margin against the column, in points per round. Above zero is ahead.",
+        "Each policy's margin against each opponent, in points per round. Above zero is ahead.",
         "policy          v counter       v greedy",
         "1. counter                 +11.75 ± 4.43",
         "2. greedy   -11.75 ± 4.43",

@@ -58,6 +58,21 @@ def test_runs_whose_code_has_one_name_and_other_arguments_are_told_apart():
     assert train(out="a", resume=True, shaping=costing(0.0), steps=2 * UPDATE, quiet=True).steps == 2 * UPDATE
 
 
+class Counting:
+    calls = 0
+
+    def __call__(self, observations, actions, rewards, next_observations, dones):
+        self.calls += 1
+        return rewards
+
+
+def test_code_that_counts_resumes_as_it_was_left_and_as_it_began():
+    counting = Counting()
+    train(out="run", shaping=counting, **QUICK)
+    for updates, shaping in [(2, counting), (3, Counting())]:
+        assert train(out="run", resume=True, shaping=shaping, steps=updates * UPDATE, quiet=True).finished
+
+
 def test_the_benchmark_refuses_an_edited_cell_of_the_same_shapes():
     first, run = memory_benchmark(cell(torch.tanh), **BENCHMARK), Path("bench/easy-glimpse-0")
     policy, before = (run / "policy.onnx").read_bytes(), contents("bench")

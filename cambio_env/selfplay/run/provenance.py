@@ -1,5 +1,6 @@
 """Recording the code that a run is trained with, and refusing to go on with other code."""
 
+import contextlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,30 +12,55 @@ from cambio_env.evaluation.provenance import PYTHON, RUN_PROVENANCE, Provenance,
 from cambio_env.evaluation.runs import CODE_FIELDS
 from cambio_env.selfplay.own_code import supplied_function
 from cambio_env.selfplay.recipe import MEMORIES, Recipe
+from cambio_env.selfplay.run.folder import RunFolder
+from cambio_env.selfplay.run.policy_files import PolicyFiles
 
-OF_THE_NETWORK = ("network", "memory")
+_OF_THE_NETWORK = ("network", "memory")
 
 
 def provenance_of(recipe: Recipe, given: Mapping[str, Any]) -> Provenance:
     """Of a run that starts now. Take it before the user's code has run, since that may change what it holds."""
+    return Provenance(package_versions=[__version__], python=PYTHON, code=_hashes(recipe, given))
+
+
+def _hashes(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, str]:
     labels = {name: label for name in CODE_FIELDS if (label := getattr(recipe, name)) not in (None, *MEMORIES)}
-    code = {name: hash_of(supplied_function(name, label, given)) for name, label in labels.items()}
-    return Provenance(package_versions=[__version__], python=PYTHON, code=code)
+    return {name: hash_of(supplied_function(name, label, given)) for name, label in labels.items()}
 
 
-def check_same_code(now: Provenance, folder: Path, but: Collection[str] = ()) -> set[str]:
-    """Refuse code that differs from the run's. Return the fields for which it has no hash that could be compared."""
+def note_end(recipe: Recipe, given: Mapping[str, Any], folder: Path) -> None:
+    """So that a notebook can resume with the very objects that it stopped with, whatever they have counted."""
+    with contextlib.suppress(CambioError):  # which would hide why the run stopped
+        if code := _hashes(recipe, given):
+            read_provenance(folder).replace(code_at_end=code).write(folder)
+
+
+def check_same_code(now: Provenance, folder: Path, but: Collection[str] = ()) -> dict[str, str]:
+    """Refuse code that differs from the run's. Return the run's hashes of that which is known to be the same."""
     stored = read_provenance(folder)
-    known = stored.code if stored.python == now.python else {}
-    for name, found in now.code.items():
-        if name not in but and known.get(name, found) != found:
+    compared = (now.code.keys() & stored.code.keys()) - set(but) if stored.python == now.python else set()
+    for name in sorted(compared):
+        if now.code[name] not in (stored.code[name], stored.code_at_end.get(name)):
             raise CambioError(
                 f"cannot resume with another {name}: its code, or a value that it reads, is not what {folder} was "
                 f"trained with. Choose another folder or, if it still does the same, delete {folder / RUN_PROVENANCE}"
             )
-    return now.code.keys() - known.keys()
+    return {name: stored.code[name] for name in sorted(compared)}
 
 
-def continued(stored: Provenance, now: Provenance) -> Provenance:
+def resumed(now: Provenance, folder: RunFolder, files: PolicyFiles) -> Provenance:
+    """That of a run which goes on, once its code has been checked.
+
+    A network may be mended so that it can be exported. One with no hash to compare must play as its file does.
+    """
+    is_mended = folder.no_policy.exists() and not files.why_not
+    same = check_same_code(now, folder.path, but=_OF_THE_NETWORK if is_mended else ())
+    unknown = [name for name in _OF_THE_NETWORK if name in now.code and name not in same]
+    if unknown and files.differs_from_stored():
+        raise CambioError(
+            f"cannot resume with another {unknown[0]}: with the run's weights, it does not play as {folder.policy} "
+            "does. Choose another folder"
+        )
+    stored = read_provenance(folder.path)
     versions = list(dict.fromkeys(stored.package_versions + now.package_versions))
-    return now.replace(package_versions=versions, policies=stored.policies)
+    return now.replace(package_versions=versions, code=now.code | same, policies=stored.policies)

@@ -20,7 +20,7 @@ from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics
 from cambio_env.selfplay.run.planning import load_recipe, recipe_to_resume, stored_recipe
-from cambio_env.selfplay.run.provenance import provenance_of
+from cambio_env.selfplay.run.provenance import note_end, provenance_of
 from cambio_env.selfplay.run.trainer import Callback, Tracker, Trainer, using_torch
 from cambio_env.selfplay.run.workers import with_workers
 from cambio_env.signals import Stop, handled
@@ -131,6 +131,9 @@ def _work(
     except Diverged as error:
         cause = f"training diverged after {learner.steps:,} decisions ({error}): lower the learning rates"
         raise Diverged(f"{cause}. The last checkpoint is kept in {folder.path}") from None
+    finally:
+        if group.leads:
+            note_end(recipe, given, folder.path)
     policy = load_policy(learner.policy(str(folder.path))) if folder.no_policy.exists() else folder.policy
     return Run(folder.path, policy, learner.steps, trainer.progress >= 1, group.leads)
 

@@ -10,10 +10,9 @@ import torch
 
 from cambio_env.agents.loading import load_policy
 from cambio_env.agents.policy import Policy
-from cambio_env.errors import CambioError
 from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.duel import MONITOR_SEED, evaluate
-from cambio_env.evaluation.provenance import Provenance, read_provenance
+from cambio_env.evaluation.provenance import Provenance
 from cambio_env.files import write_atomic
 from cambio_env.networks.policy import TORCH_LOCK
 from cambio_env.selfplay.distillation import Lesson
@@ -23,7 +22,7 @@ from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics, Monitor, learning_curve
 from cambio_env.selfplay.run.policy_files import PolicyFiles
-from cambio_env.selfplay.run.provenance import OF_THE_NETWORK, check_same_code, continued
+from cambio_env.selfplay.run.provenance import resumed
 from cambio_env.signals import Stop
 
 SNAPSHOTS = 10  # policy files in `checkpoints/`, evenly spaced over the budget
@@ -71,8 +70,7 @@ class Trainer:
             folder.claim()
             folder.check_unused()
         elif learner.steps:
-            self._check_code(provenance)
-            provenance = continued(read_provenance(folder.path), provenance)
+            provenance = resumed(provenance, folder, self.files)
         folder.drop_unsaved_work(learner.steps)
         write_atomic(folder.recipe, recipe.to_toml())
         provenance.write(folder.path)
@@ -85,18 +83,6 @@ class Trainer:
         if self._history and "margin" not in self._history[-1]:  # it was killed while it measured
             self._measure()
         self._watch(self)
-
-    def _check_code(self, now: Provenance) -> None:
-        """A network may be mended so that it can be exported. One that has no hash must play as its file does."""
-        folder = self._folder
-        is_mended = folder.no_policy.exists() and not self.files.why_not
-        unknown = check_same_code(now, folder.path, but=OF_THE_NETWORK if is_mended else ())
-        for name in unknown.intersection(OF_THE_NETWORK):
-            if self.files.differs_from_stored():
-                raise CambioError(
-                    f"cannot resume with another {name}: with the run's weights, it does not play as {folder.policy} "
-                    "does. Choose another folder"
-                )
 
     def spend_budget(self, stop: Stop) -> None:
         learner, group = self.learner, self.learner.group

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cambio_env import Standings, evaluate, review, review_game, write_report
+from cambio_env.evaluation.checkpoints import RunResult
 from cambio_env.evaluation.compare import Comparison, Difference, Group, Point
 
 RUN = "runs/2026-sweep/a_very_long_name_of_a_run_with_no_place_to_break_it_entropy_002_width_192_seed_1"
@@ -31,6 +32,11 @@ def comparison():
     )
 
 
+def of_a_run():
+    result = replace(evaluate("greedy", "champion", 4, deals=10), policy=RUN)
+    return RunResult(result, {step * 1_700_000: result for step in range(1, 11)})
+
+
 def policy_review():
     found = review("greedy", reference="counter", deals=4, effort=0.05, worst=2)
     return replace(found, result=replace(found.result, policy=RUN))
@@ -43,6 +49,7 @@ def game_review():
 
 REPORTS = {
     "result": lambda: replace(evaluate("random", deals=40), policy=RUN),
+    "run": of_a_run,
     "few": lambda: standings(5),
     "many": lambda: standings(12),
     "comparison": comparison,

@@ -90,8 +90,9 @@ def _function_parts(function: FunctionType) -> list[Any]:
 
 
 def _members(kind: type) -> dict[str, Any]:
-    """Without what Python notes about a class, such as its module and its first line."""
+    """Without what Python notes about a class, such as its module, its first line and its annotations."""
     members = {name: getattr(each, "__func__", each) for name, each in vars(kind).items()}
+    members.pop("__annotate_func__", None)
     return {name: each for name, each in members.items() if inspect.isfunction(each) or not name.startswith("__")}
 
 

@@ -16,7 +16,9 @@ from sb3_contrib import MaskablePPO
 import cambio_env
 from cambio_env.agents.loading import ALIASES
 from cambio_env.envs.sb3 import CambioVecEnv
+from tests.players import Caller, Idler
 from tests.release.helpers import DATA, RESULTS, positions
+from tests.selfplay.helpers import Mlp
 
 TOURNAMENTS = {
     "rounds": {"policies": ["random", "greedy", "counter", "search", "champion", "mine.onnx"]},
@@ -94,6 +96,27 @@ def test_a_run_with_a_memory_or_many_houses_resumes(name):
     rows = list(csv.DictReader(Path("run/metrics.csv").read_text().splitlines()))
     assert [int(row["steps"]) for row in rows] == [256, 512, 768, 1024]
     assert [float(row["seconds"]) for row in rows[:2]] == [row["seconds"] for row in history]
+
+
+def test_a_journal_of_ones_own_objects_spares_every_pairing(tmp_path):
+    """It knows them by their source, so it fails if those two classes are edited."""
+    journal = Path(shutil.copy(DATA / "journal_v2_own_code.jsonl", tmp_path))
+    policies = [Caller(), Idler(), {"greedy": 1, "random": 0.5}]
+    assert len(cambio_env.tournament(policies, deals=2, seed=1, workers=1, journal=journal).played) == 3
+    assert journal.read_bytes() == (DATA / journal.name).read_bytes()
+
+
+def test_a_run_with_no_provenance_resumes_with_its_own_network_alone_and_keeps_its_policy():
+    """Its policy file is of version 3."""
+
+    def forward(self, observations):
+        return Mlp.forward(self, 1 - observations)
+
+    shutil.copytree(DATA / "run_own_code", "run")
+    with pytest.raises(cambio_env.CambioError, match="cannot resume with another network"):
+        cambio_env.train(out="run", resume=True, network=type("Mlp", (Mlp,), {"forward": forward}))
+    assert cambio_env.train(out="run", resume=True, quiet=True).finished
+    assert Path("run/policy.onnx").read_bytes() == (DATA / "run_own_code/policy.onnx").read_bytes()
 
 
 def test_a_run_that_read_glimpses_under_forget_is_measured_as_it_played():

@@ -1,14 +1,15 @@
 """One policy against a table of others, over many deals."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from cambio_env.agents.loading import PolicyLike, load_all, load_policy, seat_all
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.spec import Forget, table_for
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.loading import PolicyLike, load_all, load_policy
+from cambio_env.agents.own_table import table_for
+from cambio_env.agents.side import Side, sit_all, sit_down
+from cambio_env.agents.spec import Forget
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
@@ -72,7 +73,7 @@ def evaluate(
     check_empty_folder(save_games)
     result = duel.play(Block.play_keeping_losses, progress, by_deal, workers)
     with keeping(lambda: result):
-        return replace(result, saved=save_losses(result.score.losses, duel.setup, save_games))
+        return replace(result, saved=save_losses(result.score.losses, save_games))
 
 
 class Duel:
@@ -85,7 +86,7 @@ class Duel:
         deals: int | None,
         seed: int,
         table: dict[str, Any],
-        others: Sequence[Agent] = (),
+        others: Sequence[LoadedPolicy] = (),
         usual_deals: int = DEALS,
     ) -> None:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
@@ -97,13 +98,15 @@ class Duel:
         deals = default_deals(usual_deals, self.setup, players) if deals is None else deals
         self.deals, self.seed = check_deals(deals, seed)
         self._loaded = players
-        self.players = _seated(players, self.setup)
+        self.sides = _seated(players, self.setup)
+        for side in dict.fromkeys(self.sides):
+            side.warn()
 
     def play(
         self, play_one: PlayOne, progress: Progress | None = None, by_deal: bool = False, workers: int = 1
     ) -> Result:
         """Blocks come in order, so that sums round alike for any number of workers."""
-        limits = [player.deals_at_once for player in self.players]
+        limits = [player.deals_at_once for player in self._loaded]
         jobs = (partial(_play_block, play_one, self.setup, self.seed, deals) for deals in blocks(self.deals, limits))
         score = Score()
 
@@ -118,22 +121,21 @@ class Duel:
         return self._result(score)
 
     def _result(self, score: Score) -> Result:
-        policy, *opponents = (player.name for player in self.players)
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes_of(self.players))
+        policy, *opponents = (side.name for side in self.sides)
+        notes, ids = notes_of(self.sides), [side.policy.identity for side in self.sides]
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes, ids)
 
 
-def _seated(players: Sequence[Agent], setup: Setup) -> list[Agent]:
-    if len(set(players[1:])) == 1:
-        opponents = [players[1].at(setup, range(1, setup.num_players))]
-    else:
-        opponents = seat_all(players[1:], setup, [[seat] for seat in range(1, len(players))])
-    return [players[0].at(setup), *opponents]
+def _seated(players: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
+    policy, *opponents = players
+    if len(set(opponents)) == 1:
+        return [sit_down(policy, setup), sit_down(opponents[0], setup, range(1, setup.num_players))]
+    seats = [[seat] for seat in range(1, setup.num_players)]
+    return [sit_down(policy, setup), *sit_all(opponents, setup, seats, quiet=True)]
 
 
-def _play_block(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[Agent]) -> Score:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they were given once, at the start
-        seated = _seated(players, setup)
-    return play_one(Block(setup, seated, seed, deals))
+def _play_block(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[LoadedPolicy]) -> Score:
+    return play_one(Block(setup, _seated(players, setup), seed, deals))
 
 
 def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
@@ -145,11 +147,11 @@ def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int
     return count + 1
 
 
-def notes_of(players: Sequence[Agent]) -> list[str]:
-    return list(dict.fromkeys(note for player in players for note in player.notes))
+def notes_of(sides: Sequence[Side]) -> list[str]:
+    return list(dict.fromkeys(note for side in sides for note in side.notes))
 
 
-def default_deals(of_rounds: int, setup: Setup, players: Sequence[Agent] = ()) -> int:
+def default_deals(of_rounds: int, setup: Setup, players: Sequence[LoadedPolicy] = ()) -> int:
     of_rounds = TEXT_DEALS if any(player.deals_at_once for player in players) else of_rounds
     return of_rounds // ROUNDS_PER_MATCH if setup.episode == "match" else of_rounds
 

@@ -13,13 +13,13 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import PolicyLike, load
-from cambio_env.agents.policy import Agent
 from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.workers import ctrl_c_ignored, follow
-from cambio_env.files import write_atomic
+from cambio_env.files import working_folder_importable, write_atomic
 
-Job: TypeAlias = Callable[[Sequence[Agent]], Any]  # is given the loaded policies
+Job: TypeAlias = Callable[[Sequence[LoadedPolicy]], Any]  # is given the loaded policies
 Run: TypeAlias = Callable[[Iterable[Job]], Iterator[Any]]  # gives the jobs' results, in order
 
 MAX_WORKERS = 1024
@@ -32,7 +32,7 @@ def check_workers(workers: int) -> int:
 
 
 @contextlib.contextmanager
-def pool_of(policies: Sequence[Agent], sources: Sequence[PolicyLike], workers: int) -> Iterator[Run]:
+def pool_of(policies: Sequence[LoadedPolicy], sources: Sequence[PolicyLike], workers: int) -> Iterator[Run]:
     """`sources` are what the policies were loaded from.
 
     The processes are its own. `joblib.Parallel` would use threads inside another job, and keep stale modules.
@@ -43,7 +43,8 @@ def pool_of(policies: Sequence[Agent], sources: Sequence[PolicyLike], workers: i
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor  # slow to import
 
     loaders = {policy: _loader(policy, source) for policy, source in zip(policies, sources, strict=True)}
-    with tempfile.TemporaryDirectory() as folder:
+    # The workers start with this process's import path, and must find a user's `module:attribute` on it.
+    with working_folder_importable(), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "policies")
         write_atomic(path, pickle.dumps([loaders[policy] for policy in policies]))
         pool = ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),), env=_ONE_THREAD)
@@ -55,7 +56,7 @@ def pool_of(policies: Sequence[Agent], sources: Sequence[PolicyLike], workers: i
             pool.shutdown(kill_workers=True)
 
 
-def _loader(policy: Agent, source: PolicyLike) -> Callable[[], Agent]:
+def _loader(policy: LoadedPolicy, source: PolicyLike) -> Callable[[], LoadedPolicy]:
     """For another process. It gives the policy as it was loaded here, unless that cannot be pickled."""
     from joblib.externals.loky.backend.reduction import dumps
 
@@ -83,7 +84,7 @@ def _work(path: Path, job: Job) -> Any:
 
 
 @functools.cache
-def _policies(path: Path) -> list[Agent]:
+def _policies(path: Path) -> list[LoadedPolicy]:
     """One that comes twice stays one, as it is in the parent."""
     try:
         loaders = pickle.loads(path.read_bytes())

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cambio_env.agents.adapters import Adapter
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
-from cambio_env.agents.policy import Agent
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.evaluation.runs import is_folder
 from cambio_env.files import as_path
@@ -19,7 +19,7 @@ MAX_ENTRANTS = 100
 
 class Entrant(NamedTuple):
     name: str  # unique in its tournament
-    policy: Agent
+    policy: LoadedPolicy
     source: PolicyLike | None  # its name or path
 
     @property

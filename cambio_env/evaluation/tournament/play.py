@@ -8,9 +8,11 @@ from dataclasses import replace
 
 import joblib
 
+from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import PolicyLike, load
-from cambio_env.agents.policy import Agent
-from cambio_env.agents.spec import Forget, agreed, rates_of, table_for
+from cambio_env.agents.own_table import agreed, rates_of, table_for
+from cambio_env.agents.side import sit_down
+from cambio_env.agents.spec import Forget
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup
@@ -20,7 +22,7 @@ from cambio_env.evaluation.duel import Progress, check_deals, default_deals, eva
 from cambio_env.evaluation.pool import Run, check_workers, pool_of
 from cambio_env.evaluation.tournament.entrants import Entrant, enter
 from cambio_env.evaluation.tournament.journal import Journal
-from cambio_env.evaluation.tournament.schedule import Pairing, Schedule, Side, seated_pair, seats_of
+from cambio_env.evaluation.tournament.schedule import Contender, Pairing, Schedule, seated_pair, seats_of
 from cambio_env.evaluation.tournament.standings import Standings
 from cambio_env.files import PathLike
 
@@ -79,10 +81,10 @@ def _pairings(entrants: Sequence[Entrant], table: Setup, as_trained: bool) -> It
     with_rates = functools.cache(lambda *rates: replace(table, forget=rates))
 
     @functools.cache
-    def side(number: int, setup: Setup, place: int) -> Side:
+    def side(number: int, setup: Setup, place: int) -> Contender:
         entrant = entrants[number]
-        seated = entrant.policy.at(setup, seats_of(place, setup))
-        return Side(number, entrant.name, seated, seated.fingerprint(by_name=entrant.source is not None))
+        seated = sit_down(entrant.policy, setup, seats_of(place, setup)).warn()
+        return Contender(number, entrant.name, seated, seated.policy.fingerprint(by_name=entrant.source is not None))
 
     for one, other in (itertools.combinations if is_reversible else itertools.permutations)(range(len(entrants)), 2):
         pair = [entrants[one].policy, entrants[other].policy]
@@ -97,7 +99,7 @@ def _trial_moves(entrants: Sequence[Entrant], table: Setup, run: Run) -> dict[in
     return dict(zip(numbers, run(functools.partial(_trial, number, setup) for number in numbers), strict=True))
 
 
-def _trial(number: int, setup: Setup, policies: Sequence[Agent]) -> str:
+def _trial(number: int, setup: Setup, policies: Sequence[LoadedPolicy]) -> str:
     moves, deals = hashlib.sha256(), range(default_deals(_TRIAL_DEALS, setup))
     block = Block(setup, seated_pair([policies[number], load("greedy")], setup), 0, deals)
     block.play(lambda rows, actions: moves.update(repr(actions.tolist()).encode()))

@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cambio_env.agents.policy import Agent
+from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.side import Side, sit_down
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.block import Block, blocks
 from cambio_env.evaluation.duel import Progress, notes_of
@@ -18,21 +18,22 @@ from cambio_env.evaluation.tournament.standings import Standings
 _SO_FAR = " so far"  # after a journal's key: the deals of that pairing that were finished when it was stopped
 
 
-class Side(NamedTuple):
+class Contender(NamedTuple):
     number: int  # among the entrants
     name: str
-    seated: Agent
+    seated: Side
     fingerprint: str
 
 
 class Pairing(NamedTuple):
     setup: Setup
-    sides: tuple[Side, Side]
+    sides: tuple[Contender, Contender]
 
     def result(self, seed: int, score: Score) -> Result:
         policy, against = (side.name for side in self.sides)
         notes = notes_of([side.seated for side in self.sides])
-        return Result(policy, against, self.setup, seed, score, [against], notes)
+        ids = [side.seated.policy.identity for side in self.sides]
+        return Result(policy, against, self.setup, seed, score, [against], notes, ids)
 
 
 class Schedule:
@@ -63,7 +64,7 @@ class Schedule:
 
         def to_play() -> Iterator[tuple[str, range]]:
             for key, start in starts.items():
-                limits = [side.seated.deals_at_once for side in pairings[key].sides]
+                limits = [side.seated.policy.deals_at_once for side in pairings[key].sides]
                 yield from ((key, block) for block in blocks(self._deals, limits, start))
 
         def job(key: str, block: range) -> Job:
@@ -91,10 +92,9 @@ def seats_of(place: int, setup: Setup) -> range:
     return range(1, setup.num_players) if place else range(1)
 
 
-def seated_pair(pair: Sequence[Agent], setup: Setup) -> list[Agent]:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they were given once, on entry
-        return [policy.at(setup, seats_of(place, setup)) for place, policy in enumerate(pair)]
+def seated_pair(pair: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
+    return [sit_down(policy, setup, seats_of(place, setup)) for place, policy in enumerate(pair)]
 
 
-def _play_block(numbers: list[int], setup: Setup, seed: int, block: range, policies: Sequence[Agent]) -> Score:
+def _play_block(numbers: list[int], setup: Setup, seed: int, block: range, policies: Sequence[LoadedPolicy]) -> Score:
     return Block(setup, seated_pair([policies[number] for number in numbers], setup), seed, block).play()

@@ -14,8 +14,7 @@ import pettingzoo
 from cambio_env.errors import CambioError as CambioError
 from cambio_env.errors import IllegalMove as IllegalMove
 from cambio_env.errors import require_extra, require_training
-
-__version__ = "0.2.0"
+from cambio_env.version import __version__ as __version__
 
 # Imported on first use, so that `import cambio_env` is quick and needs no extra. Editors read __init__.pyi.
 _HOMES = {

@@ -1,7 +1,5 @@
 """A user's own object as a policy. Only here does it matter which methods it has."""
 
-import inspect
-import os
 import warnings
 from typing import Any
 
@@ -40,6 +38,8 @@ class Adapter(LoadedPolicy):
             self.player.reset()
 
     def fingerprint(self, *, by_name: bool = False) -> str:
+        from cambio_env.agents.hashing import hash_of  # joblib is slow to import
+
         return self.origin if by_name else hash_of(self.player)
 
 
@@ -51,6 +51,7 @@ class _OwnPlayer(Player):
     def __init__(self, policy: Adapter, table: Setup) -> None:
         super().__init__(policy, table)
         self._own = own = policy.player
+        self.has_own_generator = defines(own, "reseed")
         self._one_by_one = defines(own, "act") and (policy.needs_copies or not defines(own, "act_batch"))
 
     def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
@@ -97,16 +98,6 @@ class _OwnPlayer(Player):
 
 def has_policy_methods(player: object) -> bool:
     return any(defines(player, method) for method in ("act", "act_batch", "act_with_state"))
-
-
-def hash_of(player: object) -> str:
-    """A hash of an object's attributes and of its class's source."""
-    import joblib  # only tournaments pay for this import
-
-    try:
-        return str(joblib.hash((player, inspect.getsource(type(player)))))
-    except Exception:  # with no pickle or no source it cannot be recognised later, and is played again
-        return os.urandom(16).hex()
 
 
 def _spec_of(player: object, name: str) -> Spec:

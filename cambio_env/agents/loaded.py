@@ -16,6 +16,7 @@ class LoadedPolicy:
     """What `load` gives: a name, a spec, and a way to sit down. It makes no move itself."""
 
     origin = ""  # what identifies the name or file that it was loaded from
+    identity: str | None = None  # what results cite: its versioned name, or its file's hash. An object has neither
     looks_ahead = False  # True if it plays games out to choose a move, which is too slow to do within such games
     needs_copies = False  # True if it keeps a memory in itself, so that one object can fill only one seat
     deals_at_once: int | None = None  # set by a slow policy, so that a failure costs an evaluation few deals

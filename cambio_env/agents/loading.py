@@ -1,6 +1,7 @@
 """From a name, a file or an object to a policy."""
 
 import hashlib
+import json
 import os
 import pkgutil
 import re
@@ -84,7 +85,10 @@ def load(policy: PolicyLike) -> LoadedPolicy:
 def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
     """A dict of policies and weights or, for the command line and recipes, the same as JSON."""
     if isinstance(policy, str) and policy.startswith("{") and not os.path.exists(policy):
-        return parse_json(policy)
+        weights = parse_json(policy)
+        if len(json.loads(policy, object_pairs_hook=list)) > len(weights):  # of which JSON would keep the last
+            raise CambioError(f"the mixture {brief(policy)} has a policy twice: give each one weight")
+        return weights
     return policy if isinstance(policy, Mapping) else None
 
 
@@ -123,7 +127,7 @@ def _built_in(name: str, text: str) -> LoadedPolicy:
     if name.startswith("search"):
         return Search(text, load(text.partition(":")[2] or "counter"))
     files = sorted((shipped("policies") / ALIASES.get(name, name)).glob("*.onnx"))
-    return _read(text, files[0]) if len(files) == 1 else FileSet(text, files[0].parent)
+    return _read_shipped(text, files[0]) if len(files) == 1 else FileSet(text, files[0].parent)
 
 
 class FileSet(LoadedPolicy):
@@ -132,17 +136,25 @@ class FileSet(LoadedPolicy):
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name, Spec(episode="round", forget=[0.0, 0.0], snap_mask="remembered"))
         self._folder, self._files = folder, dict[Path, FilePolicy]()
+        self.identity = folder.name
 
     def for_table(self, table: Setup) -> FilePolicy:
         """The file for this number of players whose rules are nearest."""
         files = {Rules.preset(name): self._folder / f"{name}-{table.num_players}.onnx" for name in PRESETS}
         offered = [rules for rules, path in files.items() if path.is_file()]
         path = files[min(offered, key=lambda rules: len(differences(rules, table.rules)))]
-        return self._files.get(path) or self._files.setdefault(path, _read(self.name, path))
+        return self._files.get(path) or self._files.setdefault(path, _read_shipped(self.name, path))
 
 
 def _read(name: str, path: Path) -> FilePolicy:
     return FilePolicy(name, read_bytes(path, MAX_POLICY_BYTES))
+
+
+def _read_shipped(name: str, path: Path) -> FilePolicy:
+    """Its folder has its versioned name."""
+    policy = _read(name, path)
+    policy.identity = path.parent.name
+    return policy
 
 
 def _policy_path(text: str) -> Path:
@@ -200,4 +212,5 @@ def _imported(name: str, module: str) -> LoadedPolicy:
     digest = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
     policy.name = name
     policy.origin = f"{name} {digest}"
+    policy.identity = f"sha256:{digest}" if digest else None
     return policy

@@ -6,6 +6,7 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ class Mixture(LoadedPolicy):
             [share * policy.shares for share, policy in zip(shares, policies, strict=True)]
         )
         self.deals_at_once = min(filter(None, (member.deals_at_once for member in self._members)), default=None)
+        identities = [policy.identity for policy in policies]
+        self.identity = as_json(identities, weights) if all(identities) else None
 
     @property
     def members(self) -> list[LoadedPolicy]:
@@ -60,21 +63,29 @@ class Mixture(LoadedPolicy):
             member.deterministic = deterministic
 
 
-def as_json(names: Iterable[object], weights: Iterable[float]) -> str:
+def as_json(names: Iterable[object], weights: Iterable[Any]) -> str:
     """A mixture as the JSON that `load` reads, except that two objects may have one name."""
-    pairs = (
-        f"{json.dumps(str(name), ensure_ascii=False)}: {weight}" for name, weight in zip(names, weights, strict=True)
-    )
+    quoted = (json.dumps(str(name), ensure_ascii=False) for name in names)
+    pairs = (f"{name}: {_checked(weight)}" for name, weight in zip(quoted, weights, strict=True))
     return f"{{{', '.join(pairs)}}}"
 
 
+def _checked(weight: Any) -> Any:
+    """A fraction becomes a float, since JSON has none."""
+    if isinstance(weight, bool) or not isinstance(weight, numbers.Real):
+        raise WrongType(f"a weight in a mixture must be a number, not {brief(weight)}")
+    if weight < 0 or not weight < math.inf:
+        raise CambioError(f"a weight in a mixture must be finite and 0 or more, not {brief(weight)}")
+    try:
+        rounded = float(weight)
+    except OverflowError:
+        raise CambioError(f"a weight in a mixture is too large: {brief(weight)}") from None
+    return rounded if isinstance(weight, Fraction) else weight
+
+
 def _shares(weights: Sequence[float]) -> Array:
-    for weight in weights:
-        if isinstance(weight, bool) or not isinstance(weight, numbers.Real):
-            raise WrongType(f"a weight in a mixture must be a number, not {brief(weight)}")
-        if not 0 <= weight < math.inf:
-            raise CambioError(f"a weight in a mixture must be finite and 0 or more, not {brief(weight)}")
-    if not any(weights):
+    checked = np.array([float(_checked(weight)) for weight in weights])
+    if not checked.any():
         raise CambioError("a mixture needs a policy with a weight above 0")
-    scaled = np.array(weights, np.float64) / max(weights)
+    scaled = checked / checked.max()  # or their sum might overflow
     return scaled / scaled.sum()

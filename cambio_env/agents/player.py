@@ -30,6 +30,7 @@ class Player:
     """Subclasses write `decide`. `policy` is the loaded policy that sat down, whose options it plays by."""
 
     bot = ASKED_IN_PYTHON  # or else which of the compiled bots it is
+    has_own_generator = False  # whether it draws more than its decisions' `luck`, as `reseed` tells of a user's code
     takes_any_table = False  # whether a user may show it observations of another size than its table's
 
     def __init__(self, policy: Any, table: Setup) -> None:

@@ -21,8 +21,9 @@ from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, brief
 from cambio_env.files import parse_json
 from cambio_env.settings import check_version
+from cambio_env.version import __version__
 
-POLICY_VERSION = 3
+POLICY_VERSION = 4  # 4 adds `package_version`
 METADATA_KEY = "cambio"
 MAX_POLICY_BYTES = 512 * 2**20
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
@@ -30,6 +31,7 @@ _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 class Metadata(Spec):
     version: int = POLICY_VERSION
+    package_version: str | None = __version__  # the release that wrote it
     observation_version: int = OBSERVATION_VERSION
     rules: dict[str, Any]  # type: ignore[assignment]
     num_players: int
@@ -66,6 +68,7 @@ class FilePolicy(NetworkPolicy):
             self._check_ports()
         except CambioError as error:
             raise CambioError(f"policy {name}: {error}") from None
+        self.identity = f"sha256:{hashlib.sha256(model).hexdigest()}"
 
     def sit(self, table: Setup) -> Player:
         return _FilePlayer(self, table)
@@ -156,6 +159,7 @@ def _read_metadata(session: Any) -> Metadata:
     if not isinstance(fields, dict):
         raise CambioError("an ONNX file without Cambio's metadata, or a truncated one: write it with export_policy")
     check_version("policy file", fields.get("version"), POLICY_VERSION)
+    fields.setdefault("package_version", None)
     metadata = Metadata(**fields)
     if (found := metadata.observation_version) != OBSERVATION_VERSION:
         raise CambioError(f"it reads observation version {found}, and this release writes {OBSERVATION_VERSION}")

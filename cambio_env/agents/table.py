@@ -8,6 +8,7 @@ import numpy as np
 from cambio_env.agents.bots.play_on import play_bots
 from cambio_env.agents.copies import Copies, Place
 from cambio_env.agents.player import Player, ask
+from cambio_env.agents.row_by_row import RowByRow
 from cambio_env.agents.side import Side
 from cambio_env.agents.spec import TEXT
 from cambio_env.agents.table_kernels import MEMBER, SEAT, draw_players, find_waiting
@@ -44,6 +45,8 @@ class Table:
         """Change the sides that lineups name. Those who are seated play on to the end of their episodes."""
         self.sides = list(sides)
         newcomers = _with_copies([player for side in sides for player in side.players])
+        if any(player.policy.obs_type == TEXT for player in newcomers):
+            newcomers = [RowByRow(player) if player.has_own_generator else player for player in newcomers]
         places = self._seats["player"]
         seated = np.unique(places[places != OUTSIDE])
         self.players = [*newcomers, *(self.players[place] for place in seated)]

@@ -27,6 +27,10 @@ class Decision(NamedTuple):
         """The game's own move for each row's action, as int64."""
         return self.moves[np.arange(len(actions)), actions].astype(np.int64)
 
+    def seeds(self) -> list[int]:
+        """Each row's luck as a seed, for a player that needs more than one number."""
+        return [int(luck * 2**53) for luck in self.luck.tolist()]
+
     def part(self, rows: Any) -> "Decision":
         """Some of the rows."""
         luck = self.luck[rows] if len(self.luck) else self.luck

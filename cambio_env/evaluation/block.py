@@ -116,7 +116,9 @@ class Block:
         winners = self.games.rewards >= 0  # the `win` reward is negative for losers alone
         shares = winners[own] / winners.sum(axis=1)
         deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (self._leads(), shares))
-        score.margins, score.wins = Sums.of(deal_leads / (seats - 1)), Sums.of(deal_wins)
+        deal_margins = deal_leads / (seats - 1)
+        score.margins, score.wins = Sums.of(deal_margins), Sums.of(deal_wins)
+        score.deal_margins = deal_margins.tolist()
         score.wins_by_group = np.bincount(np.array(self.deals) % GROUPS, deal_wins, GROUPS).tolist()
         tally = self.games.take_tally()
         for style, theirs in zip(score.styles, (own, ~own), strict=True):

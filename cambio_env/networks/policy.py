@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.adapters import hash_of
+from cambio_env.agents.hashing import hash_of
 from cambio_env.agents.network_player import NetworkPlayer
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.agents.spec import Spec

@@ -58,7 +58,9 @@ def zip_policy(path: str, options: str) -> TorchPolicy:
     policy = TorchPolicy(path, OwnNetwork(network), sb3_spec(path, {"episode": "round"} | fields, *sizes))
     # One that names no rules predates exchanges.
     policy.was_trained_with_exchanges = exchanges or (None if policy.spec.rules else False)
-    policy.origin = f"{path}:{options} {hashlib.sha256(content).hexdigest()}"
+    digest = hashlib.sha256(content).hexdigest()
+    policy.origin = f"{path}:{options} {digest}"
+    policy.identity = f"sha256:{digest}"
     return policy
 
 

@@ -2,9 +2,12 @@
 
 import collections
 import json
+from fractions import Fraction
 
 import pyspiel
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cambio_env
 from cambio_env import CambioError, Game, Policy, evaluate, load_policy, train
@@ -82,6 +85,10 @@ def test_it_enters_a_tournament_and_a_review():
         ({}, "needs a policy with a weight above 0"),
         ({"counter": -1}, "must be finite and 0 or more"),
         ({"counter": "1"}, "must be a number"),
+        ({"counter": float("nan")}, "must be finite and 0 or more"),
+        ({"counter": 10**400}, "a weight in a mixture is too large"),
+        ({"counter": Fraction(1, 10**400)}, "needs a policy with a weight above 0"),
+        ('{"counter": 1, "greedy": 1, "counter": 2}', "has a policy twice"),
         ("{counter: 1}", "not valid JSON"),
     ],
 )
@@ -102,6 +109,19 @@ def test_a_run_against_one_stores_it_and_resumes_exactly(tmp_path):
     halves = train(out=tmp_path / "halves", resume=True, quiet=True)
     assert all((weights(whole)[name] == array).all() for name, array in weights(halves).items())
     assert "champion-memory-v1" in (tmp_path / "whole/recipe.toml").read_text()
+
+
+WEIGHTS = st.floats() | st.fractions() | st.integers(-1, 10**400) | st.none() | st.decimals() | st.text(max_size=2)
+
+
+@given(WEIGHTS, WEIGHTS)
+def test_any_weights_are_refused_or_give_a_name_that_loads_the_same_mixture(one, other):
+    try:
+        mixture = load_policy({"greedy": one, "random": other})
+    except CambioError:
+        return
+    assert mixture.shares.sum() == pytest.approx(1)
+    assert load_policy(mixture.name).shares.tolist() == mixture.shares.tolist()
 
 
 def test_exploit_trains_against_every_member():

@@ -246,7 +246,7 @@ def test_replies_under_way_are_kept_when_another_call_fails(tmp_path):
 
 def test_a_tournament_goes_on_from_the_deal_that_failed(tmp_path):
     whole, broken = Model(), Model(fails_at=30)
-    expected, policy = tournament([TextPolicy(whole), "greedy"], deals=8), TextPolicy(broken)
+    expected, policy = tournament([TextPolicy(whole, name="lm"), "greedy"], deals=8), TextPolicy(broken, name="lm")
     with pytest.raises(PolicyError):
         tournament([policy, "greedy"], deals=8, journal=tmp_path / "kept")
     assert tournament([policy, "greedy"], deals=8, journal=tmp_path / "kept") == expected
@@ -298,6 +298,71 @@ def test_a_model_that_samples_is_replayed_whatever_the_concurrency(tmp_path, rec
         assert evaluate(again, again, **table).score.margins == expected.score.margins
 
 
+class Dicer:
+    """A user's own opponent, with a generator of its own."""
+
+    def reseed(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def act(self, observed):
+        return self.rng.choice(np.flatnonzero(observed["action_mask"]))
+
+
+@pytest.mark.parametrize("against", ["champion", "random", {"greedy": 1, "random": 1}, Dicer()])
+def test_a_transcript_is_replayed_whole_at_another_concurrency_whoever_draws_lots(tmp_path, against):
+    def reply(prompt):
+        return "Hm." if "Held by you" in prompt else sampling(prompt)(prompt)
+
+    kept = replaying(tmp_path) | {"fallback": "random", "retries": 0}
+    first = evaluate(TextPolicy(reply, concurrency=2, **kept), against, deals=5, by_deal=True)
+    again = evaluate(TextPolicy(Model(fails_at=1), concurrency=3, **kept), against, deals=5, by_deal=True)
+    counts = first.text_counts["policy"]
+    assert (again.score.deal_margins, counts["fallback_moves"] > 0) == (first.score.deal_margins, True)
+    assert again.text_counts["policy"]["reused_replies"] == counts["prompts"]
+
+
+@pytest.mark.parametrize("named_by", ["itself", "the tournament"])
+def test_a_journal_knows_a_model_by_its_name_after_a_restart(tmp_path, named_by):
+    def played(model, name="mine", **options):
+        if named_by == "itself":
+            policies = [TextPolicy(model, name=name, **options), "random"]
+        else:
+            policies = {name: TextPolicy(model, **options), "random": "random"}
+        return tournament(policies, deals=8, journal=tmp_path / "kept").played[0].margin
+
+    whole, broken, mended = Model(), Model(fails_at=20), Model()
+    with pytest.raises(PolicyError):
+        played(broken)
+    assert played(mended, concurrency=3) == evaluate(TextPolicy(whole), "random", deals=8).margin
+    assert len(mended.prompts) in range(len(whole.prompts) - 19, len(whole.prompts) - 9)  # and one deal again
+    played(Model(fails_at=1))
+    for other in ({"name": "another"}, {"skip_snaps": True}, {"memory": False}, {"fallback": "greedy"}):
+        with pytest.raises(PolicyError, match="no answer"):
+            played(Model(fails_at=1), **other)
+
+
+def test_two_models_of_one_name_keep_their_own_results():
+    models = [TextPolicy(Model(erratic=erratic), name="lm") for erratic in (False, True)]
+    results = tournament([*models, "greedy"], deals=2).results
+    margins = [results[name, "greedy"].margin for name in ("lm", "lm (2)")]
+    assert (margins, len(set(margins))) == ([evaluate(model, "greedy", deals=2).margin for model in models], 2)
+
+
+def test_a_journal_never_takes_one_nameless_model_for_another_and_says_so(tmp_path):
+    for model in (Model(), Model()):
+        with pytest.warns(UserWarning, match="unless you give it a name"):
+            tournament([TextPolicy(model), "greedy"], deals=2, journal=tmp_path / "kept")
+        assert model.prompts
+
+
+@given(st.lists(st.sampled_from(["Move:", "<think>", "</think>", "take", "\\boxed{", "\n", "\ud800"]) | st.text()))
+def test_any_reply_is_a_legal_move_or_goes_to_the_fallback(parts):
+    game, policy = play(Game(seed=0), "close"), TextPolicy(lambda prompt: "".join(parts), fallback="greedy", retries=0)
+    assert policy.choose(game) in game.legal_moves()
+    counts = policy.take_counts()
+    assert (counts["prompts"], counts["fallback_moves"]) == (1, counts["unusable_replies"])
+
+
 def test_a_model_keeps_its_replies_apart_from_another_under_the_same_attribute(tmp_path, monkeypatch):
     for name, model in (("one", Model()), ("other", Model(erratic=True))):
         monkeypatch.setattr(players, "model", TextPolicy(model, **replaying(tmp_path, name)), raising=False)
@@ -334,10 +399,13 @@ def test_ctrl_c_keeps_the_finished_deals(tmp_path, concurrency):
         evaluate(TextPolicy(model, concurrency=concurrency), deals=8)
     assert caught.value.result == evaluate(TextPolicy(Model()), deals=caught.value.result.deals)
     model.prompts.clear()
-    pair, kept = [TextPolicy(model, concurrency=concurrency), "greedy"], {"deals": 8, "journal": tmp_path / "kept"}
+    pair, kept = (
+        [TextPolicy(model, name="lm", concurrency=concurrency), "greedy"],
+        {"deals": 8, "journal": tmp_path / "kept"},
+    )
     with pytest.raises(KeyboardInterrupt):
         tournament(pair, **kept)
-    assert tournament(pair, **kept) == tournament([TextPolicy(whole), "greedy"], deals=8)
+    assert tournament(pair, **kept) == tournament([TextPolicy(whole, name="lm"), "greedy"], deals=8)
     assert len(model.prompts) - len(whole.prompts) < 20  # and not the 30 of starting again
 
 

@@ -107,7 +107,10 @@ def test_a_journal_on_a_full_disk_costs_one_warning_and_catches_up_when_there_is
     assert len(Path("kept").read_text().splitlines()) == 1 + 3
 
 
-@pytest.mark.parametrize("command", [["eval", "greedy", "--deals", 10]])
+@pytest.mark.parametrize(
+    "command",
+    [["eval", "greedy", "--deals", 10], ["review", "greedy", "--reference", "counter", "--deals", 4, "--effort", 0.02]],
+)
 def test_games_that_cannot_be_saved_cost_neither_the_figures_nor_the_report(refuse_writes, command):
     expected = cambio(*command).out
     refuse_writes(lambda path, content: content and "worst" in path)

@@ -62,7 +62,11 @@ def test_a_policy_that_wins_every_game_has_no_highest_rating(tmp_path):
     assert standings.ratings[0].rating_ci == (low, math.inf)
     assert "\n1. a    +382 (+188 or more)\n2. b    -382 (-188 or less)\n" in str(standings)
     assert json.loads(json.dumps(standings.to_dict(), allow_nan=False))["ratings"][0]["rating_ci"] == [low, None]
-    assert standings.to_csv().splitlines()[1].endswith(",inf,1,standard rules,2,round,0.0 0.0,0,,,," + __version__)
+    assert (
+        standings.to_csv()
+        .splitlines()[1]
+        .endswith(",inf,1,standard rules,2,round,0.0 0.0,0,,counter,random," + __version__)
+    )
     write_report(standings, tmp_path / "report.html")
     assert "<b>+382</b> <small>(+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import joblib
 import pytest
+import torch
 
 from cambio_env import (
     CambioError,
@@ -398,6 +399,17 @@ def test_a_journal_is_not_used_for_a_class_whose_weights_have_changed(own_class,
         margins.append(tournament([name, "counter"], deals=4, workers=1, journal="kept.json").played[0].margin)
     calling, idling = (evaluate(policy, deals=4).margin for policy in (Caller(), Idler()))
     assert (margins, len(blocks_played)) == ([calling, calling, idling, calling], 2)
+
+
+def test_a_journal_knows_a_torch_module_by_its_weights_and_its_code(blocks_played):
+    def forward(self, observations):
+        return torch.nn.Linear.forward(self, 1 - observations)
+
+    for seed, kind, played in [(0, {}, 1), (0, {}, 1), (1, {}, 2), (1, {"forward": forward}, 3)]:
+        torch.manual_seed(seed)
+        module = type("Mine", (torch.nn.Linear,), kind)(711, 77)
+        tournament([module, "counter"], deals=2, workers=1, journal="kept.json")
+        assert len(blocks_played) == played
 
 
 class Shifty:

@@ -2,12 +2,16 @@
 
 import functools
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from cambio_env import CambioError, __version__, compare, memory_benchmark, train
+from tests.helpers import DATA
+from tests.players import Idler
 from tests.selfplay.helpers import TINY, UPDATE
 
 QUICK = TINY | {"steps": UPDATE, "quiet": True}
@@ -56,6 +60,22 @@ def test_runs_whose_code_has_one_name_and_other_arguments_are_told_apart():
         train(out="a", resume=True, shaping=costing(0.5), steps=2 * UPDATE)
     assert contents("a") == before
     assert train(out="a", resume=True, shaping=costing(0.0), steps=2 * UPDATE, quiet=True).steps == 2 * UPDATE
+
+
+class Dicer(Idler):
+    def __init__(self, sides):
+        self.sides = sides
+
+    def reseed(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+
+def test_runs_are_told_apart_by_what_their_files_and_objects_held():
+    dicer, runs = Dicer(6), []
+    for source, opponent in [("policy_v1", dicer), ("policy_v1", dicer), ("policy_v1", Dicer(8)), (None, dicer)]:
+        shutil.copy(DATA / f"{source}.onnx" if source else runs[0].policy, "rival.onnx")
+        runs.append(train(opponents=["rival.onnx", opponent], seed=len(runs), **QUICK))
+    assert [list(group.margins) for group in compare(runs, deals=2).groups] == [[0, 1], [2], [3]]
 
 
 class Counting:

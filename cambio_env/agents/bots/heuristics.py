@@ -60,6 +60,7 @@ class Bot(LoadedPolicy):
     def __init__(self, name: str) -> None:
         super().__init__(name, Spec(snap_mask="all" if name == "random" else "remembered"))
         self.origin = f"{name} "
+        self.identity = name
         self._player = BOTS[name]
 
     def sit(self, table: Setup) -> Player:

@@ -12,7 +12,7 @@ from cambio_env.agents.llm.calls import send
 from cambio_env.agents.llm.replies import find_move
 from cambio_env.agents.llm.transcript import Question, Transcript
 from cambio_env.agents.loaded import LoadedPolicy
-from cambio_env.agents.loading import load_policy
+from cambio_env.agents.loading import load_policy, versioned
 from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.player import Answer, Player, blaming, failure
 from cambio_env.agents.policy import Policy, PolicyError, as_batch
@@ -38,7 +38,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
 
     Args:
         reply: Returns text that ends with `Move:` and a move, or is only a move.
-        name: What results and transcripts call it.
+        name: What results, transcripts and journals call it.
         memory: The prompt shows every card that the seat knows. If false, it lists what has happened instead.
         retries: How often to ask again after an unusable reply, up to 100.
         fallback: The name of a policy that moves once the retries are used up. Without one, that is a `PolicyError`.
@@ -80,7 +80,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         self._stand_ins: dict[tuple[str, int], Any] = {}  # the fallback, by rules and table size
         self._counts = Counter[str]()
         self._seed: int | None = None
-        self._identity = os.urandom(16).hex()
+        self._own_mark = os.urandom(16).hex()
 
     def prompt(self, game: Game, attempt: int = 1) -> str:
         """The prompt for the seat that is to move. Its last line lists the legal moves."""
@@ -92,7 +92,8 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         """The move of the seat that is to move, for a loop of your own."""
         return self.choose_all([game])[0]
 
-    def choose_all(self, games: Sequence[Game]) -> list[str]:
+    def choose_all(self, games: Sequence[Game], seeds: Sequence[int] | None = None) -> list[str]:
+        """A move in each game. With `seeds`, the fallback's luck in one game owes nothing to the others."""
         stand_ins = list(map(self._stand_in, games))  # first, so that a bad name costs no call
         moves = {index: move for index, game in enumerate(games) if (move := self._without_asking(game))}
         for attempt in range(1, self._tries + 1):
@@ -102,7 +103,8 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
                 if move is not None:
                     moves[index] = move
                 elif attempt == self._tries:
-                    moves[index] = self._fall_back(stand_ins[index], games[index], reply)
+                    seed = None if seeds is None else seeds[index]
+                    moves[index] = self._fall_back(stand_ins[index], games[index], reply, seed)
         return [moves[index] for index in range(len(games))]
 
     def _without_asking(self, game: Game) -> str | None:
@@ -156,7 +158,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
             self._stand_ins[table] = policy
         return self._stand_ins[table]
 
-    def _fall_back(self, stand_in: Any, game: Game, reply: str) -> str:
+    def _fall_back(self, stand_in: Any, game: Game, reply: str, seed: int | None) -> str:
         if stand_in is None:
             legal = ", ".join(game.legal_moves())
             raise PolicyError(
@@ -165,6 +167,8 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
             )
         self._counts["fallback_moves"] += 1
         with blaming(stand_in.name, ""):
+            if seed is not None:
+                stand_in.reseed(seed)
             move = game.action_name(stand_in.act(game.observe(_mover(game), stand_in.obs_type)), stand_in.obs_type)
         if move not in game.legal_moves():
             raise PolicyError(f"policy {stand_in.name} chose an illegal action: {move}")
@@ -195,8 +199,15 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
             policy.reseed(seed)
 
     def fingerprint(self, *, by_name: bool = False) -> str:
-        """Nothing tells what model lies behind a function, so an object stands only for itself."""
-        return self.origin if by_name else self._identity
+        """Only its name tells what model lies behind its function. Without one, it stands only for itself."""
+        if by_name:
+            return self.origin
+        options = self._memory, self._tries, self._fallback and versioned(self._fallback), self._skip_snaps
+        return repr(("text", self.name, *options)) if self.is_named else self._own_mark
+
+    @property
+    def is_named(self) -> bool:
+        return self.name != type(self).__name__
 
 
 class _TextPlayer(Player):
@@ -204,7 +215,7 @@ class _TextPlayer(Player):
 
     def decide(self, decision: Decision, states: Array, with_probabilities: bool = False) -> Answer:
         games = decision.observations
-        actions = list(map(Game.action_id, games, self.policy.choose_all(games)))
+        actions = list(map(Game.action_id, games, self.policy.choose_all(games, decision.seeds())))
         return Answer(np.array(actions), None, states)
 
     def reseed(self, seed: int) -> None:

@@ -35,6 +35,7 @@ class Search(LoadedPolicy):
         super().__init__(name, Spec(**table, snap_mask="remembered", reads_rules=base.spec.reads_rules))
         self.base = base
         self.rollouts = ROLLOUTS
+        self.identity = base.identity and f"search:{base.identity}"
 
     def for_table(self, table: Setup) -> LoadedPolicy:
         search = copy.copy(self)
@@ -58,6 +59,7 @@ class SearchPlayer(Player):
         super().__init__(policy, table)
         self._guessed = Setup.of(table.rules, table.num_players, snap_mask="remembered", illegal="raise")
         self._base = sit_down(policy.base, table)
+        self.has_own_generator = self._base.players[0].has_own_generator
 
     def reseed(self, seed: int) -> None:
         self._base.reseed(seed)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from cambio_env import __version__
 from cambio_env.errors import check_choice
 from cambio_env.evaluation.report.text import TEMPLATES, render
 from cambio_env.files import printable
+from cambio_env.version import __version__
 
 Row: TypeAlias = dict[str, Any]
 Tables: TypeAlias = dict[str, Iterable[Mapping[str, Any]]]

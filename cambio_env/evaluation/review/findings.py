@@ -61,10 +61,10 @@ class Findings(Shown):
     """What the two kinds of review share."""
 
     reference: str
+    reference_id: str | None = field(compare=False)
     notes: list[str] = field(compare=False)
     worst: list[Mistake]
-    saved: list[Path] = field(compare=False)
-    reference_id: str | None = field(default=None, compare=False, kw_only=True)
+    saved: list[Path] = field(default_factory=list, compare=False, kw_only=True)
 
     def identities(self) -> dict[str, str | None]:
         return {self.reference: self.reference_id}

@@ -53,8 +53,9 @@ def review_game(
         moves += verdicts
         if progress is not None:
             progress(done, len(seats))
-    measure, players = reviewer.regret.reference, stored.players
-    return GameReview(measure.name, measure.notes, *reviewer.mistakes(), players, sorted(moves), costs, setup, seed)
+    measure = reviewer.regret.reference
+    findings = measure.name, measure.policy.identity, measure.notes, reviewer.mistakes()
+    return reviewer.saved(GameReview(*findings, stored.players, sorted(moves), costs, setup, seed))
 
 
 def _review_seat(

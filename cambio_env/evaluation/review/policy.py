@@ -66,7 +66,7 @@ def review(
     result = replace(duel.play(play, progress), fit_notes=notes_of([*duel.sides, reviewer.regret.reference]))
     reviewer.reconsider()
     costs = ledger.costs(duel.deals * duel.setup.num_players)
-    return Review(measure.name, result.notes, *reviewer.mistakes(), result, costs)
+    return reviewer.saved(Review(measure.name, measure.identity, result.notes, reviewer.mistakes(), result, costs))
 
 
 def _play_noting(block: Block, reviewer: Reviewer) -> tuple[Score, list[Verdict], list[Disagreement]]:

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TypeAlias
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
-from cambio_env.errors import check_int
-from cambio_env.evaluation.review.findings import TOTAL, Cost, Mistake, Verdict
+from cambio_env.errors import check_int, keeping
+from cambio_env.evaluation.review.findings import TOTAL, Cost, Findings, Mistake, Verdict
 from cambio_env.evaluation.review.regret import Disagreement, Regret
 from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.worst_games import save_records
@@ -26,6 +26,7 @@ _JOINS = {Phase.TAKEN: Phase.DRAWN, Phase.GIVE: Phase.SNAP, Phase.SHED: Phase.SN
 _KIND_OF_PHASE = [_JOINS.get(phase, phase).name.lower() for phase in Phase]
 
 Candidate: TypeAlias = tuple[float, Disagreement, str]  # with its estimated cost, and its round's record
+Found = TypeVar("Found", bound=Findings)
 
 
 class Reviewer:
@@ -62,13 +63,19 @@ class Reviewer:
         estimates = self._sample(self._shortlist).mean(axis=1)
         self._keep([(new, *entry[1:]) for new, entry in zip(estimates, self._shortlist, strict=True)])
 
-    def mistakes(self) -> tuple[list[Mistake], list[Path]]:
-        """The worst, and where they were saved. The samples that value them had no part in their choice or order."""
+    def mistakes(self) -> list[Mistake]:
+        """The worst. The samples that value them had no part in their choice or order."""
         picks = [entry for entry in self._shortlist[: self._worst] if entry[0] > 0]
         valued = zip(picks, self._sample(picks), strict=True)
-        found = [_mistake(each.verdict.valued(samples), record) for (_, each, record), samples in valued]
-        records = [(each.verdict.seat, each.record) for each in found]
-        return found, [] if self._folder is None else save_records(self._folder, "mistake", records)
+        return [_mistake(each.verdict.valued(samples), record) for (_, each, record), samples in valued]
+
+    def saved(self, found: Found) -> Found:
+        """The findings, once any games that were asked for are saved. If that fails, the error has them."""
+        if self._folder is None:
+            return found
+        records = [(each.verdict.seat, each.record) for each in found.worst]
+        with keeping(lambda: found):
+            return replace(found, saved=save_records(self._folder, "mistake", records))
 
     def _keep(self, candidates: list[Candidate]) -> None:
         self._shortlist = sorted(candidates, key=lambda entry: -entry[0])[: _SHORTLIST * self._worst]

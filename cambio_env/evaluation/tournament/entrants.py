@@ -4,11 +4,14 @@ import itertools
 import numbers
 import os
 import sys
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cambio_env.agents.adapters import Adapter
-from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.llm.policy import TextPolicy
+from cambio_env.agents.loaded import LoadedPolicy, members_of
 from cambio_env.agents.loading import RUN_POLICY, RUN_SNAPSHOTS, PolicyLike, load
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.evaluation.runs import is_folder
@@ -39,6 +42,8 @@ def enter(policies: Iterable[PolicyLike] | Mapping[str, PolicyLike]) -> list[Ent
     check_int("the number of policies", len(sources), 2, MAX_ENTRANTS)
     loaded = [load(source) for source in sources]
     names = list(policies) if isinstance(policies, Mapping) else _numbered([policy.name for policy in loaded])
+    if isinstance(policies, Mapping):
+        loaded = list(map(_with_name, loaded, names))
     paths = [source if isinstance(source, str | os.PathLike) else None for source in sources]
     return list(map(Entrant, names, loaded, paths))
 
@@ -51,6 +56,36 @@ def _named(policies: Mapping[str, PolicyLike]) -> list[PolicyLike]:
         if not isinstance(name, str) or not name.strip():
             raise WrongType(f"a name in a tournament must be some text, not {brief(name)}")
     return list(policies.values())
+
+
+def _with_name(policy: LoadedPolicy, name: str) -> LoadedPolicy:
+    """A text policy that has no name of its own takes its entry's, by which a journal can know it."""
+    if _is_nameless(policy):
+        policy = policy.twin()
+        policy.name = name
+    return policy
+
+
+def _is_nameless(policy: LoadedPolicy) -> bool:
+    return isinstance(policy, TextPolicy) and not policy.is_named
+
+
+def warn_of_nameless(entrants: Sequence[Entrant]) -> None:
+    if any(map(_is_nameless, members_of(entrant.policy for entrant in entrants))):
+        warnings.warn(
+            "a journal cannot know a TextPolicy again after a restart, unless you give it a name", stacklevel=3
+        )
+
+
+def text_marks(entrants: Sequence[Entrant]) -> dict[int, str]:
+    """By entrant, what keeps apart text objects of one name, which would otherwise share their results."""
+    objects = {
+        number: entrant.policy.fingerprint()
+        for number, entrant in enumerate(entrants)
+        if entrant.source is None and entrant.policy.deals_at_once
+    }
+    counts = Counter(objects.values())
+    return {number: entrants[number].name for number, fingerprint in objects.items() if counts[fingerprint] > 1}
 
 
 def _numbered(names: Sequence[str]) -> list[str]:

@@ -11,7 +11,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from cambio_env import __version__
 from cambio_env.engine.rules import LATER_DEFAULTS
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, WriteError
@@ -21,6 +20,7 @@ from cambio_env.evaluation.result import Score
 from cambio_env.evaluation.stats import Sums
 from cambio_env.files import PathLike, append_text, as_path, check_new_file, read_lines, write_atomic
 from cambio_env.settings import check_version
+from cambio_env.version import __version__
 
 JOURNAL_VERSION = 3  # 3 adds `package_version`, and `deal_margins`
 

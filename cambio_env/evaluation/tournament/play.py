@@ -20,7 +20,7 @@ from cambio_env.errors import keeping
 from cambio_env.evaluation.block import BLOCK, Block
 from cambio_env.evaluation.duel import Progress, check_deals, default_deals, evaluate
 from cambio_env.evaluation.pool import Run, check_workers, pool_of
-from cambio_env.evaluation.tournament.entrants import Entrant, enter
+from cambio_env.evaluation.tournament.entrants import Entrant, enter, text_marks, warn_of_nameless
 from cambio_env.evaluation.tournament.journal import Journal
 from cambio_env.evaluation.tournament.schedule import Contender, Pairing, Schedule, seated_pair, seats_of
 from cambio_env.evaluation.tournament.standings import Standings
@@ -65,9 +65,12 @@ def tournament(
     if workers is None:  # each worker would hold a language model of its own, or call it beyond its `concurrency`
         has_text = any(player.deals_at_once for player in players)
         workers = 1 if has_text else min(joblib.cpu_count(), len(pairings) * -(-deals // BLOCK))
+    if journal is not None:
+        warn_of_nameless(entrants)
     schedule = Schedule(Journal(journal), deals, seed, by_deal)
     with keeping(schedule.standings), pool_of(players, [entrant.source for entrant in entrants], workers) as run:
-        schedule.add(pairings, {} if journal is None else _trial_moves(entrants, table, run))
+        moves = {} if journal is None else _trial_moves(entrants, table, run)
+        schedule.add(pairings, moves | text_marks(entrants))
         schedule.play(run, progress)
     standings = schedule.standings()
     assert standings is not None

@@ -41,10 +41,10 @@ class Schedule:
         self._journal, self._deals, self._seed, self._by_deal = journal, deals, seed, by_deal
         self._pairings: list[tuple[str, Pairing]] = []  # with their keys, which two may share
 
-    def add(self, pairings: Sequence[Pairing], trial_moves: Mapping[int, str]) -> None:
-        """`trial_moves` tells apart entrants whose fingerprints may not."""
+    def add(self, pairings: Sequence[Pairing], marks: Mapping[int, str]) -> None:
+        """`marks` tell apart, by their numbers, entrants whose fingerprints may not."""
         for pairing in pairings:
-            fingerprints = [side.fingerprint + trial_moves.get(side.number, "") for side in pairing.sides]
+            fingerprints = [side.fingerprint + marks.get(side.number, "") for side in pairing.sides]
             key = pairing_key(pairing.setup, self._seed, self._deals, *fingerprints)
             self._pairings.append((f"{key} by deal" if self._by_deal else key, pairing))
 

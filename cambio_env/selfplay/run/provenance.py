@@ -1,26 +1,59 @@
 """Recording the code that a run is trained with, and refusing to go on with other code."""
 
 import contextlib
+import copy
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from cambio_env import __version__
+from cambio_env.agents.adapters import Adapter
 from cambio_env.agents.hashing import hash_of
+from cambio_env.agents.loaded import LoadedPolicy, members_of
+from cambio_env.agents.policy import defines
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.provenance import PYTHON, RUN_PROVENANCE, Provenance, read_provenance
-from cambio_env.evaluation.runs import CODE_FIELDS
-from cambio_env.selfplay.own_code import supplied_function
+from cambio_env.evaluation.runs import CODE_FIELDS, POLICY_FIELDS
+from cambio_env.selfplay.own_code import supplied_function, supplied_policies
 from cambio_env.selfplay.recipe import MEMORIES, Recipe
 from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.policy_files import PolicyFiles
+from cambio_env.version import __version__
 
 _OF_THE_NETWORK = ("network", "memory")
 
 
-def provenance_of(recipe: Recipe, given: Mapping[str, Any]) -> Provenance:
-    """Of a run that starts now. Take it before the user's code has run, since that may change what it holds."""
-    return Provenance(package_versions=[__version__], python=PYTHON, code=_hashes(recipe, given))
+def provenance_of(recipe: Recipe, given: Mapping[str, Any], *, is_new: bool = False) -> Provenance:
+    """Take it before the user's code has run, since that may change what it holds.
+
+    Only a new run's policies are read: the file that a run started from may be gone when it resumes.
+    """
+    policies = _policies(recipe, given) if is_new else {}
+    return Provenance(package_versions=[__version__], python=PYTHON, code=_hashes(recipe, given), policies=policies)
+
+
+def _policies(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, str]:
+    """For each field whose text does not tell what it holds, as a built-in policy's versioned name does."""
+    found = {}
+    for name in POLICY_FIELDS:
+        members = members_of(supplied_policies(name, getattr(recipe, name), given))
+        told = " + ".join(member.identity or f"object:{_object_hash(member)}" for member in members)
+        if "sha256:" in told or "object:" in told:
+            found[name] = told
+    return found
+
+
+def _object_hash(policy: LoadedPolicy) -> str:
+    """As it would be at the start of an episode, so that one object is the same in one run and the next."""
+    if not isinstance(policy, Adapter):
+        return hash_of(policy.fingerprint())
+    player = policy.player
+    with contextlib.suppress(Exception):  # the run itself names one that fails
+        player = copy.deepcopy(player)
+        if defines(player, "reseed"):
+            player.reseed(0)
+        if defines(player, "reset"):
+            player.reset()
+    return hash_of(player)
 
 
 def _hashes(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, str]:

@@ -119,7 +119,7 @@ def _work(
 ) -> Run:
     """What every process of the group does."""
     stored = group.on_leader(lambda: _last_checkpoint(folder, recipe)) if resume else None
-    provenance = group.on_leader(lambda: provenance_of(recipe, given))
+    provenance = group.on_leader(lambda: provenance_of(recipe, given, is_new=stored is None))
     with using_torch(recipe):
         learner = Learner(recipe, group, given)
         learner.start() if stored is None else checkpoint.restore(learner, stored)

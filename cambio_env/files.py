@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -122,6 +123,11 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    with _naming_failure("write", "a temporary folder"):
+        return tempfile.TemporaryDirectory()
 
 
 def append_text(path: PathLike, text: str) -> None:

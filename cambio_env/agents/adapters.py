@@ -40,7 +40,7 @@ class Adapter(LoadedPolicy):
     def fingerprint(self, *, by_name: bool = False) -> str:
         from cambio_env.agents.hashing import hash_of  # joblib is slow to import
 
-        return self.origin if by_name else hash_of(self.player)
+        return self.origin if by_name else hash_of(self.player, strict=True)
 
 
 class _OwnPlayer(Player):

@@ -6,6 +6,7 @@ It errs one way: code that does the same may get another hash, as when a variabl
 import contextlib
 import functools
 import inspect
+import os
 import sys
 import sysconfig
 from pathlib import Path
@@ -19,8 +20,11 @@ from cambio_env.agents.bytecode import closure, instructions, variables
 _INSTALLED = [*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(Path(__file__).parents[1])]
 
 
-def hash_of(thing: object) -> str:
+def hash_of(thing: object, *, strict: bool = False) -> str:
     """Of a function, a class or an object: all that it holds, and the user's code that it reaches.
+
+    A part that cannot be read, such as a lock, counts by its type. With `strict` it makes the hash unlike any other,
+    since a player's weights may be in it.
 
     A player that is not callable is known by its attributes and its class's source alone, if it has both.
     Stored journals hold that hash, beside one of its moves.
@@ -28,7 +32,7 @@ def hash_of(thing: object) -> str:
     if not callable(thing):
         with contextlib.suppress(Exception):
             return str(_Data().hash((thing, inspect.getsource(type(thing)))))
-    return str(_Code().hash(thing))
+    return str(_Code(strict).hash(thing))
 
 
 class _Data(NumpyHasher):
@@ -45,8 +49,9 @@ class _Data(NumpyHasher):
 class _Code(_Data):
     """The user's functions and classes count by what they do, where a pickle would only name them."""
 
-    def __init__(self) -> None:
+    def __init__(self, strict: bool) -> None:
         super().__init__()
+        self._strict = strict
         self._met: dict[int, tuple[int, Any]] = {}  # by id: its number, and itself, so that the id stays its own
 
     def save(self, thing: Any) -> None:
@@ -58,8 +63,8 @@ class _Code(_Data):
         else:
             try:
                 super().save(thing)
-            except Exception:  # a lock or an open file has no contents to tell
-                super().save(type(thing).__qualname__)
+            except Exception:  # pickling can raise anything
+                super().save(os.urandom(16) if self._strict else type(thing).__qualname__)
 
 
 def _parts(thing: Any) -> list[Any] | None:
@@ -93,6 +98,7 @@ def _members(kind: type) -> dict[str, Any]:
     """Without what Python notes about a class, such as its module, its first line and its annotations."""
     members = {name: getattr(each, "__func__", each) for name, each in vars(kind).items()}
     members.pop("__annotate_func__", None)
+    members.pop("_abc_impl", None)
     return {name: each for name, each in members.items() if inspect.isfunction(each) or not name.startswith("__")}
 
 

@@ -29,7 +29,9 @@ from cambio_env.files import PathLike, parse_json, printable, read_bytes, shippe
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
-RUN_POLICY, RUN_SNAPSHOTS, RUN_NO_POLICY = "policy.onnx", "checkpoints", "no-policy.txt"  # in a training run's folder
+RUN_POLICY = "policy.onnx"  # in a training run's folder, as are the next two
+RUN_SNAPSHOTS = "checkpoints"
+RUN_NO_POLICY = "no-policy.txt"
 ALIASES = {"champion": "champion-v2", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
 NAMES = (*BOTS, "search", *ALIASES, "champion-v1", *ALIASES.values())
 

@@ -63,7 +63,7 @@ class TorchPolicy(NetworkPolicy):
 
     def fingerprint(self, *, by_name: bool = False) -> str:
         if not by_name:
-            return f"{hash_of(private_copy(self.network))} {self.spec!r} {self.exchanges}"
+            return f"{hash_of(private_copy(self.network), strict=True)} {self.spec!r} {self.exchanges}"
         # A way of playing that its file alone would not give is part of it.
         return " ".join([self.origin, *self.spec.notes, *(["deterministic"] if self.deterministic else [])])
 

@@ -341,9 +341,9 @@ def test_a_journal_knows_a_model_by_its_name_after_a_restart(tmp_path, named_by)
             played(Model(fails_at=1), **other)
 
 
-def test_two_models_of_one_name_keep_their_own_results():
+def test_two_models_of_one_name_keep_their_own_results(tmp_path):
     models = [TextPolicy(Model(erratic=erratic), name="lm") for erratic in (False, True)]
-    results = tournament([*models, "greedy"], deals=2).results
+    results = tournament([*models, "greedy"], deals=2, journal=tmp_path / "kept").results
     margins = [results[name, "greedy"].margin for name in ("lm", "lm (2)")]
     assert (margins, len(set(margins))) == ([evaluate(model, "greedy", deals=2).margin for model in models], 2)
 

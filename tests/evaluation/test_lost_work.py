@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -125,6 +126,12 @@ def test_exploit_finds_a_full_disk_before_it_trains(refuse_writes):
     with pytest.raises(CambioError, match=r"cannot write response\.onnx: No space left"):
         exploit("greedy", deals=2, out="response.onnx", progress=spent.append, **TINY)
     assert (spent, os.listdir()) == ([], [])
+
+
+@pytest.mark.parametrize("command", [["exploit", "greedy"], ["eval", "greedy", "--workers", 2]])
+def test_no_room_for_a_temporary_folder_is_named(command, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "gone")
+    assert cambio(*command)[:] == (2, "", "error: cannot write a temporary folder: No such file or directory\n")
 
 
 def test_a_disk_that_fills_up_under_exploit_does_not_cost_the_result(refuse_writes):

@@ -412,6 +412,14 @@ def test_a_journal_knows_a_torch_module_by_its_weights_and_its_code(blocks_playe
         assert len(blocks_played) == played
 
 
+def test_a_journal_is_not_used_for_an_object_that_it_cannot_read_whole(blocks_played):
+    for attribute, played in [(lambda: 1, 1), (lambda: 1, 1), (threading.Lock(), 2), (threading.Lock(), 3)]:
+        policy = Idler()
+        policy.engine = attribute
+        tournament([policy, "counter"], deals=2, workers=1, journal="kept.json")
+        assert len(blocks_played) == played
+
+
 class Shifty:
     """Its weights are not among its attributes."""
 

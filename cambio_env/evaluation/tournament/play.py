@@ -69,8 +69,10 @@ def tournament(
         warn_of_nameless(entrants)
     schedule = Schedule(Journal(journal), deals, seed, by_deal)
     with keeping(schedule.standings), pool_of(players, [entrant.source for entrant in entrants], workers) as run:
-        moves = {} if journal is None else _trial_moves(entrants, table, run)
-        schedule.add(pairings, moves | text_marks(entrants))
+        if journal is None:
+            schedule.add(pairings, {number: entrant.name for number, entrant in enumerate(entrants)})
+        else:
+            schedule.add(pairings, _trial_moves(entrants, table, run) | text_marks(entrants))
         schedule.play(run, progress)
     standings = schedule.standings()
     assert standings is not None

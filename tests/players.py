@@ -1,5 +1,7 @@
 """Users' own policies, as objects and as `tests.players:NAME`."""
 
+import os
+
 import numpy as np
 
 from cambio_env import Policy
@@ -23,6 +25,17 @@ class Idler(Policy):
 
     def act_batch(self, observations, masks):
         return np.array([first_of(mask, PASS, DISCARD, DRAW) for mask in masks])
+
+
+class Apart(Idler):
+    """It refuses to play in the process that entered it, where threads would share it."""
+
+    def __init__(self):
+        self.home = os.getpid()
+
+    def act_batch(self, observations, masks):
+        assert os.getpid() != self.home
+        return super().act_batch(observations, masks)
 
 
 class Cheat:

@@ -103,7 +103,7 @@ def test_a_truncated_file_is_refused(exported, tmp_path, share):
         ({}, {"num_players": 3}, "for 2 players, not 3"),
         ({}, {"rules": Rules(max_hand=6)}, "for max_hand 8, not 6"),
         ({"observation_version": 7}, {}, "observation version 7"),
-        ({"version": 4}, {}, "policy file version 4 is unknown"),
+        ({"version": 5}, {}, "policy file version 5 is unknown"),
         ({"version": 2, "obs_type": "smell"}, {}, "it reads the observation 'smell', which this release cannot"),
         ({"version": 2, "reads_rules": True}, {}, "it reads the rules, so the last axes of its inputs must be"),
         ({"version": 2, "state_size": 4}, {}, "its inputs and outputs are"),

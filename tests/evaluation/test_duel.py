@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import statistics
 import tracemalloc
 
@@ -13,7 +12,7 @@ from cambio_env.evaluation.behaviour import rates
 from cambio_env.evaluation.block import seating_orders
 from tests.command import cambio
 from tests.helpers import DATA
-from tests.players import Broken, Caller, Cheat, Idler
+from tests.players import Apart, Broken, Caller, Cheat, Idler
 
 
 def by_hand(clockwise, rules, deal_seed, match):
@@ -160,17 +159,6 @@ def test_the_number_of_workers_changes_nothing(tmp_path):
     assert (json.loads(one)["deals"], one) == (1100, two)
     saved = [[path.read_text() for path in sorted((tmp_path / count).iterdir())] for count in "12"]
     assert (len(saved[0]), saved[0]) == (10, saved[1])
-
-
-class Apart(Idler):
-    """It refuses to play in the process that made it."""
-
-    def __init__(self):
-        self.home = os.getpid()
-
-    def act_batch(self, observations, masks):
-        assert os.getpid() != self.home
-        return super().act_batch(observations, masks)
 
 
 def test_workers_are_other_processes():

@@ -34,7 +34,7 @@ from cambio_env.files import shipped, write_atomic
 from tests import players as own
 from tests.command import cambio
 from tests.helpers import DATA
-from tests.players import Caller, Idler
+from tests.players import Apart, Caller, Idler
 
 HEURISTICS = ["random", "greedy", "counter"]
 
@@ -344,7 +344,7 @@ def test_a_policy_that_is_changed_after_loading_has_results_of_its_own():
 
 WEIGHTED = """
 import os, pathlib, subprocess, threading
-from tests.players import Caller, Idler
+from tests.players import Apart, Caller, Idler
 
 class Mine:
     def __init__(self):
@@ -443,17 +443,6 @@ def test_a_journal_costs_a_language_model_no_call(monkeypatch):
     for _ in range(2):
         standings = tournament(["tests.players:model", "counter"], deals=2, journal="kept.json")
     assert len(prompts) == standings.played[0].text_counts["policy"]["prompts"]
-
-
-class Apart(Idler):
-    """It refuses to play in the process that entered it, where threads would share it."""
-
-    def __init__(self):
-        self.home = os.getpid()
-
-    def act_batch(self, observations, masks):
-        assert os.getpid() != self.home
-        return super().act_batch(observations, masks)
 
 
 def test_inside_a_joblib_job_it_still_plays_in_processes():

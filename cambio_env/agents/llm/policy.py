@@ -93,7 +93,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         return self.choose_all([game])[0]
 
     def choose_all(self, games: Sequence[Game], seeds: Sequence[int] | None = None) -> list[str]:
-        """A move in each game. With `seeds`, the fallback's luck in one game owes nothing to the others."""
+        # With `seeds`, the fallback's luck in one game owes nothing to the others.
         stand_ins = list(map(self._stand_in, games))  # first, so that a bad name costs no call
         moves = {index: move for index, game in enumerate(games) if (move := self._without_asking(game))}
         for attempt in range(1, self._tries + 1):

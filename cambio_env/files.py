@@ -6,12 +6,13 @@ import json
 import os
 import re
 import sys
+import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WriteError, WrongType, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -44,7 +45,8 @@ def _naming_failure(verb: str, path: PathLike) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise CambioError(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
+        kind = WriteError if verb == "write" else CambioError
+        raise kind(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -123,6 +125,11 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    with _naming_failure("write", "a temporary folder"):
+        return tempfile.TemporaryDirectory()
+
+
 def append_text(path: PathLike, text: str) -> None:
     """A crash may leave a part of `text`, which the file's reader must allow for."""
     with _naming_failure("write", path), open(as_path(path), "ab") as file:
@@ -145,12 +152,12 @@ def last_part(name: str, longest: int) -> str:
     return name if len(name) <= longest else "…" + name[1 - longest :]
 
 
-def check_new_file(path: PathLike) -> None:
-    """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
+def check_new_file(path: PathLike, size: int = 0) -> None:
+    """Fail before long work, rather than overwrite a file or find no place for its `size` bytes afterwards."""
     path = as_path(path)
     if os.path.lexists(path):
         raise CambioError(f"{path} exists already: choose another name")
-    write_atomic(path, b"")
+    write_atomic(path, bytes(size))
     os.unlink(path)
 
 

@@ -55,15 +55,20 @@ def sit_down(policy: LoadedPolicy, table: Setup, seats: Sequence[int] = (0,)) ->
     return Side(policy, players, cautions, notes)
 
 
-def sit_all(policies: Sequence[LoadedPolicy], table: Setup, seats: Sequence[Sequence[int]]) -> list[Side]:
-    """A side for each policy and its seats, with a warning for each caution.
+def sit_all(
+    policies: Sequence[LoadedPolicy], table: Setup, seats: Sequence[Sequence[int]], *, quiet: bool = False
+) -> list[Side]:
+    """A side for each policy and its seats, with a warning for each caution unless `quiet`.
 
     A policy that comes twice is one side, so that it moves in one batch.
     """
     taken: dict[LoadedPolicy, list[int]] = {}
     for policy, its_seats in zip(policies, seats, strict=True):
         taken.setdefault(policy, []).extend(its_seats)
-    sides = {policy: sit_down(policy, table, its_seats).warn() for policy, its_seats in taken.items()}
+    sides = {policy: sit_down(policy, table, its_seats) for policy, its_seats in taken.items()}
+    if not quiet:
+        for side in sides.values():
+            side.warn()
     return [sides[policy] for policy in policies]
 
 

@@ -26,7 +26,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def shipped(folder: str) -> Path:
-    """The folder of the shipped `"configs"` or `"policies"`: inside an installed package, or beside it in a clone."""
+    """Where a shipped folder lies: inside an installed package, or beside it in a clone.
+
+    Args:
+        folder: `"configs"` or `"policies"`.
+    """
     package = Path(__file__).parent
     installed = package / "shipped" / folder
     return installed if installed.is_dir() else package.parent / folder

@@ -85,7 +85,7 @@ def load(policy: PolicyLike) -> LoadedPolicy:
 
 
 def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
-    """A dict of policies and weights or, for the command line and recipes, the same as JSON."""
+    """The weights by policy, if this is a mixture: a dict or, for the command line and recipes, the same as JSON."""
     if isinstance(policy, str) and policy.startswith("{") and not os.path.exists(policy):
         weights = parse_json(policy)
         if len(json.loads(policy, object_pairs_hook=list)) > len(weights):  # of which JSON would keep the last
@@ -105,7 +105,7 @@ def files_in(policy: str) -> list[str]:
 
 
 def load_all(policies: Sequence[PolicyLike]) -> list[LoadedPolicy]:
-    """A policy that is named twice is loaded once."""
+    """Load each of these policies. One that is named twice is loaded once."""
     keys = [policy if isinstance(policy, str | os.PathLike) else id(policy) for policy in policies]
     loaded = {key: load(policy) for key, policy in dict(zip(keys, policies, strict=True)).items()}
     return [loaded[key] for key in keys]

@@ -137,7 +137,7 @@ def _departures(changes: dict[str, Any], seeds: Sequence[int], deals: int) -> li
 
 
 def _train_all(planned: dict[Path, dict[str, Any]], device: str, quiet: bool) -> Iterator[Run]:
-    """Every run is checked before the first one starts."""
+    """Train every run, after checking them all."""
     begun = [path for path in planned if RunFolder(path).recipe.is_file()]
     for path, fields in planned.items():
         recipe = load_recipe(RECIPE, fields)

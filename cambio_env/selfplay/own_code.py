@@ -36,7 +36,7 @@ def _supplied(field: str, labelled: str, given: Mapping[str, Any]) -> Any:
 
 
 def last_name(labelled: str) -> str:
-    """Without its module or its brackets."""
+    """A label's last name, without its module or its brackets."""
     return re.split("[:.]", labelled.strip("<>"))[-1]
 
 

@@ -10,7 +10,7 @@ _OPENS_A_SENTENCE = re.compile(r"(?:\A|[\n.!?]) ?(?:my )?(?:final )?\Z")
 
 
 def find_move(reply: str, legal: Sequence[str]) -> str | None:
-    """The reply must end with a sentence such as `Move: swap 2`, or be only a move."""
+    """The legal move that a reply names, or None. It must end with a sentence such as `Move: swap 2`, or be a move."""
     text = _MARKUP.sub(" ", _THOUGHTS.sub("", reply.lower())).replace(" :", ":")
     before, _, answer = text.rpartition("move:")
     move = answer.strip().rstrip(".! ")

@@ -15,7 +15,7 @@ TRANSCRIPT_VERSION = 2  # 2 adds `deal` and `repeat`
 
 
 class Question(NamedTuple):
-    """A model that samples answers equal prompts in different ways, so the prompt alone does not identify a reply."""
+    """What identifies a reply. A model that samples answers equal prompts in different ways, so a prompt cannot."""
 
     prompt: str
     deal: str | None = None  # the seed of its round
@@ -26,7 +26,7 @@ class Question(NamedTuple):
 
 
 class Transcript:
-    """With `reuse`, it also gives back the replies that it holds for this policy."""
+    """A file of prompts and replies. With `reuse`, it also gives back the replies that it holds for this policy."""
 
     def __init__(self, path: PathLike, policy: str, reuse: bool) -> None:
         self._path, self._policy, self._reuse = as_path(path).absolute(), policy, reuse
@@ -53,7 +53,7 @@ class Transcript:
             append_text(self._path, "\n")
 
     def recall(self, question: Question) -> str | None:
-        """A line of version 1 names no deal, and serves for any."""
+        """The stored reply to a question, or None. A line of version 1 names no deal, and serves for any."""
         return self._replies.get(question.key(), self._replies.get(Question(question.prompt).key()))
 
     def add(self, question: Question, reply: str, move: str | None) -> None:

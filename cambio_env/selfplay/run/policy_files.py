@@ -19,7 +19,7 @@ from cambio_env.selfplay.run.learner import Learner
 
 
 class PolicyFiles:
-    """It tries an export at once, so that a user learns of a failure before the training."""
+    """Writes a run's policy files. It tries an export at once, so that a failure shows before the training."""
 
     def __init__(self, learner: Learner, folder: RunFolder) -> None:
         self._learner, self._folder, self.why_not = learner, folder, ""
@@ -32,7 +32,7 @@ class PolicyFiles:
             self.why_not = str(error)
 
     def explain(self) -> None:
-        """A resumed run gets its files after all, if the network's code has been mended."""
+        """Say in the folder why it has no policy file, or take that back if the network's code has been mended."""
         if not self.why_not:
             self._folder.no_policy.unlink(missing_ok=True)
             return
@@ -44,7 +44,7 @@ class PolicyFiles:
         write_atomic(self._folder.no_policy, text)
 
     def current(self) -> bytes | None:
-        """The first export worked, so a later failure comes from the weights."""
+        """The policy file of the weights as they are. The first export worked, so a failure comes from the weights."""
         if self.why_not:
             return None
         try:

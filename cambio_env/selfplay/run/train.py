@@ -93,7 +93,7 @@ def train_until_stopped(
     device: str = "cpu",
     **options: Any,
 ) -> Run:
-    """`options` are for the leader's `Trainer`."""
+    """Train until the budget is spent or a signal comes. `options` are for the leader's `Trainer`."""
     with ProcessGroup(device) as group, contextlib.ExitStack() as cleanup:
         path, planned = group.on_leader(lambda: _plan(recipe, out, resume, changes))
         folder = RunFolder(path)

@@ -40,7 +40,7 @@ def using_torch(recipe: Recipe) -> Iterator[None]:
 
 
 class Trainer:
-    """Only time spent learning counts. The leader alone writes files, and calls `callback`, `tracker` and `watch`."""
+    """Spends a learner's budget, of which only learning counts. The leader alone writes files, and calls back."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Trainer:
         return self.learner.recipe.share_spent(self.learner.steps, self.seconds)
 
     def open(self, resume: bool, provenance: Provenance) -> None:
-        """The first change to the folder, once all else about the run has been checked."""
+        """Make the first change to the folder, once all else about the run has been checked."""
         learner, folder, recipe = self.learner, self._folder, self.learner.recipe
         self.files = PolicyFiles(learner, folder)
         if not resume:
@@ -148,7 +148,7 @@ class Trainer:
         return {"steps": steps, "seconds": seconds, "progress": self.progress, "decisions_per_second": speed}
 
     def _checkpoint(self) -> None:
-        """It saves before it measures, which takes a while, but never weights that have stopped exporting."""
+        """Save, and then measure, which takes a while. Weights that have stopped exporting are never saved."""
         games, policy = self.learner.own_env.games, self.files.current()
         tally = {name: int(counts.sum()) for name, counts in games.take_tally().items()}
         self._history.append(self._pace() | self._losses | rates(tally, games.setup.num_players))

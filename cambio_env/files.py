@@ -6,12 +6,13 @@ import json
 import os
 import re
 import sys
+import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from cambio_env.errors import CambioError, WrongType, brief
+from cambio_env.errors import CambioError, WriteError, WrongType, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -25,7 +26,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def shipped(folder: str) -> Path:
-    """The folder of the shipped `"configs"` or `"policies"`: inside an installed package, or beside it in a clone."""
+    """Where a shipped folder lies: inside an installed package, or beside it in a clone.
+
+    Args:
+        folder: `"configs"` or `"policies"`.
+    """
     package = Path(__file__).parent
     installed = package / "shipped" / folder
     return installed if installed.is_dir() else package.parent / folder
@@ -44,7 +49,8 @@ def _naming_failure(verb: str, path: PathLike) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise CambioError(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
+        kind = WriteError if verb == "write" else CambioError
+        raise kind(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -123,6 +129,11 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    with _naming_failure("write", "a temporary folder"):
+        return tempfile.TemporaryDirectory()
+
+
 def append_text(path: PathLike, text: str) -> None:
     """A crash may leave a part of `text`, which the file's reader must allow for."""
     with _naming_failure("write", path), open(as_path(path), "ab") as file:
@@ -145,12 +156,12 @@ def last_part(name: str, longest: int) -> str:
     return name if len(name) <= longest else "…" + name[1 - longest :]
 
 
-def check_new_file(path: PathLike) -> None:
-    """Fail before long work, rather than overwrite a file or find no place for it afterwards."""
+def check_new_file(path: PathLike, size: int = 0) -> None:
+    """Fail before long work, rather than overwrite a file or find no place for its `size` bytes afterwards."""
     path = as_path(path)
     if os.path.lexists(path):
         raise CambioError(f"{path} exists already: choose another name")
-    write_atomic(path, b"")
+    write_atomic(path, bytes(size))
     os.unlink(path)
 
 

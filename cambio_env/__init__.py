@@ -32,6 +32,7 @@ _HOMES = {
     "envs.batch": ["Batch"],
     "envs.parallel": ["parallel_env"],
     "evaluation.duel": ["evaluate"],
+    "evaluation.move_values": ["move_values"],
     "evaluation.play_games": ["play_games"],
     "evaluation.result": ["Result"],
     "evaluation.review.policy": ["review"],

@@ -15,6 +15,7 @@ SECTIONS = (
     "peers",
     "paths",
     "release",
+    "networks",
     "compact",
     "self_play",
     "tables",
@@ -30,6 +31,7 @@ SECTIONS = (
 MODULES = {
     "paths": paths,
     "release": paths,
+    "networks": paths,
     "training": training,
     "waiting": training,
     "recurrent": recurrent,

@@ -73,6 +73,23 @@ _IN_BOTH: dict[str, list[tuple[str, dict[str, Any]]]] = {
     ],
     "The trainer": [("trainer", {"steps": 150_000})],
 }
+_RUNS, _AGAINST = ("quickstart", "default"), {"opponents": "champion"}
+_OF_NETWORKS: dict[str, list[tuple[str, dict[str, Any]]]] = {
+    **{
+        f"`act_batch` of {name}, {size}": [
+            ("decisions", each | {"policy": policy, "rows": rows}) for policy in policies for each in _TWO_AND_SIX
+        ]
+        for name, policies in (("a run", _RUNS), ("`champion`", ["champion"]))
+        for size, rows in (("one row", 1), ("1,024 rows", 1024))
+    },
+    **{
+        f"`evaluate` of {name}": [("evaluation", {"policy": policy, "against": "counter", "deals": 500})]
+        for name, policy in (("`champion`", "champion"), ("a memory", "champion-memory"), ("a compact run", "compact"))
+    },
+    "The single env against `champion`": [("single", _AGAINST | {"obs_type": each}) for each in OBS_TYPES],
+    "The vector envs, with 1,024 games": [(each, _AGAINST | {"count": 1024}) for each in ("vector", "sb3")],
+    "A tournament": [("tournament", {"policies": ["champion", "champion-v1", "counter"], "deals": 200})],
+}
 _FIRST_STEPS = [
     "e = c.env(); e.reset(seed=0); e.step(e.last()[0]['action_mask'].argmax())",
     "b = c.Batch(); b.step(b.masks.argmax(1))",
@@ -82,15 +99,27 @@ _FIRST_STEPS = [
 
 
 def release() -> str:
-    """It needs the repository's history, from which it takes the release."""
+    with last_release() as folder:
+        with _worker(ROOT) as now, _worker(folder) as then:
+            rows = [(name, _span([_cost_in(now, then, job) for job in jobs])) for name, jobs in _IN_BOTH.items()]
+        compiling = [_compile_time(ROOT, code) / _compile_time(folder, code) for code in _FIRST_STEPS]
+    return table(["Path", f"Cost over that in {RELEASE}"], [*rows, ("The first compile", _span(compiling))])
+
+
+def networks() -> str:
+    with last_release() as folder, _worker(ROOT) as now, _worker(folder) as then:
+        rows = [(name, _span([1 / _cost_in(now, then, job) for job in jobs])) for name, jobs in _OF_NETWORKS.items()]
+    return table(["With a policy file", f"Times as quick as {RELEASE}"], rows)
+
+
+@contextlib.contextmanager
+def last_release() -> Iterator[Path]:
+    """A folder with its package, which is taken from the repository's history."""
     with tempfile.TemporaryDirectory() as folder:
         package = ["git", "archive", RELEASE_COMMIT, "cambio_env", "configs", "policies"]
         archive = subprocess.run(package, cwd=ROOT, check=True, capture_output=True).stdout
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        with _worker(ROOT) as now, _worker(Path(folder)) as then:
-            rows = [(name, _span([_cost_in(now, then, job) for job in jobs])) for name, jobs in _IN_BOTH.items()]
-        compiling = [_compile_time(ROOT, code) / _compile_time(Path(folder), code) for code in _FIRST_STEPS]
-    return table(["Path", f"Cost over that in {RELEASE}"], [*rows, ("The first compile", _span(compiling))])
+        yield Path(folder)
 
 
 @contextlib.contextmanager

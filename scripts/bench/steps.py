@@ -4,7 +4,10 @@ Each loop plays random legal moves once, and is then timed as it plays them agai
 Nor are a single game's resets.
 """
 
+import atexit
+import functools
 import random
+import shutil
 import tempfile
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +19,11 @@ import cambio_env
 from scripts.bench.timing import Loop, cpu_timed, random_legal
 
 ID = "cambio_env:Cambio-v0"
+_RECIPES: dict[str, dict[str, Any]] = {
+    "quickstart": {"width": 128, "card_width": 48},
+    "default": {},
+    "compact": {"obs_type": "compact"},
+}
 STEPS = 2000  # of a single game, in each run of a loop
 
 
@@ -134,9 +142,41 @@ def sb3(count: int, **options: Any) -> Loop:
 
 def evaluation(policy: str, against: str, deals: int, **options: Any) -> Loop:
     def play() -> None:
-        cambio_env.evaluate(policy, against, deals=deals, **options)
+        cambio_env.evaluate(policy_of(policy, 2), against, deals=deals, **options)
 
     return Loop("", 0, lambda: (deals, cpu_timed(play)))
+
+
+@functools.cache
+def policy_of(name: str, num_players: int) -> str:
+    """A built-in policy, or else the file of a very short run of a recipe, by the package that is being timed."""
+    if name not in _RECIPES:
+        return name
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    cambio_env.train(out=folder, steps=100_000, num_players=num_players, eval_deals=2, quiet=True, **_RECIPES[name])
+    return folder
+
+
+def decisions(policy: str, rows: int, num_players: int) -> Loop:
+    """`act_batch`, in positions from `counter`'s play. Windows with no choice would flatter it, and are left out."""
+    games = cambio_env.Batch(1024, seed=0, num_players=num_players, snap_mask="remembered")
+    counter, timed = (
+        cambio_env.load_policy(name, None, num_players) for name in ("counter", policy_of(policy, num_players))
+    )
+    for _ in range(40 * num_players):
+        games.step(counter.act_batch(games.observations, games.masks))
+    batches = [(games.observations[at : at + rows], games.masks[at : at + rows]) for at in range(0, 100, rows)]
+
+    def decide() -> None:
+        for observations, masks in batches:
+            timed.act_batch(observations, masks)
+
+    return Loop("", 0, lambda: (rows * len(batches), cpu_timed(decide)))
+
+
+def tournament(policies: list[str], deals: int) -> Loop:
+    return Loop("", 0, lambda: (deals, cpu_timed(lambda: cambio_env.tournament(policies, deals=deals, workers=1))))
 
 
 def trainer(steps: int, **fields: Any) -> Loop:

@@ -8,12 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cambio_env import CambioError, Game, Phase, evaluate, load_policy, review, review_game, write_report
-from cambio_env.agents.loading import load
-from cambio_env.agents.side import sit_down
-from cambio_env.engine.setup import Setup
+from cambio_env import CambioError, Game, Phase, Policy, evaluate, load_policy, review, review_game, write_report
+from cambio_env.agents.search import lookahead
 from cambio_env.evaluation.review import regret
-from cambio_env.evaluation.review.belief import BeliefModel
 from cambio_env.evaluation.review.findings import KINDS, Verdict
 from scripts.review_check import Flawed
 from tests.command import cambio
@@ -69,19 +66,6 @@ def test_the_hidden_cards_change_no_value():
     assert verdicts("AS JK 3S 9S | KH KD AH JK", "6C 2C 3C 2H") != found  # a card that it has seen does
 
 
-def test_a_call_is_taken_as_a_sign_of_low_cards():
-    def worths(script):
-        game = play(
-            table("AS 2S 4S 9S | 2H 3H 4H 5H", "6C 6D 6H 6S", first_player=1), f"draw, discard, draw, discard, {script}"
-        )
-        return beliefs.values(game.observe(0)["observation"][None]).reshape(2, -1)[:, :4]
-
-    beliefs = BeliefModel(Setup.of(), sit_down(load("greedy"), Setup.of()), 300, 0)
-    called, silent = worths("call"), worths("draw, discard")
-    assert called[1, 2:].max() < silent[1, 2:].min() - 0.5  # the two cards that seat 1 has seen
-    assert np.ravel([called[:, :2], silent[:, :2]]) == pytest.approx([6] * 8, abs=1)  # nobody has seen the others
-
-
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
 def test_every_move_of_any_game_gets_a_verdict(seed):
@@ -102,24 +86,40 @@ def test_every_move_of_any_game_gets_a_verdict(seed):
 
 
 @pytest.mark.parametrize("subject", ["policy", "record"])
-def test_the_worst_moves_are_not_valued_by_the_samples_that_chose_or_ordered_them(monkeypatch, subject):
-    """Every move is given pure noise for its samples, of which the highest of five would average 0.8."""
+def test_the_worst_moves_are_in_order_and_not_valued_by_the_samples_that_chose_them(monkeypatch, subject):
+    """Every move is given pure noise for its samples, of which those that were chosen would average 0.5 or more."""
     rng, record = np.random.default_rng(0), review("random", deals=2, worst=1, **QUICK).worst[0].record
-    monkeypatch.setattr(regret.Regret, "sample", lambda _, disputed, *__: rng.normal(size=(len(disputed), 2)))
+    monkeypatch.setattr(regret.Regret, "sample", lambda _, disputed, *__, **___: rng.normal(size=(len(disputed), 2)))
     call, given = (review, ("random", None, 2, 2)) if subject == "policy" else (review_game, (record,))
-    firsts = [found.worst[0].verdict.points_lost for _ in range(40) if (found := call(*given, **QUICK)).worst]
-    assert (len(firsts) > 30, np.mean(firsts)) == (True, pytest.approx(0, abs=0.3))
+    lists = [[each.verdict.points_lost for each in call(*given, **QUICK).worst] for _ in range(60)]
+    assert all(costs == sorted(costs, reverse=True) for costs in lists)
+    costs = np.concatenate(lists)
+    assert (len(costs) > 60, costs.mean()) == (True, pytest.approx(0, abs=0.2))
+
+
+def test_a_compact_policy_can_be_the_reference():
+    class Last(Policy):
+        obs_type = "compact"
+
+        def act_batch(self, observations, masks):
+            return masks.sum(axis=1) - 1
+
+    options = {"reference": Last(), "effort": 0.01, "deals": 5, "worst": 0}
+    assert review(Last(), **options).costs["total"][1:] == (0, 0, (0, 0))
+    game = table("2S QS | AH 2H", "6C JK", snap="off", first_player=1, call_won_points=0, call_lost_points=0)
+    verdict = review_game(play(game, "call, draw, discard"), 0, reference=Last(), effort=0.01).moves[-1]
+    assert verdict[3:] == ("discard", "swap 0", 2, (2, 2))  # the last on offer is the best card that it holds
 
 
 def test_the_rates_of_forgetting_turn_with_the_seat_that_is_reviewed(monkeypatch):
     """In a guessed game the mover is seat 0."""
-    rates, play_out = set(), regret.play_out
+    rates, play_out = set(), lookahead.play_out
 
-    def spy(games, *rest):
-        rates.update(map(tuple, games.states["options"]["forget"][:, :3].tolist()))
-        return play_out(games, *rest)
+    def spy(table, moves):
+        rates.update(map(tuple, table.games.states["options"]["forget"][:, :3].tolist()))
+        return play_out(table, moves)
 
-    monkeypatch.setattr(regret, "play_out", spy)
+    monkeypatch.setattr(lookahead, "play_out", spy)
     game = table("2S 3S | 2H 3H | 2D 3D", "QC JK", snap="off", first_player=1, forget=[0.0, 0.5, 1.0])
     review_game(play(game, "draw, discard"), **QUICK)
     assert rates == {(0.5, 1, 0)}

@@ -34,7 +34,7 @@ def test_the_costliest_moves_are_those_of_the_packages_review_and_have_places():
     review = person.client.get(review_path(person)).json()
     found = review_game(person.game, 0, reference="counter", effort=0.25)
     expected = {each.move: round(each.points_lost, 1) for each in found.moves if each.better != each.played}
-    fresh = {verdict.move: round(verdict.points_lost, 1) for verdict, *_ in found.worst[:2]}
+    fresh = {verdict.move: round(verdict.points_lost, 1) for verdict, *_ in found.worst}
     assert not fresh.items() <= expected.items()
     expected |= fresh  # the marked moves do not show the values that marked them
     assert {move["step"]: move["lost"] for move in review["disputed"]} == expected
@@ -45,6 +45,21 @@ def test_the_costliest_moves_are_those_of_the_packages_review_and_have_places():
     }
     assert [move["rank"] for move in review["disputed"] if not move["is_clear"]] == [None, None]
     assert (review["by"], review["curve"]) == ("Champion", None)  # a heuristic has no value output
+
+
+def test_a_mark_is_only_for_a_cost_shown_to_be_above_zero_and_marks_go_by_the_figures_shown():
+    client, marks = client_of(make_hall(champion="counter")), 0
+    policy = load_policy("greedy")
+    for seed in range(12):
+        game = Game(seed=seed)
+        while not game.is_over:
+            game.play(policy.act(game.observe(game.current_player)))
+        disputed = reviewed(client, game).json()["disputed"]
+        marked = sorted((move for move in disputed if move["rank"]), key=lambda move: move["rank"])
+        assert all(move["lost"] > move["give_or_take"] for move in marked)
+        assert [move["lost"] for move in marked] == sorted((move["lost"] for move in marked), reverse=True)
+        marks += len(marked)
+    assert marks > 12
 
 
 def test_the_curve_is_the_champions_value_at_each_choice_and_then_the_result():

@@ -1,11 +1,10 @@
 """Games that look, from seat 0, like a given observation: the encoder run backwards, with guesses for the rest."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from cambio_env.agents.bots.features import expected_worth, hot_kind, points
+from cambio_env.agents.bots.features import hot_kind, points
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.encoding.features import CARDS, LAPS, ROUNDS, TOTAL
 from cambio_env.encoding.layout import named_observation, observation_bounds, split
@@ -13,33 +12,38 @@ from cambio_env.engine.cards import NUM_KINDS
 from cambio_env.engine.chance import seed_streams, shuffle, uniform
 from cambio_env.engine.clues import note_window
 from cambio_env.engine.deal import clear_table
+from cambio_env.engine.news import note_decision
 from cambio_env.engine.play import settle
 from cambio_env.engine.resample import redraw_queue
 from cambio_env.engine.seats import clockwise
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase, State
 from cambio_env.engine.targets import pick
-from cambio_env.engine.zones import NO_VALUE, kind_of, put_in_hand, put_on_pile, take_from_deck, value_of
-
-_NEWTON_STEPS = 6
-_KEPT_SHARE = 0.6  # of the unseen cards' mean, for a card that a player chose to have
+from cambio_env.engine.zones import NO_VALUE, kind_of, put_in_hand, put_on_pile, take_from_deck
 
 
 @kernel
-def determinize(states: Array, seeds: Array, observation: Array, worths: Array) -> None:
-    """Set up each game from the observation of a seat that is to move, which becomes seat 0.
+def determinize(
+    states: Array, seeds: Array, positions: Array, observations: Array, likelihoods: Array, room: Array
+) -> None:
+    """Set up each game from the observation that `positions` names, of a seat that is to move and becomes seat 0.
 
-    `worths` has the mean value to guess in each slot. If it is empty, the public clues decide.
+    `likelihoods` has a belief model's factors for each observation. `room` is one blank game to work in.
     """
     for row in range(len(states)):
+        tables, seats, slots = split(observations[positions[row]], room[0].rules.num_players)
+        if row == 0 or positions[row] != positions[row - 1]:
+            clear_table(room[0])
+            _read_progress(room[0], tables[0], seats)
+            _lay_out_known(room[0], tables[0], slots)
+        states[row] = room[0]
         state = states[row]
-        tables, seats, slots = split(observation, state.rules.num_players)
         state.seed = seeds[row]
         seed_streams(state, state.seed)
-        clear_table(state)
-        _read_progress(state, tables[0], seats)
-        _lay_out_cards(state, tables[0], slots, worths)
+        _lay_out_guesses(state, slots, likelihoods[positions[row]])
         _read_pending(state, slots)
+        for seat in range(state.rules.num_players):  # a guess has no past, so nobody has any news
+            note_decision(state, seat)
         settle(state)
 
 
@@ -65,8 +69,8 @@ def _read_progress(state: State, table: Any, seats: Array) -> None:
 
 
 @compiled
-def _lay_out_cards(state: State, table: Any, slots: Array, worths: Array) -> None:
-    """Deal what is known first, so that the deck is then just the unseen cards, and guess the rest from it."""
+def _lay_out_known(state: State, table: Any, slots: Array) -> None:
+    """The deck is then just the unseen cards."""
     top = hot_kind(table.top) if table.top.sum() else -1
     for kind in range(NUM_KINDS):
         elsewhere = (table.unseen[kind] + table.own_known[kind] + table.others_known[kind]) * CARDS + table.held[kind]
@@ -81,11 +85,18 @@ def _lay_out_cards(state: State, table: Any, slots: Array, worths: Array) -> Non
     for at in range(len(slots)):
         if slots[at].known:
             _place(state, at, slots[at], _take_kind(state, hot_kind(slots[at].kind)))
+
+
+@compiled
+def _lay_out_guesses(state: State, slots: Array, likelihoods: Array) -> None:
+    """First the cards that there are clues to. One that nobody has seen is then as likely to be any of the rest."""
     for at in range(len(slots)):
-        if slots[at].occupied and not slots[at].known:
-            worth = worths[at] if len(worths) else expected_worth(slots[at], _KEPT_SHARE)
-            _place(state, at, slots[at], _take_kind(state, _guess_kind(state, table, worth)))
+        if slots[at].seen_by.sum() and not slots[at].known:
+            _place(state, at, slots[at], _take_guess(state, likelihoods[at]))
     shuffle(state.streams.deal, state.deck, state.deck_size)
+    for at in range(len(slots)):
+        if slots[at].occupied and not slots[at].seen_by.sum() and not slots[at].known:
+            _place(state, at, slots[at], take_from_deck(state))
 
 
 @compiled
@@ -123,31 +134,16 @@ def _read_pending(state: State, slots: Array) -> None:
 
 
 @compiled
-def _guess_kind(state: State, table: Any, worth: float) -> int:
-    """Draw from the deck, favouring low or high cards by just enough to average `worth`."""
-    tilt = _tilt(state, table, worth)
-    chosen, total = 0, 0.0
+def _take_guess(state: State, likelihoods: Array) -> int:
+    """Draw a card from the deck, with a chance in proportion to the likelihood of its kind."""
+    total = 0.0
     for place in range(state.deck_size):
-        weight = math.exp(tilt * value_of(state, state.deck[place]))
-        total += weight
-        if uniform(state.streams.deal) * total <= weight:
-            chosen = kind_of(state, state.deck[place])
-    return chosen
-
-
-@compiled
-def _tilt(state: State, table: Any, wanted_mean: float) -> float:
-    """By Newton's method, the t for which weighting the unseen cards by exp(t * value) gives this mean."""
-    tilt = 0.0
-    for _ in range(_NEWTON_STEPS):
-        mass = total = squares = 0.0
-        for kind in range(NUM_KINDS):
-            value = state.rules.values[kind]
-            weight = table.unseen[kind] * math.exp(tilt * value)
-            mass, total, squares = mass + weight, total + weight * value, squares + weight * value * value
-        mean = total / mass
-        tilt = min(max(tilt + (wanted_mean - mean) / (squares / mass - mean * mean + 0.1), -1.0), 1.0)
-    return tilt
+        total += likelihoods[kind_of(state, state.deck[place])]
+    place, left = state.deck_size - 1, uniform(state.streams.deal) * total
+    while place > 0 and left >= likelihoods[kind_of(state, state.deck[place])]:
+        left -= likelihoods[kind_of(state, state.deck[place])]
+        place -= 1
+    return _take_kind(state, kind_of(state, state.deck[place]))
 
 
 def is_consistent(observation: Array, setup: Setup) -> bool:

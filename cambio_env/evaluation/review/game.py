@@ -9,7 +9,7 @@ import numpy as np
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.documented import explained_by
 from cambio_env.encoding.encoders import encoder_for
-from cambio_env.engine.setup import SUMMARY, check_seed
+from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array, states_from
 from cambio_env.errors import check_int
 from cambio_env.evaluation.duel import Progress
@@ -21,7 +21,7 @@ from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
 from cambio_env.game.record import Record, parse_record
 
-_WORK_PER_GAME = 200_000
+_WORK_PER_GAME = 600_000
 
 
 @explained_by(review)
@@ -61,9 +61,9 @@ def review_game(
 def _review_seat(
     game: Game, stored: Record, seat: int, reviewer: Reviewer, work: int
 ) -> tuple[list[Verdict], dict[str, Cost]]:
-    actions, observations, masks = decisions(game, seat, SUMMARY)
+    actions, states = _positions(game, seat)
     places, played = [[0, seat, move, seat] for move in actions], np.array([*actions.values()])
-    verdicts, disputed = reviewer.note(places, observations, masks, played) if actions else ([], [])
+    verdicts, disputed = reviewer.note(places, states, np.arange(len(states)), played) if actions else ([], [])
     lost, ledger = reviewer.regret.sample(disputed, work), Ledger()
     record = functools.partial(game.record, players=stored.players, fingerprints=stored.fingerprints, focus_seat=seat)
     reviewer.consider(disputed, lost, lambda each: record(focus_move=each.verdict.move))
@@ -74,8 +74,15 @@ def _review_seat(
 
 def decisions(game: Game, seat: int, obs_type: str) -> tuple[dict[int, int], Array, Array]:
     """The seat's actions by their index in the record, and the observations and masks that it chose them from."""
+    actions, states = _positions(game, seat)
+    encoder = encoder_for(trajectory_of(game).setup, obs_type)
+    seen = encoder.many(states, np.arange(len(states)), np.full(len(states), seat))
+    return actions, seen.observations, seen.masks
+
+
+def _positions(game: Game, seat: int) -> tuple[dict[int, int], Array]:
+    """The seat's actions by their index in the record, and the engine's record before each."""
     played = trajectory_of(game)
     steps = {move: step for move, step in enumerate(played.transitions()) if step.seat == seat}
     states = states_from(b"".join(step.before.tobytes() for step in steps.values()), played.states.dtype)
-    seen = encoder_for(played.setup, obs_type).many(states, np.arange(len(steps)), np.full(len(steps), seat))
-    return {move: step.action for move, step in steps.items()}, seen.observations, seen.masks
+    return {move: step.action for move, step in steps.items()}, states

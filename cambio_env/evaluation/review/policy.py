@@ -19,7 +19,7 @@ from cambio_env.evaluation.review.reviewer import Ledger, Reviewer
 from cambio_env.files import PathLike
 
 DEALS = 500
-_WORK_PER_DEAL = 3500
+_WORK_PER_DEAL = 8000
 
 
 @explained_by(evaluate)
@@ -43,8 +43,8 @@ def review(
     Args:
         against: By default, the reference.
         deals: By default 500, or 100 with a text policy.
-        reference: A policy that reads the summary, keeps no memory, and is neither a search nor a mixture.
-        worst: How many moves to list, up to 99.
+        reference: A policy that keeps no memory, and is neither a search, a mixture nor a text policy.
+        worst: How many moves to list at most, up to 99.
         effort: Up to 100. Four times the effort takes four times as long, and halves the interval of a move's value.
         save_games: A new folder for the worst moves' games.
     """
@@ -58,7 +58,7 @@ def review(
                 progress(block.deals.start + int(share * len(block.deals)), duel.deals)
 
         score, verdicts, disputed = _play_noting(block, reviewer)
-        lost = reviewer.regret.sample(disputed, _WORK_PER_DEAL * len(block.deals), show)
+        lost = reviewer.regret.sample(disputed, _WORK_PER_DEAL * len(block.deals), fewest=0, progress=show)
         ledger.add(verdicts, _by_deal(block, disputed, lost))
         reviewer.consider(disputed, lost, lambda each: _record(block, each))
         return score
@@ -73,13 +73,14 @@ def _play_noting(block: Block, reviewer: Reviewer) -> tuple[Score, list[Verdict]
     verdicts, disputed, moves_made = [], [], np.zeros(len(block.games.rows), np.int64)
 
     block.games.keep_log()
+    if reviewer.regret.reference.players[0].encoder.needs_news:
+        block.games.keep_news()
 
     def watch(rows: Array, actions: Array) -> None:
         if (own := block.policy_moves(rows)).any():
             games = rows[own]
             places = np.transpose([games, np.zeros_like(games), moves_made[games], block.games.seats[games]]).tolist()
-            decision = block.games.decision(games)
-            noted = reviewer.note(places, decision.observations, decision.masks, actions[own])
+            noted = reviewer.note(places, block.games.states, games, actions[own])
             verdicts.extend(noted[0])
             disputed.extend(noted[1])
         moves_made[rows] += 1

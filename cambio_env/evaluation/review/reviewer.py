@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, Phase
@@ -21,7 +22,7 @@ from cambio_env.game import Game
 
 MAX_WORST = 99
 _SHORTLIST = 10  # candidates that are kept, for each of the worst moves that is to be listed
-_WORK_PER_MISTAKE = 25_000
+_WORK_PER_MISTAKE = 75_000
 _JOINS = {Phase.TAKEN: Phase.DRAWN, Phase.GIVE: Phase.SNAP, Phase.SHED: Phase.SNAP}
 _KIND_OF_PHASE = [_JOINS.get(phase, phase).name.lower() for phase in Phase]
 
@@ -40,17 +41,18 @@ class Reviewer:
             check_empty_folder(save_games)
 
     def note(
-        self, places: list[list[int]], observations: Array, masks: Array, played: Array
+        self, places: list[list[int]], states: Array, rows: Array, played: Array
     ) -> tuple[list[Verdict], list[Disagreement]]:
-        """Each place is a decision's game, player, move and seat."""
-        names, betters = self.regret.setup.moves.names, self.regret.better_moves(observations, masks, played)
+        """The decisions in these rows of `states`. Each place is a decision's game, player, move and seat."""
+        names, betters = self.regret.setup.moves.names, self.regret.better_moves(states, rows, played)
+        observations = encoder_for(self.regret.setup).many(states, rows, states["player"][rows]).observations
         phases = named_observation(observations, self.regret.setup.num_players)["phase"].argmax(axis=1)
         verdicts = [
             Verdict(move, seat, _KIND_OF_PHASE[phase], names[own], names[better])
             for (*_, move, seat), phase, own, better in zip(places, phases, played, betters, strict=True)
         ]
-        rows = np.flatnonzero(betters != played)
-        return verdicts, [Disagreement(verdicts[i], places[i][0], places[i][1], observations[i].copy()) for i in rows]
+        differ = np.flatnonzero(betters != played)
+        return verdicts, [Disagreement(verdicts[i], places[i][0], places[i][1], observations[i].copy()) for i in differ]
 
     def consider(self, disputed: Sequence[Disagreement], lost: Array, record: Callable[[Disagreement], str]) -> None:
         """Keep the costliest of these on the shortlist, by their samples of points lost."""
@@ -64,10 +66,11 @@ class Reviewer:
         self._keep([(new, *entry[1:]) for new, entry in zip(estimates, self._shortlist, strict=True)])
 
     def mistakes(self) -> list[Mistake]:
-        """The worst. The samples that value them had no part in their choice or order."""
+        """The worst, costliest first. They are valued afresh, since the samples that picked them are high by luck."""
         picks = [entry for entry in self._shortlist[: self._worst] if entry[0] > 0]
         valued = zip(picks, self._sample(picks), strict=True)
-        return [_mistake(each.verdict.valued(samples), record) for (_, each, record), samples in valued]
+        found = [_mistake(each.verdict.valued(samples), record) for (_, each, record), samples in valued]
+        return sorted(found, key=lambda each: -each.verdict.points_lost)
 
     def saved(self, found: Found) -> Found:
         """The findings, once any games that were asked for are saved. If that fails, the error has them."""

@@ -18,33 +18,36 @@ from cambio_env.play.web.odds import offer
 from cambio_env.play.web.scene import Message
 
 MARKED = 5
-_QUICK = 0.25  # of the usual effort, since a person is waiting
+QUICK = 0.25  # of the usual effort, since a person is waiting
 
 
 def review(record: str, seat: int, adviser: SeatedPolicy, names: Sequence[str], effort: float) -> Message:
     """`disputed` has the moves that the adviser would not have made, and the costliest of them have a `rank`.
 
-    The samples that mark a move are not those that value it, since the marked ones would be those with bad luck.
+    A rank goes by the figure that is shown, and only to a cost that this shows to be above zero.
     """
     game = Game.replay(record)
-    found = review_game(game, seat, reference=adviser, worst=MARKED, effort=_QUICK * effort)
-    disputed = {verdict.move: verdict for verdict in found.moves if verdict.better != verdict.played}
-    marked = {move.move: move for move, *_ in found.worst if disputed[move.move].points_lost_ci[0] > 0}
-    ranks = {move: rank for rank, move in enumerate(marked, 1)}
+    found = review_game(game, seat, reference=adviser, worst=MARKED, effort=QUICK * effort)
+    worst = {each.verdict.move: each.verdict for each in found.worst}  # with values of their own, costliest first
+    disputed = {verdict.move: verdict for verdict in found.moves if verdict.better != verdict.played} | worst
     phases = [PHASES[step.before["phase"]] for step in trajectory_of(game).transitions()]
-    told = [_told(each, phases[move], names) | {"rank": ranks.get(move)} for move, each in (disputed | marked).items()]
-    return {"curve": curve(game, seat, adviser), "disputed": told}
+    told = {move: _told(verdict, phases[move], names) for move, verdict in disputed.items()}
+    for rank, move in enumerate((move for move in worst if told[move]["is_clear"]), 1):
+        told[move]["rank"] = rank
+    return {"curve": curve(game, seat, adviser), "disputed": list(told.values())}
 
 
 def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
     low, high = verdict.points_lost_ci
+    lost, give_or_take = round(verdict.points_lost, 1), round((high - low) / 2, 1)
     return {
         "step": verdict.move,
         "played": offer(verdict.played, phase, 0, names),
         "better": offer(verdict.better, phase, 0, names),
-        "lost": round(verdict.points_lost, 1),
-        "give_or_take": round((high - low) / 2, 1),
-        "is_clear": low > 0,
+        "lost": lost,
+        "give_or_take": give_or_take,
+        "is_clear": lost > give_or_take,
+        "rank": None,
     }
 
 

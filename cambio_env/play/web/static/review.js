@@ -64,8 +64,7 @@ export class Review {
 
   #row({ step, rank, played, better, lost }) {
     const moves = el("span.moves", {}, played.label, el("span.better", {}, `Better: ${better.label}`));
-    const change = `${lost < 0 ? "+" : "−"}${Math.abs(lost).toFixed(1)}`; // it was valued after it was picked
-    const parts = [el("span.rank-mark", {}, String(rank)), moves, el("b", {}, change)];
+    const parts = [el("span.rank-mark", {}, String(rank)), moves, el("b", {}, `−${lost.toFixed(1)}`)];
     return button(parts, () => this.#onJump(step));
   }
 
@@ -75,8 +74,7 @@ export class Review {
     if (!move) return null;
     const { better, lost, give_or_take: spread, is_clear: isClear } = move;
     const cost = `, by about ${lost.toFixed(1)} ± ${spread.toFixed(1)} points.`;
-    const doubt = move.rank ? cost : ". It is not clearly better.";
-    if (!isClear) return el("p.note.quiet", {}, `${this.#by} prefers: ${better.label}${doubt}`);
+    if (!isClear) return el("p.note.quiet", {}, `${this.#by} prefers: ${better.label}. It is not clearly better.`);
     return el("p.note.better", {}, "Better: ", el("b", {}, better.label), cost);
   }
 }

@@ -1,7 +1,8 @@
-"""Write a lean graph, without weights, for each shipped policy file that was exported with a slower one.
+"""Write a lean graph, without weights, for each slower graph that policy files are known to have.
 
-The files stay as they are, and so keep their fingerprints. Each graph is named after the one that it stands in for.
-Run this after making the per-card network's export quicker.
+Those are the graphs of the shipped files, and of default and quickstart runs from 0.2.0. The files stay as
+they are, and so keep their fingerprints. Each lean graph is named after the one that it stands in for. Run this after
+making the per-card network's export quicker.
 """
 
 from pathlib import Path
@@ -19,6 +20,7 @@ from cambio_env.networks.card import CardNetwork
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TorchPolicy
 from cambio_env.selfplay.run.warm_start import stored_weights
+from scripts.doc_blocks import ROOT
 
 
 def network_of(file: FilePolicy) -> CardNetwork:
@@ -58,7 +60,7 @@ def write_graph(path: Path) -> None:
 
 
 def main() -> None:
-    for path in sorted(shipped("policies").rglob("*.onnx")):
+    for path in [*shipped("policies").rglob("*.onnx"), *ROOT.glob("tests/data/policy_v3_*.onnx")]:
         write_graph(path)
 
 

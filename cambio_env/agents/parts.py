@@ -17,7 +17,7 @@ UNMASKED = "unmasked_logits"  # in a file for one table, whose output is masked
 PLAIN = "plain_logits"  # those of the moves that name no slot
 
 _PLAIN_ACTIONS = np.arange(NUM_PLAIN)
-_ROWS_AT_ONCE = 128  # so that all that a network works out stays in the processor's cache
+_ROWS_AT_ONCE = 192  # so that all that a network works out stays in the processor's cache
 
 
 class Group(NamedTuple):

@@ -162,16 +162,20 @@ class CardNetwork(Network):
         return self.hand(rows).relu_().reshape(-1, seats.shape[1], self.hand.out_features)
 
     def _trunk(self, first: FirstLayers, hands: Tensor, added: list[Tensor]) -> Tensor:
-        """It reads the table, the mover's hand, and the mean and the maximum of the others."""
-        entry, width = first.entry, self.hand.out_features
-        if hands.shape[1] == 2:  # the one other hand is both, so its two sets of weights add up
-            rest, for_mean, for_maximum = entry.weight.split([entry.weight.shape[1] - 2 * width, width, width], 1)
-            entry = Affine(torch.cat([rest, for_mean + for_maximum], 1), entry.bias)
+        """It reads the table, the mover's hand, and the mean and the maximum of the others.
+
+        One other hand is its own mean and maximum, so it is read once, by the sum of their weights. That is said in
+        sizes, since a file for any table must hold both cases.
+        """
+        entry, width, others = first.entry, self.hand.out_features, hands[:, 1:]
+        has_mean = torch.sym_min(others.shape[1] - 1, 1)
+        rest, for_mean, for_maximum = entry.weight.split([entry.weight.shape[1] - 2 * width, width, width], 1)
+        weight = torch.cat([rest, for_mean[:, : has_mean * width], for_maximum + for_mean * (1 - has_mean)], 1)
+        if others.shape[1] == 1:
             summed_up = [hands.reshape(-1, 2 * width)]
         else:
-            others = hands[:, 1:]
-            summed_up = [hands[:, 0], others.mean(1), others.amax(1)]
-        trunk = entry(torch.cat([*first.table, *summed_up], 1))
+            summed_up = [hands[:, 0], others[:, :, : has_mean * width].mean(1), others.amax(1)]
+        trunk = Affine(weight, entry.bias)(torch.cat([*first.table, *summed_up], 1))
         trunk = functools.reduce(torch.add, added, trunk).relu_()
         for block in self.blocks:
             trunk = trunk + block(trunk).relu_()

@@ -15,7 +15,9 @@ from cambio_env.encoding.house import encode_rules
 from cambio_env.files import shipped
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TorchPolicy
-from tests.helpers import play, random_actions, table
+from tests.helpers import DATA, play, random_actions, table
+
+STORED_RUNS = [DATA / f"policy_v3_{recipe}.onnx" for recipe in ("default", "quickstart")]
 
 
 def decisions(rules="standard", players=2, obs_type="summary"):
@@ -53,9 +55,10 @@ def softmax(logits, allowed):
         ("champion", "tiny", 2),
         ("champion-v1", "standard", 2),
         ("champion-v1", "stick", 4),
+        *((path, "standard", 2) for path in STORED_RUNS),
     ],
 )
-def test_a_shipped_file_gives_the_probabilities_of_its_own_graph(name, rules, players):
+def test_a_stored_file_gives_the_probabilities_of_its_own_graph(name, rules, players):
     policy, (observations, masks) = load_policy(name, rules, players), decisions(rules, players)
     expected, *values = plainly(policy, observations, remembered_only(policy.setup, observations, masks))
     assert np.abs(policy.probabilities(observations, masks) - expected).max() < 1e-4
@@ -69,7 +72,7 @@ def test_the_decisions_above_have_every_kind_of_row():
     observations, masks = decisions()
     is_large = named_observation(observations, 2)["slots.occupied"][:, :, 4:].any(axis=(1, 2))
     is_plain = ~masks[:, 5:].any(axis=1)
-    assert min(is_large.sum(), (is_plain & ~is_large).sum(), (~is_plain & ~is_large).sum()) > 128
+    assert min(is_large.sum(), (is_plain & ~is_large).sum(), (~is_plain & ~is_large).sum()) > 192
 
 
 def test_a_shipped_memory_gives_the_states_of_its_own_graph():
@@ -80,8 +83,8 @@ def test_a_shipped_memory_gives_the_states_of_its_own_graph():
     assert np.abs(policy.act_with_state(observations, masks, states)[1] - after).max() < 1e-3
 
 
-def test_every_shipped_file_runs_in_a_lean_graph_and_keeps_the_fingerprint_of_its_bytes():
-    for path in shipped("policies").rglob("*.onnx"):
+def test_every_known_file_runs_in_a_lean_graph_and_keeps_the_fingerprint_of_its_bytes():
+    for path in [*shipped("policies").rglob("*.onnx"), *STORED_RUNS]:
         policy = load_policy(path)
         assert policy.stateful or PLAIN in policy.sessions.within
         assert policy.fingerprint() == f"{hashlib.sha256(path.read_bytes()).hexdigest()} False"

@@ -63,7 +63,7 @@ def _margin(game: Game, move: str, policy: Any) -> int:
 
 def errors(reference: str, effort: float) -> dict[str, list[float]]:
     """By stage of the round, the error in each move's value, once for each deal that meets it."""
-    positions, found = exact_positions(reference), defaultdict(list)
+    positions, found = exact_positions(reference), defaultdict[str, list[float]](list)
     estimates = cambio_env.move_values([each.game for each in positions], reference=reference, effort=effort)
     for position, values in zip(positions, estimates, strict=True):
         found[position.stage] += [abs(values[move] - exact) for move, exact in position.values.items()] * position.deals

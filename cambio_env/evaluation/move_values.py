@@ -52,7 +52,8 @@ def move_values(
     """
     games = _checked(game if is_list(game) else [game])
     seed, effort, policy = check_seed(seed), check_effort(effort), load(reference)
-    by_table, values = defaultdict[Setup, list[int]](list), {}
+    by_table = defaultdict[Setup, list[int]](list)
+    values: dict[int, dict[str, MoveValue]] = {}
     for place, each in enumerate(games):
         by_table[trajectory_of(each).setup].append(place)
     for setup, places in by_table.items():

@@ -128,7 +128,8 @@ class CardNetwork(Network):
         return logits.reshape(*batch, logits.shape[1]), values.reshape(batch)
 
     def unroll(self, inputs: Inputs) -> Outputs:
-        parts, states, to_trunk = inputs.observations, inputs.states, []
+        parts, states = inputs.observations, inputs.states
+        to_trunk: list[Tensor] = []
         if isinstance(parts, Tensor):
             parts = self._layout.parts(parts, layout_for_sizes(parts.shape[1], inputs.masks.shape[1])[1])
         table, seats, by_slot = parts
@@ -142,7 +143,7 @@ class CardNetwork(Network):
             named = slots_of(by_slot, self._layout.slot)
         if self.memory:
             to_cards, recalled, states = self.memory(parts, named, states, inputs.sizes or [table.shape[0]])
-            cards, to_trunk = cards + to_cards, [*to_trunk, recalled]
+            cards, to_trunk = cards + to_cards, [recalled]
         if self.matcher:
             cards = cards + self.matcher(table, named, to_cards)
         cards = cards.relu_()

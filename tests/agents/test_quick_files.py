@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -88,6 +89,17 @@ def test_every_known_file_runs_in_a_lean_graph_and_keeps_the_fingerprint_of_its_
         policy = load_policy(path)
         assert policy.stateful or PLAIN in policy.sessions.within
         assert policy.fingerprint() == f"{hashlib.sha256(path.read_bytes()).hexdigest()} False"
+
+
+def test_a_file_for_any_table_with_no_lean_graph_plays_the_same(tmp_path, monkeypatch):
+    model = onnx.load_from_string(load_policy("champion").model)
+    monkeypatch.setattr("cambio_env.agents.sessions.LEAN_GRAPHS", tmp_path)
+    model.doc_string = "other bytes, which are opened anew"
+    onnx.save(model, tmp_path / "stored.onnx")
+    policy, (observations, masks) = load_policy(tmp_path / "stored.onnx", "stick", 3), decisions("stick", 3)
+    expected, _ = plainly(policy, observations, remembered_only(policy.setup, observations, masks))
+    assert np.abs(policy.probabilities(observations, masks) - expected).max() < 1e-4
+    assert not policy.sessions.within
 
 
 def test_each_of_many_houses_is_played_by_its_own_rules():

@@ -13,11 +13,11 @@ from cambio_env.agents.masks import SAME_RANK
 from cambio_env.agents.side import Side
 from cambio_env.agents.table import Table, one_lineup
 from cambio_env.batch import Games
-from cambio_env.encoding.features import CARDS, POINTS
+from cambio_env.encoding.features import CARDS, LAPS, POINTS
 from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.cards import NUM_KINDS, kind_of_face
 from cambio_env.engine.setup import Setup
-from cambio_env.engine.state import NOBODY, Array
+from cambio_env.engine.state import NOBODY, Array, Phase
 
 _OF_SLOTS = ("estimate", "value", "swapped_in", "displaced", "has_ceiling", "ceiling", "traded")
 _OF_HOLDERS = ("caller", "cards", "last_thrown", "last_left", "unseen_by_holder")
@@ -79,7 +79,7 @@ class BeliefModel:
         index, steps, slots = at = _has_clues(seen).nonzero()
         holders = (games.seats[rows[index]] + steps) % self._players
         cards = games.states["hands"][rows[index], holders, slots]
-        kinds = kind_of_face(games.states["faces"][rows[index], cards])
+        kinds = np.asarray(kind_of_face(games.states["faces"][rows[index], cards]))
         # A guess draws the cards in this order, each from what those before it have left.
         drawn = np.eye(NUM_KINDS, dtype=np.float32)[kinds]
         earlier = drawn.cumsum(axis=0) - drawn
@@ -92,11 +92,14 @@ class BeliefModel:
         slot = {name: seen[f"slots.{name}"][at] for name in _OF_SLOTS}
         hand = {name: seen[f"seats.{name}"][index, holder] for name in _OF_HOLDERS}
         age, turns = np.minimum(seen["slots.age"][at], 0.5), np.minimum(seen["turns"][index], 1)
-        is_kept = seen["slots.seen_by"][(*at, holder)]  # its holder has seen it, and so has it by choice
+        holder_saw = seen["slots.seen_by"][(*at, holder)]
+        is_kept = holder_saw * _have_played(seen)[index, holder]  # its holder has it by choice
         one, caller = np.ones_like(age), hand["caller"]
         calls = caller * slot["estimate"], caller * hand["cards"], caller * turns, caller * hand["unseen_by_holder"]
         clues = np.column_stack([*slot.values(), *hand.values(), *calls, age, turns, slot["traded"] > 0, one])
-        in_brief = np.column_stack([one, slot["traded"], slot["swapped_in"], age])
+        in_brief = np.column_stack(
+            [slot["traded"], slot["swapped_in"], slot["estimate"] - slot["value"], 1 - holder_saw]
+        )
         of_values = np.hstack([clues * is_kept[:, None], in_brief])
         of_marks = np.column_stack([one, age, caller, slot["swapped_in"]]) * is_kept[:, None]
         marks = self._marks(seen, index, slot)
@@ -129,6 +132,15 @@ def beliefs_of(setup: Setup, side: Side) -> BeliefModel:
 
 def _has_clues(seen: dict[str, Array]) -> Array:
     return (seen["slots.known"] == 0) & seen["slots.seen_by"].any(axis=-1)
+
+
+def _have_played(seen: dict[str, Array]) -> Array:
+    """By observation and seat, whether it has finished a turn. Until then, its cards are as they were dealt."""
+    players = seen["seats.turn"].shape[1]
+    in_turn = seen["phase"][:, Phase.DRAWN : Phase.SNAP].any(axis=1)
+    finished = np.round(seen["turns"] * LAPS * players) - in_turn
+    seats_back = (seen["seats.turn"].argmax(axis=1)[:, None] - 1 - np.arange(players)) % players
+    return seats_back < finished[:, None]
 
 
 def _below_highest(logits: Array) -> Array:

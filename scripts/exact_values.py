@@ -16,7 +16,7 @@ from cambio_env import Game
 from scripts.doc_blocks import table, write_block
 
 REFERENCES = ("champion", "counter")
-EFFORT = 10
+EFFORT = 4
 
 
 class Position(NamedTuple):

@@ -14,7 +14,7 @@ from scripts.doc_blocks import table, write_block
 
 REFERENCE = "champion"
 TRUE_DEALS = 20_000
-ROUNDS, SEEDS, PRECISE_EFFORT = 16, 6, 5
+ROUNDS, SEEDS, PRECISE_EFFORT = 12, 6, 5
 
 
 class Flawed(Policy):

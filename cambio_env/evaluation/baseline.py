@@ -30,7 +30,7 @@ from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 from cambio_env.evaluation.block import Block
 
-_PAIRS_PER_GAME = 128  # of play-outs, shared among its differing moves
+_PAIRS_PER_GAME = 512  # of play-outs, shared among its differing moves
 _FEWEST_PAIRS, _MOST_PAIRS = 4, 256  # for one such move
 _BRANCH = 1  # of a block's seed, apart from that which reseeds users' code
 

@@ -24,7 +24,7 @@ class Policy:
     Subclass it and write `act`, `act_batch` or both. For a memory, set `state_size` and write `act_with_state` instead.
     A policy may also keep its memory in itself and write `reset`: it is then given one game at a time, and is copied
     when it has to fill several seats. Set `obs_type` if it reads another observation than the summary. If it plays at
-    random, `probabilities(observations, masks)` lets reviews and OpenSpiel use its odds.
+    random, `probabilities(observations, masks)` lets reviews and OpenSpiel use them.
     """
 
     obs_type = SUMMARY  # the observation that it reads

@@ -19,10 +19,10 @@ from cambio_env.engine.state import Array, Phase, State, record
 KNOWING = 3.0  # points that knowing one more of its own cards is worth
 SPYING = 0.7  # the same for another's card
 KEPT_SHARE = 0.5  # of the unseen cards' mean, for a card that its holder chose to swap in
-SNAP_ODDS = 0.9  # of being first to snap a match
+SNAP_CHANCE = 0.9  # of being first to snap a match
 LAST_GAIN = 0.2  # the share of its total that a hand sheds on its last turn
-CAUTION = 0.55  # how far from break-even towards certainty the odds of a call must be
-IMPATIENCE = 0.01  # what each lap takes off those odds
+CAUTION = 0.55  # how far from break-even towards certainty the chance of winning a call must be
+IMPATIENCE = 0.01  # what each lap takes off that chance
 
 # What many ratings share. The last two are only for the mover's own cards, while it draws or holds one.
 NOTE = record(("rank", "i8"), ("burden", "f8"), ("follow_up", "f8"))
@@ -132,7 +132,7 @@ def _within_reach(house: State, sight: Sight, at: int) -> bool:
 @compiled
 def _rate_opening(house: State, table: Any, sight: Sight, action: int) -> float:
     if action == Verb.CALL:
-        return -NEVER if _odds_of_lowest(house, table, sight) > _odds_needed(house, table, sight) else NEVER
+        return -NEVER if _chance_of_lowest(house, table, sight) > _chance_needed(house, table, sight) else NEVER
     if action == Verb.TAKE:
         return _best_swap_gain(house, sight, hot_kind(table.top))
     gain = cards = 0.0
@@ -159,7 +159,7 @@ def _swap_gain(house: State, sight: Sight, kind: int, at: int) -> float:
     """The points gained by swapping in a card of this kind, and then snapping a match for the one swapped out."""
     note, value = sight.notes[at], house.rules.values[kind]
     twin = value * ((rank_of_kind(kind) == note.rank) & house.rules.snap_own)
-    return note.burden - value + max(note.follow_up, twin * SNAP_ODDS)
+    return note.burden - value + max(note.follow_up, twin * SNAP_CHANCE)
 
 
 @compiled
@@ -179,7 +179,7 @@ def _follow_up(house: State, table: Any, sight: Sight, rank: int, leaving: int) 
             holder = at // house.rules.max_hand
             contested = 0.5 if holder and sight.slots[at].seen_by[holder] else 1.0
             if _within_reach(house, sight, at):
-                best = max(best, _snap_gain(house, table, sight, at) * SNAP_ODDS * contested)
+                best = max(best, _snap_gain(house, table, sight, at) * SNAP_CHANCE * contested)
     return best
 
 
@@ -259,18 +259,18 @@ def _rate_switch(house: State, table: Any, sight: Sight, at: int) -> float:
 
 
 @compiled
-def _odds_of_lowest(house: State, table: Any, sight: Sight) -> float:
+def _chance_of_lowest(house: State, table: Any, sight: Sight) -> float:
     """The chance that a call is won after the others' last turns, with each total taken as normal."""
     tie = -0.5 if house.rules.lowest_scores_zero else 0.5
     spread = _unseen_variance(house, table)
     own, own_variance = _hand_total(house, table, sight, 0, spread)
-    odds = 1.0
+    chance = 1.0
     for steps in range(1, house.rules.num_players):
         total, variance = _hand_total(house, table, sight, steps, spread)
         gain = LAST_GAIN * max(total, 0.0)
         deviation = math.sqrt(own_variance + variance + gain * gain + 1)
-        odds *= 0.5 + 0.5 * math.erf((total - gain - own - tie) / (deviation * math.sqrt(2)))
-    return odds
+        chance *= 0.5 + 0.5 * math.erf((total - gain - own - tie) / (deviation * math.sqrt(2)))
+    return chance
 
 
 @compiled
@@ -294,17 +294,17 @@ def _hand_total(house: State, table: Any, sight: Sight, steps: int, spread: floa
 
 
 @compiled
-def _odds_needed(house: State, table: Any, sight: Sight) -> float:
+def _chance_needed(house: State, table: Any, sight: Sight) -> float:
     won, lost = house.rules.call_won_points, house.rules.call_lost_points
     if house.rules.lowest_scores_zero:
         # The lowest hand is not counted, so whole hands are at stake besides the call's points.
         own = sight.worths[: house.rules.max_hand].sum()
         others = (sight.worths.sum() - own) / (house.rules.num_players - 1)
-        return _odds_for_stakes(table, won - others, lost + own)
-    return _odds_for_stakes(table, won, lost)
+        return _chance_for_stakes(table, won - others, lost + own)
+    return _chance_for_stakes(table, won, lost)
 
 
 @compiled
-def _odds_for_stakes(table: Any, won: float, lost: float) -> float:
+def _chance_for_stakes(table: Any, won: float, lost: float) -> float:
     break_even = min(max(lost / (lost - won), 0.0), 0.8) if lost > won else 0.5
     return break_even + CAUTION * (1 - break_even) - IMPATIENCE * table.turns * LAPS

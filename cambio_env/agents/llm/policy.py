@@ -178,7 +178,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         return _TextPlayer(self, table)
 
     def take_counts(self) -> dict[str, int]:
-        """The counts of prompts, replies and fallbacks since the last call. An option in force has its count even at 0."""
+        """The prompts, replies and fallbacks since the last call. An option in force has its count even at 0."""
         counts = self._counts.copy()
         self._counts.clear()
         in_force = {"fallback_moves": self._fallback, "skipped_snaps": self._skip_snaps}

@@ -10,7 +10,7 @@ import pyspiel
 from cambio_env.encoding.encoders import ENCODERS, encoder_for, for_every_seat
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
 from cambio_env.engine.setup import Setup
-from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, End, Lead, Node, Odds, outcome_name
+from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, ChanceOutcomes, End, Lead, Node, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
 from cambio_env.envs.openspiel.recall import MAX_ENTRIES, most_decisions, tensor_shape
 from cambio_env.envs.openspiel.resample import resampled_history
@@ -112,8 +112,8 @@ class CambioState(pyspiel.State):
     def is_terminal(self) -> bool:
         return self.node.player == TERMINAL
 
-    def chance_outcomes(self) -> Odds:
-        return self.node.odds()
+    def chance_outcomes(self) -> ChanceOutcomes:
+        return self.node.chance_outcomes()
 
     def returns(self) -> list[float]:
         return list(self.node.margins) if isinstance(self.node, End) else [0.0] * self.node.setup.num_players

@@ -24,7 +24,7 @@ from cambio_env.game.view import PHASES, seats_in
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 FIRST_SEAT = NUM_KINDS  # chance's outcomes are the kinds of card, then the seats
 
-Odds = list[tuple[int, float]]
+ChanceOutcomes = list[tuple[int, float]]
 
 
 def states_of(records: bytes) -> Array:
@@ -50,7 +50,7 @@ class Node:
         self.recall = recall
         self.offers = offers
 
-    def odds(self) -> Odds:
+    def chance_outcomes(self) -> ChanceOutcomes:
         """Each of chance's outcomes, with its probability."""
         return []
 
@@ -78,7 +78,7 @@ class _SeatChance(Node):
         super().__init__(setup, record, recall, _as_they_are(FIRST_SEAT + seat for seat in seats))
         self.seats = seats
 
-    def odds(self) -> Odds:
+    def chance_outcomes(self) -> ChanceOutcomes:
         return [(outcome, 1 / len(self.seats)) for outcome in self.offers]
 
 
@@ -90,7 +90,7 @@ class _CardChance(Node):
         self._kinds = [face // NUM_SUITS for face in self._stock]
         super().__init__(before.setup, before.record, before.recall, _as_they_are(self._kinds))
 
-    def odds(self) -> Odds:
+    def chance_outcomes(self) -> ChanceOutcomes:
         return [(kind, self._kinds.count(kind) / len(self._kinds)) for kind in self.offers]
 
     def _face_of(self, kind: int) -> int:

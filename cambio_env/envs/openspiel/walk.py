@@ -46,9 +46,9 @@ class Walk:
         self.lines.append(f't "" {len(self.lines) + 1} "" {{ {" ".join(map(repr, node.margins))} }}')
 
     def _chance(self, node: Node, way: _Way) -> list[_Way]:
-        shares = [*enumerate(share for _, share in node.odds())]
-        odds = " ".join(f'"{place}" {share!r}' for place, share in shares)
-        self.lines.append(f'c "" {len(self.lines) + 1} "" {{ {odds} }} 0')
+        shares = [*enumerate(share for _, share in node.chance_outcomes())]
+        branches = " ".join(f'"{place}" {share!r}' for place, share in shares)
+        self.lines.append(f'c "" {len(self.lines) + 1} "" {{ {branches} }} 0')
         return [_Way((*way.path, place), way.chance * share, way.pasts) for place, share in shares]
 
     def _decision(self, node: Node, way: _Way) -> list[_Way]:

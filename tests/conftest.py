@@ -11,3 +11,8 @@ def pytest_configure(config):
     # With NUMBA_DISABLE_JIT=1, NumPy warns of each wrap-around. Only the random generator means to have any.
     config.addinivalue_line("filterwarnings", "error:overflow encountered:RuntimeWarning")
     config.addinivalue_line("filterwarnings", "ignore:overflow encountered:RuntimeWarning:cambio_env.engine.chance")
+
+
+def pytest_itemcollected(item):
+    if item.path.parent.name == "browser":
+        item.add_marker("slow")

@@ -36,6 +36,7 @@ def one_update(model, learn, steps, **options):
     return learn(model, 1, **options)
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

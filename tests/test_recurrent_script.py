@@ -22,6 +22,7 @@ def test_the_update_sees_the_same_memory_as_the_rollout_did():
     assert loss == pytest.approx(recurrent_ppo.VALUE_WEIGHT * advantages.square().mean().item(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_it_writes_a_file_with_a_memory_and_overwrites_none(tmp_path, monkeypatch, capsys):
     evaluate = recurrent_ppo.cambio_env.evaluate
     monkeypatch.setattr("cambio_env.evaluate", lambda *given, deals, rules: evaluate(*given, deals=2, rules=rules))

@@ -36,6 +36,7 @@ def run(tmp_path_factory):
     return model, out, pools
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_the_model_and_the_logs(run, monkeypatch):
     model, out, _ = run
     for name in ("common", "sb3_maskable_ppo"):
@@ -46,17 +47,20 @@ def test_ctrl_c_saves_the_model_and_the_logs(run, monkeypatch):
     assert len(list(out.glob("events.out.tfevents.*"))) == 1
 
 
+@pytest.mark.slow
 def test_the_pool_holds_the_heuristics_and_the_latest_snapshots(run):
     weights = {getattr(opponent, "name", opponent): weight for opponent, weight in run[2][-1].items()}
     assert weights == {"counter": 3, "greedy": 0.5, "snapshot at 128 steps": 0.5, "snapshot at 192 steps": 0.5}
 
 
+@pytest.mark.slow
 def test_a_snapshot_keeps_its_own_weights(run):
     batch = cambio_env.Batch(8, 3, seed=0)
     earlier, later = (snapshot.probabilities(batch.observations, batch.masks) for snapshot in list(run[2][-1])[-2:])
     assert not np.array_equal(earlier, later)
 
 
+@pytest.mark.slow
 def test_the_policy_file_agrees_with_the_sb3_network(run):
     model, out, _ = run
     policy = cambio_env.load_policy(out, num_players=3, seed=0)
@@ -68,6 +72,7 @@ def test_the_policy_file_agrees_with_the_sb3_network(run):
         batch.step(policy.act_batch(batch.observations, batch.masks))
 
 
+@pytest.mark.slow
 def test_the_policy_file_plays_the_full_game_and_never_snaps_wrongly(run):
     policy, batch = cambio_env.load_policy(run[1], num_players=3, seed=0), cambio_env.Batch(64, 3, 0, illegal="raise")
     for _ in range(60):
@@ -76,6 +81,7 @@ def test_the_policy_file_plays_the_full_game_and_never_snaps_wrongly(run):
     assert tally["wrong_snaps"].sum() == 0 < tally["right_snaps"].sum()
 
 
+@pytest.mark.slow
 def test_the_clock_ends_a_run(tmp_path, monkeypatch):
     monkeypatch.setattr(cambio_env, "export_policy", lambda *args, **options: None)
     monkeypatch.setattr(signal, "signal", lambda *args: None)

@@ -19,6 +19,7 @@ def test_each_seat_is_credited_with_its_own_result(monkeypatch):
     assert usable[:, 0].tolist() == [True] * 4 + [False] * 2
 
 
+@pytest.mark.slow
 def test_it_writes_a_file_that_reads_the_mask_and_overwrites_none(tmp_path, monkeypatch, capsys):
     evaluate = selfplay_ppo.cambio_env.evaluate
     monkeypatch.setattr("cambio_env.evaluate", lambda *given: evaluate(*given, deals=2))

@@ -63,6 +63,7 @@ def test_a_module_must_say_whether_it_trained_with_the_mask():
         evaluate(Fixed(), deals=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [PPO, DQN, MaskablePPO])
 def test_an_sb3_model_plays_the_moves_that_it_would_in_its_env(learner, tmp_path):
     model = learner("MlpPolicy", ID, seed=0, **{} if learner is DQN else {"n_steps": 64}).learn(128)
@@ -141,11 +142,13 @@ def run(tmp_path_factory):
     return train(obs_type="compact", out=tmp_path_factory.mktemp("compact") / "run", quiet=True, **GAMES)
 
 
+@pytest.mark.slow
 def test_the_trainer_learns_it_with_a_plain_mlp(tmp_path):
     learned = train(obs_type="compact", steps=300_000, eval_deals=2, out=tmp_path / "run", quiet=True)
     assert evaluate(learned.policy, "greedy", deals=500).margin_ci[0] > 0
 
 
+@pytest.mark.slow
 def test_it_sits_at_any_table_beside_the_others(run, tmp_path):
     standings = cambio_env.tournament([run.folder, "counter", "champion-memory"], deals=4)
     assert "run" in str(standings)
@@ -159,6 +162,7 @@ def test_it_sits_at_any_table_beside_the_others(run, tmp_path):
     assert cambio("eval", run.folder, "--deals", 2).code == 0
 
 
+@pytest.mark.slow
 def test_it_plays_in_the_terminal_under_the_games_own_names(run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("pass\ncall\ndraw\ndiscard\n" * 20))
     ran = cambio("play", "--against", run.folder, "--seed", 1)
@@ -173,6 +177,7 @@ def test_it_is_an_openspiel_policy_in_the_games_own_numbers():
     assert OpenSpielPolicy(game, Always(3)).action_probabilities(state) == {0: 0, 2: 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [
@@ -190,6 +195,7 @@ def test_the_trainers_options_go_with_it(fields, tmp_path):
     assert train(out=tmp_path / "run", resume=True, steps=GAMES["steps"] * 2, quiet=True).steps == GAMES["steps"] * 2
 
 
+@pytest.mark.slow
 def test_a_run_starts_from_its_weights_or_learns_from_its_moves(run, tmp_path):
     tuned = train(start_from=str(run.policy), out=tmp_path / "tuned", quiet=True, **GAMES)
     assert load_policy(tuned.policy).obs_type == "compact"

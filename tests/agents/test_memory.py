@@ -212,6 +212,7 @@ def test_a_file_with_state_is_the_same_opponent_as_its_twin(trace):
     assert trace(FILE) == trace(ResetTwin())
 
 
+@pytest.mark.slow
 def test_a_response_learns_the_same_from_a_file_as_from_its_twin():
     found = [exploit(target, deals=20, steps=1000, **TINY).result.margin for target in (FILE, ResetTwin())]
     assert found[0] == found[1]

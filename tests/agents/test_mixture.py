@@ -97,6 +97,7 @@ def test_a_bad_mixture_is_named(mixture, message):
         evaluate(mixture)
 
 
+@pytest.mark.slow
 def test_a_run_against_one_stores_it_and_resumes_exactly(tmp_path):
     def stop(metrics, policy):
         if metrics["steps"] == 2 * UPDATE:
@@ -124,6 +125,7 @@ def test_any_weights_are_refused_or_give_a_name_that_loads_the_same_mixture(one,
     assert load_policy(mixture.name).shares.tolist() == mixture.shares.tolist()
 
 
+@pytest.mark.slow
 def test_exploit_trains_against_every_member():
     one, other = Witness(), Witness()
     found = cambio_env.exploit({one: 1, other: 1}, deals=2, steps=UPDATE, num_envs=16, rollout_steps=24, minibatch=128)

@@ -63,6 +63,7 @@ def card_model():
     return MaskablePPO(CardPolicy, env, **PPO_SETTINGS | BRIEF).learn(128)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "options", "wrap"),
     [
@@ -83,6 +84,7 @@ def test_a_model_and_its_file_give_the_models_own_probabilities(policy, options,
     assert np.abs(expected - before).max() > 0.01
 
 
+@pytest.mark.slow
 def test_a_model_keeps_its_table_and_its_snap_mask_as_a_policy_a_zip_and_a_file(card_model, tmp_path):
     card_model.save(tmp_path / "model.zip")
     export_policy(card_model.policy, tmp_path / "mine.onnx")
@@ -100,6 +102,7 @@ def test_a_model_keeps_its_table_and_its_snap_mask_as_a_policy_a_zip_and_a_file(
         assert "3 players, 10 deals, stick rules" in str(result)
 
 
+@pytest.mark.slow
 def test_a_model_plays_itself_and_enters_a_tournament():
     env = CambioVecEnv(8)
     model = MaskablePPO(CardPolicy, env, **BRIEF)
@@ -125,6 +128,7 @@ def test_an_unmasked_model_is_given_the_mask(algorithm):
     assert policy.deterministic == (algorithm is DQN)
 
 
+@pytest.mark.slow
 def test_models_that_would_play_wrongly_are_refused(card_model, tmp_path):
     MaskablePPO("MlpPolicy", VecNormalize(CambioVecEnv(8)), **BRIEF).learn(64).save(tmp_path / "model.zip")
     wrapped = gymnasium.wrappers.NormalizeObservation(gymnasium.make("cambio_env:Cambio-v0"))
@@ -139,6 +143,7 @@ def test_models_that_would_play_wrongly_are_refused(card_model, tmp_path):
             evaluate(model, num_players=2)
 
 
+@pytest.mark.slow
 def test_the_callback_logs_each_margin_and_keeps_the_best_policy(tmp_path):
     env = VecNormalize(CambioVecEnv(8, forget=[0.5, 0.0]))
     model, callback = MaskablePPO("MlpPolicy", env, **BRIEF), MarginCallback(tmp_path / "best.onnx", every=64, deals=30)

@@ -30,6 +30,7 @@ def saved_forms(model):
     return [type(model).load("model.zip"), type(model).load("model.zip", CambioVecEnv(1)), "model.zip"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [
@@ -53,6 +54,7 @@ def test_a_model_that_moved_to_another_env_is_of_that_env_once_it_has_trained_th
     assert "standard rules\n" in str(evaluate(bystander, deals=2))
 
 
+@pytest.mark.slow
 def test_a_model_that_forgot_in_training_forgets_as_a_file_and_in_a_tournament():
     model = MaskablePPO("MlpPolicy", CambioVecEnv(1, **OTHER), **FEW).learn(8)
     export_policy(model, "mine.onnx")
@@ -70,6 +72,7 @@ class Blinkered(gymnasium.Wrapper):
         return observation, *rest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [gymnasium.wrappers.NormalizeObservation, Blinkered])
 def test_a_model_that_read_other_observations_is_refused_in_every_form(wrap):
     model = MaskablePPO("MlpPolicy", wrap(gymnasium.make(ID)), **FEW).learn(8)
@@ -79,6 +82,7 @@ def test_a_model_that_read_other_observations_is_refused_in_every_form(wrap):
             evaluate(form)
 
 
+@pytest.mark.slow
 def test_a_normalized_model_plays_only_with_its_own_statistics():
     model = MaskablePPO("MlpPolicy", VecNormalize(CambioVecEnv(2)), **FEW).learn(32)
     model.env.save("statistics.pkl")
@@ -90,6 +94,7 @@ def test_a_normalized_model_plays_only_with_its_own_statistics():
     assert load_policy(whole).probabilities(*decisions()) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_normalized_rewards_alone_change_nothing():
     model = MaskablePPO("MlpPolicy", VecNormalize(CambioVecEnv(2), norm_obs=False), **FEW).learn(32)
     assert {evaluate(form, deals=5).margin for form in saved_forms(model)} == {evaluate(model, deals=5).margin}
@@ -102,6 +107,7 @@ def test_the_callback_refuses_what_it_cannot_export_before_any_training(tmp_path
     assert (model.num_timesteps, list(tmp_path.iterdir())) == (2, [])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*illegal action")
 @pytest.mark.parametrize(
     ("algorithm", "policy", "options"),
@@ -146,6 +152,7 @@ def test_what_is_set_on_a_model_is_obeyed_in_every_form():
         assert (load_policy(form).spec.deterministic, load_policy(form).spec.snap_mask) == (True, "remembered")
 
 
+@pytest.mark.slow
 def test_a_model_that_trained_at_several_tables_says_so():
     envs = DummyVecEnv([functools.partial(gymnasium.make, ID, rules=rules) for rules in ("stick", "standard")])
     assert evaluate(MaskablePPO("MlpPolicy", envs, **FEW).learn(8), deals=2).notes == [
@@ -159,6 +166,7 @@ def test_a_suffix_overrides_the_zip():
     assert (result.score.styles[0].counts["wrong_snaps"], result.to_dict()["episode"]) == (0, "match")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [CambioVecEnv, functools.partial(gymnasium.make, ID)])
 def test_an_env_with_a_model_in_it_can_be_copied(make):
     model = MaskablePPO("MlpPolicy", CambioVecEnv(1), **FEW).learn(8)

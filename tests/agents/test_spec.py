@@ -151,6 +151,7 @@ def test_matches_have_fewer_deals_by_default():
     assert evaluate("champion-match", "champion", deals=2).to_dict()["episode"] == "match"
 
 
+@pytest.mark.slow
 def test_training_and_a_best_response_take_the_table_of_their_policies():
     file = cambio_env.files.shipped("policies") / "champion-v1/stick-4.onnx"
     run = train(start_from=file, quiet=True, **TINY)

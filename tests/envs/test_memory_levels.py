@@ -78,6 +78,7 @@ def test_an_opponent_that_reads_glimpses_can_join_games_that_had_none():
     assert trace("counter") == trace("champion-memory")
 
 
+@pytest.mark.slow
 def test_a_learner_on_the_summary_can_play_and_imitate_one_that_reads_glimpses(tmp_path):
     fields = {"obs_type": "summary", "memory": "none", "snap_mask": "all", "num_envs": 8, "rollout_steps": 8}
     for role in (

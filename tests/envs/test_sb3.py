@@ -86,6 +86,7 @@ def test_calls_meant_for_sub_environments_reach_all_the_games():
         envs.env_method("set_opponents", "greedy", indices=[0])
 
 
+@pytest.mark.slow
 def test_maskable_ppo_trains_and_evaluates_with_no_illegal_move():
     envs = VecMonitor(CambioVecEnv(8, illegal="raise"))
     judge = VecMonitor(CambioVecEnv(2, illegal="raise", seed=0))

@@ -239,12 +239,14 @@ def test_what_self_cannot_mean_is_refused(make, message):
         make()
 
 
+@pytest.mark.slow
 def test_a_model_that_trained_by_self_play_knows_its_table():
     env = CambioVecEnv(6, obs_type="compact", opponents="self", num_players=3)
     result = cambio_env.evaluate(MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1).learn(1), deals=2)
     assert (result.to_dict()["num_players"], result.notes) == (3, [])
 
 
+@pytest.mark.slow
 def test_sb3_trains_on_it_through_supersuit_and_the_model_loads_back():
     rows = supersuit.pettingzoo_env_to_vec_env_v1(parallel_env(3, "cabo", obs_type="compact"))
     model = PPO("MlpPolicy", supersuit.concat_vec_envs_v1(rows, 2, base_class="stable_baselines3"), n_steps=32).learn(1)

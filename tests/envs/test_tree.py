@@ -154,6 +154,7 @@ def test_a_long_round_has_no_tensor(load):
             ask()
 
 
+@pytest.mark.slow
 def test_deep_cfr_and_nfsp_run_on_the_tensor(load):
     game = load(MICRO)
     tree = Tree(game)

@@ -134,6 +134,7 @@ def test_no_room_for_a_temporary_folder_is_named(command, monkeypatch):
     assert cambio(*command)[:] == (2, "", "error: cannot write a temporary folder: No such file or directory\n")
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up_under_exploit_does_not_cost_the_result(refuse_writes):
     spent = [0]
     refuse_writes(lambda path, content: spent[-1] >= 0.5)

@@ -62,6 +62,7 @@ def test_a_journal_spares_every_pairing(case, tmp_path, monkeypatch):
     assert [result.margin - 1000 for result in standings.played] == pytest.approx(RESULTS["journal"][case], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     shutil.copytree(DATA / "run_v1", "run")
     assert cambio_env.train(out="run", resume=True, quiet=True).steps == 512  # its budget is spent
@@ -87,6 +88,7 @@ def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
     assert journal.read_bytes() == (DATA / journal.name).read_bytes()  # a pairing that is played adds a line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["run_memory", "run_gru", "run_houses", "run_v2_asking_all", "run_v3", "run_league"])
 def test_a_run_with_a_memory_or_many_houses_resumes(name):
     shutil.copytree(DATA / name, "run")
@@ -143,6 +145,7 @@ def python_of_the_model():
         return tuple(map(int, archive.read("system_info.txt").split()[-1].split(b".")))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info[:2] != python_of_the_model(), reason="model.zip holds one Python's bytecode")
 def test_the_scripts_model_loads_alone_and_plays_and_learns():
     """Its pickles name classes of the package by module, so those must stay importable and take their old state."""

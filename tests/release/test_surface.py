@@ -125,6 +125,7 @@ def test_imports(module):
     assert list(faults(importlib.import_module(module), SURFACE["imports"][module])) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SURFACE["members"])
 def test_members(kind):
     assert list(faults(SAMPLES[kind](), SURFACE["members"][kind])) == []

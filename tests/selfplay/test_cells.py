@@ -58,6 +58,7 @@ class Spinning(torch.nn.Module):
         return torch.linalg.vector_norm(torch.fft.fft(spun)[..., None], dim=2).tanh(), spun
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("memory", "per_card"), [(torch.nn.LSTMCell, False), (Matrix, False), (Matrix, True)])
 def test_a_cell_learns_from_the_states_that_it_played_with(memory, per_card):
     """With no learning, the update must find the very probabilities of the rollout. The file is checked on export."""
@@ -114,6 +115,7 @@ def test_a_cell_that_does_not_fit_is_told_why(memory, cause):
         train(memory=memory, **GLIMPSES)
 
 
+@pytest.mark.slow
 def test_a_file_never_chooses_the_cell_that_is_imported():
     first = train(memory=torch.nn.GRUCell, quiet=True, **GLIMPSES)
     with pytest.raises(CambioError, match=r"a memory of its maker's own, 'torch.*:GRUCell'"):
@@ -122,6 +124,7 @@ def test_a_file_never_chooses_the_cell_that_is_imported():
     assert load_policy(again.policy).metadata.training["teaching_aids"] == {}  # it took the weights
 
 
+@pytest.mark.slow
 def test_a_network_that_onnx_cannot_express_trains_resumes_and_says_so():
     options = GLIMPSES | {"memory": Spinning, "quiet": True, "checkpoint_steps": 2 * UPDATE}
     with pytest.warns(UserWarning, match=r"this run has no policy file \(cannot export the module: "):
@@ -143,6 +146,7 @@ def test_a_network_that_onnx_cannot_express_trains_resumes_and_says_so():
         exploit("greedy", out="response.onnx", memory=Spinning, **TINY)
 
 
+@pytest.mark.slow
 def test_the_benchmark_stops_resumes_and_gives_a_row_beside_the_baselines(capsys):
     calls = []
 
@@ -174,6 +178,7 @@ def test_the_benchmark_stops_resumes_and_gives_a_row_beside_the_baselines(capsys
     assert "A <b>±</b> is a 95% interval" in Path("report.html").read_text(encoding="utf-8")  # and a range is not
 
 
+@pytest.mark.slow
 def test_the_benchmark_takes_a_whole_network():
     found = memory_benchmark(network=OwnCell, levels=["easy"], seeds=[0], twins=False, deals=2, quiet=True, **GAMES)
     assert (found.name, [*found.margins], found.rows("costs")) == ("OwnCell", ["glimpse"], [])

@@ -46,6 +46,7 @@ COMBINATIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fields", COMBINATIONS.values(), ids=COMBINATIONS)
 def test_a_run_that_is_stopped_at_every_update_ends_as_an_unbroken_one(fields):
     fields = fields | {"steps": 7 * UPDATE, "checkpoint_steps": 1}
@@ -63,6 +64,7 @@ def test_a_run_that_is_stopped_at_every_update_ends_as_an_unbroken_one(fields):
         assert file.probabilities(*batch) == pytest.approx(network.probabilities(*batch), abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["opponents", "start_from", "teacher"])
 def test_another_player_sees_whole_episodes_at_many_tables(role):
     witness = Witness("glimpse")
@@ -79,6 +81,7 @@ def test_another_player_sees_whole_episodes_at_many_tables(role):
     assert all((count == 0) == observation[new_round] for count, observation in witness.seen)
 
 
+@pytest.mark.slow
 def test_a_bot_plays_by_the_rules_of_each_house():
     """`greedy` calls at a total of 10 or less, which it always has in one of these houses, and never in the other."""
     houses = {
@@ -92,6 +95,7 @@ def test_a_bot_plays_by_the_rules_of_each_house():
     assert {*(10 * seen["seats.hand_estimate"][seen["called"] == 1, 1]).round()} == {4}
 
 
+@pytest.mark.slow
 def test_imitation_teaches_at_every_table():
     small = {"width": 32, "card_width": 16, "num_envs": 128, "minibatch": 512, "eval_deals": 2, "steps": 120_000}
     student = trained(start_from="greedy", imitation_share=1.0, table_sizes={2: 1, 3: 1}, **small)[2]
@@ -153,6 +157,7 @@ def test_defaults_follow_the_fields_that_they_depend_on():
     assert Recipe(start_from="champion", entropy=0.5).entropy == 0.5
 
 
+@pytest.mark.slow
 def test_a_saved_recipe_takes_new_options(tmp_path):
     (tmp_path / "saved.toml").write_text(Recipe(precision="auto", **TINY).to_toml())
     run = train("saved.toml", memory="gru", houses={"cabo": 1}, steps=1, quiet=True)

@@ -80,6 +80,7 @@ def test_the_network_knows_a_card_by_its_traits_and_not_by_its_name():
     assert other.values(observations, masks) != pytest.approx(usual.values(observations, masks), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_tuned_champion_gives_values_and_warns_outside_its_new_range():
     run, _, live = trained(start_from="champion", rules="stick", **GAMES)
     assert load_policy(run.policy).values(*decisions(rules="stick")).std() > 1
@@ -89,6 +90,7 @@ def test_a_tuned_champion_gives_values_and_warns_outside_its_new_range():
     assert file.values(*batch) == pytest.approx(network.values(*batch), abs=1e-2)
 
 
+@pytest.mark.slow
 def test_the_value_that_it_gives_leaves_out_the_cost_of_waiting():
     still = TINY | {"reads_rules": True, "learning_rate": 1e-12, "muon_rate": 1e-12, "sure_share": 1.0}
     (plain,), (costly,) = (trained(**still, **cost)[1] for cost in ({}, {"decision_cost": 0.5, "free_turns": 1}))
@@ -96,6 +98,7 @@ def test_the_value_that_it_gives_leaves_out_the_cost_of_waiting():
     assert costly["value_loss"] > plain["value_loss"] + 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*outside its training range")
 def test_a_run_keeps_the_rules_of_its_house_files(tmp_path):
     house, fields = tmp_path / "house.toml", TINY | {"houses": {"house.toml": 1}, "checkpoint_steps": 1, "quiet": True}

@@ -12,6 +12,8 @@ from tests.helpers import play, table
 from tests.players import CALL, Idler
 from tests.selfplay.helpers import GAMES, SMALL, TINY, decisions, trained, transitions, weights
 
+pytestmark = pytest.mark.slow
+
 STILL = {"learning_rate": 1e-12, "muon_rate": 1e-12, "steps": 1, "num_envs": 2, "rollout_steps": 24, "eval_deals": 2}
 
 

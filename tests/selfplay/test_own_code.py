@@ -28,6 +28,7 @@ def own_run(tmp_path_factory):
     return train(out=tmp_path_factory.mktemp("own"), quiet=True, **options), options
 
 
+@pytest.mark.slow
 def test_a_callback_stops_a_run_of_ones_own_network_and_the_command_resumes_it(own_run, tmp_path):
     (whole, options), seen = own_run, []
 
@@ -44,6 +45,7 @@ def test_a_callback_stops_a_run_of_ones_own_network_and_the_command_resumes_it(o
     assert [int(row["steps"]) for row in metrics(tmp_path)] == [2 * UPDATE, 4 * UPDATE]
 
 
+@pytest.mark.slow
 def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
     (tmp_path / "recipe.toml").write_text(Recipe(network="<Mlp>", **GAMES).to_toml())
     with pytest.raises(CambioError, match="can only name its network, <Mlp>: in Python, pass it to train as network="):
@@ -59,6 +61,7 @@ def test_what_cannot_be_imported_must_be_passed_again_to_resume(tmp_path):
             train(out=tmp_path, resume=True, network=edited, steps=10**4)
 
 
+@pytest.mark.slow
 def test_a_run_of_ones_own_network_is_a_start_for_the_same_network(own_run):
     run = train(network=Mlp, start_from=own_run[0].folder, quiet=True, **GAMES)
     assert load_policy(run.policy).metadata.training["teaching_aids"] == {}
@@ -80,6 +83,7 @@ def test_wrong_code_is_named_before_a_folder_is_made(options, message, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_shaping_is_given_each_seats_own_transitions():
     observations, actions, rewards, following, dones = transitions()[0]
     assert not rewards[~dones].any()
@@ -93,6 +97,7 @@ def test_shaping_is_given_each_seats_own_transitions():
         train(shaping=lambda *given: 0.0, quiet=True, **TINY)
 
 
+@pytest.mark.slow
 def test_shaping_changes_what_is_learnt():
     def love_calling(*given):
         return -hate_calling(*given)
@@ -106,6 +111,7 @@ def test_shaping_changes_what_is_learnt():
     assert loving > 90
 
 
+@pytest.mark.slow
 def test_a_policy_whose_weights_do_not_fit_is_imitated():
     run = train(start_from="champion-v1", imitation_share=1.0, steps=80_000, quiet=True, **SMALL)
     assert load_policy(run.policy).metadata.training["teaching_aids"] == {"imitation": "champion-v1"}
@@ -115,6 +121,7 @@ def test_a_policy_whose_weights_do_not_fit_is_imitated():
     assert evaluate(idler, deals=20).score.styles[0].counts["calls"] == 0
 
 
+@pytest.mark.slow
 def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
     sets = ["forget=0.3", "eval_deals=40", "num_envs=16", "opponents=greedy,random", "league-share=0.5"]
     arguments = ["--rules", "stick", "--players", 3, "--match", "--steps", 1, *(f"--set={text}" for text in sets)]
@@ -137,6 +144,7 @@ def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
     assert "3 players, 2 deals, standard rules" in cambio("eval", tmp_path, "--deals", 2, "--rules", "standard").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
 def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
     def shaping(*given):
@@ -152,17 +160,20 @@ def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
         assert load_policy(tmp_path / "response.onnx").metadata.training["steps"] == UPDATE
 
 
+@pytest.mark.slow
 def test_a_run_resumes_only_with_the_shaping_that_it_had(own_run):
     with pytest.raises(CambioError, match="cannot resume with another shaping"):
         train(out=own_run[0].folder, resume=True, shaping=metrics)
 
 
+@pytest.mark.slow
 def test_a_start_brings_its_observation_and_memory_before_the_recipe_is_judged():
     run = train(start_from="champion-memory", naming_loss=0.1, quiet=True, **GAMES)
     recipe = Recipe.from_file(run.folder / "recipe.toml")
     assert (recipe.obs_type, recipe.memory, recipe.snap_mask, recipe.width) == ("glimpse", "cards", "all", 160)
 
 
+@pytest.mark.slow
 def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run):
     shutil.copytree(own_run[0].folder, "champion")
     with pytest.warns(UserWarning, match=r"write \./champion"):
@@ -175,6 +186,7 @@ def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run):
     ]
 
 
+@pytest.mark.slow
 def test_runs_in_threads_give_what_each_gives_alone():
     """As under Optuna's `n_jobs`. One thread exports while the other trains."""
 
@@ -190,6 +202,7 @@ class Branching(Mlp):
         return super().forward(observations if observations.sum() > 0 else -observations)
 
 
+@pytest.mark.slow
 def test_a_network_that_cannot_be_exported_is_told_why(tmp_path):
     cause = "cannot export the module: its code branches on a tensor's value"
     with pytest.raises(CambioError, match=f"^{cause}"):
@@ -205,6 +218,7 @@ def test_a_network_that_cannot_be_exported_is_told_why(tmp_path):
     assert load_policy("run").model == kept
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_network_that_turns_nan_leaves_its_last_checkpoint():
     def poison(observations, actions, rewards, next_observations, dones, calls=[]):  # noqa: B006
@@ -232,6 +246,7 @@ class Late(Mlp):
         return logits + torch.where(is_late, torch.nan, 0.0), values
 
 
+@pytest.mark.slow
 def test_a_network_that_cannot_be_exported_any_more_is_not_saved():
     with pytest.raises(
         CambioError, match=r"diverged after 768 decisions .*not finite.*last checkpoint is kept in run$"

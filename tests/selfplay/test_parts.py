@@ -137,6 +137,7 @@ def test_forfeits_and_the_users_code_get_every_slot(fields):
     assert reach_of(recipe, [Setup.of(snap_mask=recipe.snap_mask)]) == 8
 
 
+@pytest.mark.slow
 def test_each_weight_follows_its_own_gradient_however_it_is_stored():
     own = torch.nn.Module()
     own.turned, own.double_one = (

@@ -14,6 +14,8 @@ from tests.helpers import DATA
 from tests.players import Idler
 from tests.selfplay.helpers import TINY, UPDATE
 
+pytestmark = pytest.mark.slow
+
 QUICK = TINY | {"steps": UPDATE, "quiet": True}
 BENCHMARK = QUICK | {"levels": ["easy"], "seeds": [0], "twins": False, "deals": 2, "out": "bench"}
 

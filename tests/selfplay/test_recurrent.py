@@ -7,6 +7,8 @@ from cambio_env import evaluate, load_policy, named_observation, train
 from tests.players import CALL
 from tests.selfplay.helpers import GAMES, SMALL, TINY, UPDATE, OwnCell, trained, transitions
 
+pytestmark = pytest.mark.slow
+
 MEMORIES = [*(TINY | {"memory": kind} for kind in ("cards", "gru", "lstm")), GAMES | {"network": OwnCell}]
 
 

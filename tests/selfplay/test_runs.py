@@ -74,6 +74,7 @@ def stopped(recipe, out, stop, updates):
     return process.communicate(timeout=120)[0], process.returncode
 
 
+@pytest.mark.slow
 def test_the_folder_holds_all_of_the_run(recipe, unbroken):
     folder = unbroken.folder
     names = ["checkpoint.npz", "checkpoints", "curve.png", "metrics.csv", "policy.onnx", "provenance.json"]
@@ -91,6 +92,7 @@ def test_the_folder_holds_all_of_the_run(recipe, unbroken):
     assert wanted | {"wrong_snaps", "capped_rounds"} <= set(logged)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, stop, code):
     output, returned = stopped(recipe, tmp_path, stop, updates=8)
@@ -107,11 +109,13 @@ def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, st
     assert sorted(os.listdir(tmp_path / "checkpoints")) == sorted(os.listdir(unbroken.folder / "checkpoints"))
 
 
+@pytest.mark.slow
 def test_a_run_killed_before_its_first_checkpoint_resumes_from_the_start(unbroken, tmp_path):
     shutil.copy(unbroken.folder / "recipe.toml", tmp_path)
     assert train(out=tmp_path, resume=True, quiet=True).policy.read_bytes() == unbroken.policy.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_version_1_run_can_be_extended_with_its_own_settings_whatever_the_defaults_have_become(tmp_path):
     shutil.copytree(DATA / "run_v1", "run")
     released = (DATA / "run_v1/recipe.toml").read_text()
@@ -125,6 +129,7 @@ def test_a_version_1_run_can_be_extended_with_its_own_settings_whatever_the_defa
     assert (used.learning_rate, used.entropy, used.opponents) == (0.004, 0.06, ["champion-v1"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["run_gru", "run_league"])
 def test_a_migrated_run_resumes_exactly_from_then_on(name):
     whole, parts = (shutil.copytree(DATA / name, folder) for folder in ("whole", "parts"))
@@ -132,6 +137,7 @@ def test_a_migrated_run_resumes_exactly_from_then_on(name):
     assert len({train(out=folder, resume=True, quiet=True).policy.read_bytes() for folder in (whole, parts)}) == 1
 
 
+@pytest.mark.slow
 def test_a_stored_run_whose_fields_had_no_effect_still_resumes(tmp_path):
     shutil.copytree(DATA / "run_gru", "run")
     stored = (DATA / "run_gru/recipe.toml").read_text()
@@ -145,6 +151,7 @@ def test_a_stored_run_whose_fields_had_no_effect_still_resumes(tmp_path):
     assert (used.free_turns, used.opponents, used.league_size, used.precision) == (0, [], 0, "float32")
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_opponent_when_the_alias_moves(monkeypatch):
     fields = TINY | {"opponents": ["champion"], "league_share": 1.0, "checkpoint_steps": 1, "quiet": True}
     whole = train(**fields)
@@ -169,6 +176,7 @@ class Signalling(torch.nn.Linear):
         return outputs[:, 1:], outputs[:, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signals", [[signal.SIGTERM], [signal.SIGINT, signal.SIGINT]])
 def test_a_signal_while_the_last_checkpoint_is_measured_loses_nothing(signals, monkeypatch):
     fields = {"network": Signalling, "num_envs": 16, "steps": 1024, "eval_deals": 200, "quiet": True}
@@ -181,6 +189,7 @@ def test_a_signal_while_the_last_checkpoint_is_measured_loses_nothing(signals, m
     assert without_times(metrics(resumed.folder)) == without_times(metrics(whole.folder))
 
 
+@pytest.mark.slow
 def test_a_run_is_never_overwritten(recipe, unbroken):
     before = contents(unbroken.folder)
     for arguments, message in [([], "is not empty"), (["--resume", "--seed", 1], "cannot resume with another seed")]:
@@ -202,6 +211,7 @@ def test_runs_without_a_folder_each_get_a_new_one(tmp_path, monkeypatch):
     assert [str(RunFolder.fresh().path) for _ in range(2)] == ["runs/run-2", "runs/run-3"]
 
 
+@pytest.mark.slow
 def test_resuming_keeps_the_budget_unless_an_option_changes_it(recipe):
     train(recipe, out="run", minutes=60, callback=lambda *_: False, quiet=True)
     for option, budget in [({}, (60, None)), ({"minutes": 90}, (90, None)), ({"steps": 10**6}, (90, 10**6))]:
@@ -222,6 +232,7 @@ def test_a_shipped_recipe_finds_its_start_from_any_folder(tmp_path, monkeypatch)
     assert load_policy(start).model == load_policy("champion-v1").model
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_named_and_left_alone(unbroken, tmp_path):
     shutil.copy(unbroken.folder / "recipe.toml", tmp_path)
     cut = (unbroken.folder / "checkpoint.npz").read_bytes()[:5000]
@@ -270,6 +281,7 @@ torch.save([network.state_dict(), run.leader, run.steps], os.environ["RANK"] + "
 """
 
 
+@pytest.mark.slow
 def test_two_processes_under_torchrun_train_one_network(tmp_path, monkeypatch):
     """With a memory and a teacher, which give the processes the most to disagree on."""
     with socket.socket() as probe:
@@ -297,6 +309,7 @@ def test_a_master_whose_name_is_loopback_on_one_of_several_hosts_is_told_what_to
     assert "(first is loopback here): give --master-addr as an IP address, or set GLOO_SOCKET_IFNAME" in ran.err
 
 
+@pytest.mark.slow
 def test_a_run_whose_checkpoint_is_gone_is_refused_and_left_alone(unbroken, tmp_path):
     shutil.copytree(unbroken.folder, tmp_path / "run")
     for lost in ("checkpoint.npz", "policy.onnx", "metrics.csv"):
@@ -321,6 +334,7 @@ def test_a_changed_byte_in_a_checkpoint_is_named_or_harmless(tmp_path):
     assert refused > 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["network/head.bias", "optimizer/muon.0", "env.0/seeds", "env.0/members"])
 def test_a_checkpoint_that_lacks_an_array_is_refused(lost, unbroken):
     shutil.copytree(unbroken.folder, "run")
@@ -345,6 +359,7 @@ def test_half_of_torchruns_variables_are_named(variables, message, monkeypatch):
     assert message in cambio("train").err
 
 
+@pytest.mark.slow
 def test_a_stray_rank_a_tilde_and_logs_that_cannot_be_written_do_not_stop_a_run(unbroken, tmp_path, monkeypatch):
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -53,6 +53,7 @@ def test_all_get_the_leaders_result_or_its_complaint():
     assert in_a_group_of_three(complaint) == ["cannot read absent.onnx: No such file or directory"] * 3
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_is_named(tmp_path):
     leader = os.getpid()
 
@@ -63,6 +64,7 @@ def test_a_worker_that_is_killed_is_named(tmp_path):
         train(out=tmp_path, workers=2, shaping=dies_far_away, quiet=True, **TINY)
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_lost_worker_and_resumes_on_one_core(tmp_path):
     leader, others = os.getpid(), workers_alive()
 

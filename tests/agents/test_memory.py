@@ -73,7 +73,7 @@ def test_a_recurrent_file_plays_as_its_module(cell, size, tmp_path):
     torch.manual_seed(0)
     module, path = Recurrent(cell(8, 8)), tmp_path / "mine.onnx"
     export_policy(module, path, snap_mask="all", state_size=size, deterministic=True)
-    assert (metadata(path)["version"], metadata(path)["state_size"]) == (3, size)
+    assert (metadata(path)["version"], metadata(path)["state_size"]) == (4, size)
     assert evaluate(path, deals=15).margin == evaluate(ResetTwin(module, size), deals=15).margin
 
 

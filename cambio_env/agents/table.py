@@ -8,6 +8,7 @@ import numpy as np
 from cambio_env.agents.bots.play_on import play_bots
 from cambio_env.agents.copies import Copies, Place
 from cambio_env.agents.player import Player, ask
+from cambio_env.agents.row_by_row import RowByRow
 from cambio_env.agents.side import Side
 from cambio_env.agents.spec import TEXT
 from cambio_env.agents.table_kernels import MEMBER, SEAT, draw_players, find_waiting
@@ -44,6 +45,8 @@ class Table:
         """Change the sides that lineups name. Those who are seated play on to the end of their episodes."""
         self.sides = list(sides)
         newcomers = _with_copies([player for side in sides for player in side.players])
+        if any(player.policy.obs_type == TEXT for player in newcomers):
+            newcomers = [RowByRow(player) if player.has_own_generator else player for player in newcomers]
         places = self._seats["player"]
         seated = np.unique(places[places != OUTSIDE])
         self.players = [*newcomers, *(self.players[place] for place in seated)]
@@ -63,6 +66,7 @@ class Table:
 
     def _make_room(self) -> None:
         """Prepare for all that any of the players needs."""
+        self._names = np.array([*(player.name for player in self.players), None], object)  # OUTSIDE is the last
         self._has_bots = any(player.bot for player in self.players)
         self.has_only_bots = all(player.bot for player in self.players)
         self._copied = [place for place, player in enumerate(self.players) if isinstance(player, Copies)]
@@ -79,9 +83,9 @@ class Table:
         for side in self.sides:
             side.reseed(int(rng.integers(2**63)))
 
-    def lineups(self) -> Array:
-        """By game and seat, the place in `players` of who sits there, or OUTSIDE."""
-        return self._seats["player"]
+    def names_in(self, rows: Array) -> Array:
+        """By game and seat, the name of the player, or None for the caller."""
+        return self._names.take(self._seats["player"].take(rows, axis=0))
 
     def occupants(self, row: int) -> dict[int, Player]:
         """The players in one game, by seat."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cambio_env.agents.adapters import hash_of
+from cambio_env.agents.hashing import hash_of
 from cambio_env.agents.network_player import NetworkPlayer
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.agents.spec import Spec
@@ -63,7 +63,7 @@ class TorchPolicy(NetworkPolicy):
 
     def fingerprint(self, *, by_name: bool = False) -> str:
         if not by_name:
-            return f"{hash_of(private_copy(self.network))} {self.spec!r} {self.exchanges}"
+            return f"{hash_of(private_copy(self.network), strict=True)} {self.spec!r} {self.exchanges}"
         # A way of playing that its file alone would not give is part of it.
         return " ".join([self.origin, *self.spec.notes, *(["deterministic"] if self.deterministic else [])])
 

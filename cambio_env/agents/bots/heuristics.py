@@ -17,7 +17,7 @@ from cambio_env.engine.state import Array
 
 
 class _Random(Player):
-    """Uniform over the legal moves."""
+    """A player that is uniform over the legal moves."""
 
     bot: Any = property(lambda self: ASKED_IN_PYTHON if self.policy.deterministic else RANDOM)
 
@@ -60,6 +60,7 @@ class Bot(LoadedPolicy):
     def __init__(self, name: str) -> None:
         super().__init__(name, Spec(snap_mask="all" if name == "random" else "remembered"))
         self.origin = f"{name} "
+        self.identity = name
         self._player = BOTS[name]
 
     def sit(self, table: Setup) -> Player:

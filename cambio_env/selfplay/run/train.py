@@ -20,7 +20,8 @@ from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics
 from cambio_env.selfplay.run.planning import load_recipe, recipe_to_resume, stored_recipe
-from cambio_env.selfplay.run.trainer import Callback, Trainer, using_torch
+from cambio_env.selfplay.run.provenance import note_end, provenance_of
+from cambio_env.selfplay.run.trainer import Callback, Tracker, Trainer, using_torch
 from cambio_env.selfplay.run.workers import with_workers
 from cambio_env.signals import Stop, handled
 
@@ -57,6 +58,7 @@ def train(
     device: str = "cpu",
     quiet: bool = False,
     callback: Callback | None = None,
+    tracker: Tracker | None = None,
     **changes: Any,
 ) -> Run:
     """Train a policy by self-play. The fields of `Recipe`, given as options, override the recipe.
@@ -71,11 +73,15 @@ def train(
         device: `cpu`, `cuda` or `cuda:N`, for the network. The games stay on the CPU.
         quiet: Show no progress.
         callback: Is called at each checkpoint with the metrics and the policy, and stops the run by returning False.
+        tracker: Is called after every update with its metrics, which are all numbers, as `wandb.log` takes them.
     """
     if callback is not None and not callable(callback):
         raise WrongType(f"callback must be a function of (metrics, policy), not {brief(callback)}")
+    if tracker is not None and not callable(tracker):
+        raise WrongType(f"tracker must be a function of (metrics), not {brief(tracker)}")
+    options = {"quiet": quiet, "callback": callback, "tracker": tracker}
     with handled() as stop:
-        return train_until_stopped(recipe, changes, stop, out, resume, device, quiet=quiet, callback=callback)
+        return train_until_stopped(recipe, changes, stop, out, resume, device, **options)
 
 
 def train_until_stopped(
@@ -87,7 +93,7 @@ def train_until_stopped(
     device: str = "cpu",
     **options: Any,
 ) -> Run:
-    """`options` are for the leader's `Trainer`."""
+    """Train until the budget is spent or a signal comes. `options` are for the leader's `Trainer`."""
     with ProcessGroup(device) as group, contextlib.ExitStack() as cleanup:
         path, planned = group.on_leader(lambda: _plan(recipe, out, resume, changes))
         folder = RunFolder(path)
@@ -113,17 +119,21 @@ def _work(
 ) -> Run:
     """What every process of the group does."""
     stored = group.on_leader(lambda: _last_checkpoint(folder, recipe)) if resume else None
+    provenance = group.on_leader(lambda: provenance_of(recipe, given, is_new=stored is None))
     with using_torch(recipe):
         learner = Learner(recipe, group, given)
         learner.start() if stored is None else checkpoint.restore(learner, stored)
     trainer = Trainer(learner, folder, stored, **options)
-    group.on_leader(lambda: trainer.open(resume))
+    group.on_leader(lambda: trainer.open(resume, provenance))
     stop.deferring = True
     try:
         trainer.spend_budget(stop)
     except Diverged as error:
         cause = f"training diverged after {learner.steps:,} decisions ({error}): lower the learning rates"
         raise Diverged(f"{cause}. The last checkpoint is kept in {folder.path}") from None
+    finally:
+        if group.leads:
+            note_end(recipe, given, folder.path)
     policy = load_policy(learner.policy(str(folder.path))) if folder.no_policy.exists() else folder.policy
     return Run(folder.path, policy, learner.steps, trainer.progress >= 1, group.leads)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.engine.chance import as_uniform, derive
+from cambio_env.engine.seats import steps_between
 from cambio_env.engine.state import NOBODY, Array, State, record
 
 OUTSIDE = -1  # in place of a side or a player: the seat's moves come from the caller
@@ -32,15 +33,16 @@ def draw_players(
     """Fill each game's seats from its lineup of sides, by luck that follows from its seed and its branch alone.
 
     `firsts` has each side's first place in `members`. In `remembered`, the set of seats that are asked only about known
-    matches, each player's seat gets that player's option.
+    matches, each player's seat gets that player's option. A seat's luck goes round with a rotated deal.
     """
     for index in range(len(rows)):
-        luck = derive(states[rows[index]].seed, _FIRST_LUCK_BRANCH + branches[rows[index]])
+        state = states[rows[index]]
+        luck = derive(state.seed, _FIRST_LUCK_BRANCH + branches[rows[index]])
         for number in range(seats.shape[1]):
             seat, side = seats[rows[index], number], lineups[index % len(lineups), number]
             seat.player, seat.bot = OUTSIDE, 0
             if side != OUTSIDE:
-                seat.luck = derive(luck, number)
+                seat.luck = derive(luck, steps_between(state, state.options.rotation, number))
                 member = members[_drawn(members, firsts[side], seat.luck)]
                 seat.player, seat.bot = member.player, member.bot
                 remembered[index] &= ~(1 << number)
@@ -59,6 +61,13 @@ def _drawn(members: Array, first: int, luck: np.uint64) -> int:
 def luck_of(state: State, seat: Any) -> float:
     """The luck of the mover's decision. It depends on nothing in any other game, so not on how games are batched."""
     return as_uniform(derive(seat.luck, state.moves_made))
+
+
+@kernel
+def luck_in(states: Array, seats: Array, rows: Array, numbers: Array, luck: Array) -> None:
+    """Write the luck of one seat's decision in each of these games."""
+    for index in range(len(rows)):
+        luck[index] = luck_of(states[rows[index]], seats[rows[index], numbers[index]])
 
 
 @kernel

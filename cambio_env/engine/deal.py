@@ -9,6 +9,7 @@ from cambio_env.engine.match import next_lead
 from cambio_env.engine.memory import show
 from cambio_env.engine.news import note_new_round
 from cambio_env.engine.play import settle
+from cambio_env.engine.seats import rotated
 from cambio_env.engine.snapping import open_window
 from cambio_env.engine.state import NO_CARD, NOBODY, Array, State
 from cambio_env.engine.zones import NO_VALUE, put_in_hand, put_on_pile, stack_face, take_from_deck
@@ -27,7 +28,7 @@ def deal(state: State, stacked: Array) -> int:
     if state.first_player == NOBODY:
         seed_streams(state, state.seed)
         lead = below(state.streams.order, state.rules.num_players)
-        state.first_player = (lead + state.rounds_played) % state.rules.num_players
+        state.first_player = rotated(state, (lead + state.rounds_played) % state.rules.num_players)
     seed_streams(state, derive(state.seed, _FIRST_ROUND_BRANCH + state.rounds_played))
     clear_table(state)
     shuffle(state.streams.deal, state.deck, state.deck_size)
@@ -64,7 +65,8 @@ def clear_table(state: State) -> None:
 
 @compiled
 def _deal_hands(state: State) -> None:
-    for seat in range(state.rules.num_players):
+    for place in range(state.rules.num_players):
+        seat = rotated(state, place)
         for slot in range(state.rules.hand_size):
             card = take_from_deck(state)
             put_in_hand(state, seat, slot, card)

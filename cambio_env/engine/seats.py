@@ -12,6 +12,12 @@ def clockwise(state: State, seat: int, steps: int) -> int:
 
 
 @compiled
+def rotated(state: State, seat: int) -> int:
+    """The seat that has the cards and the luck of `seat`: itself, unless the deal is rotated."""
+    return clockwise(state, seat, state.options.rotation)
+
+
+@compiled
 def steps_between(state: State, seat: int, other: int) -> int:
     return other - seat + (other < seat) * state.rules.num_players
 

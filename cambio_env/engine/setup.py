@@ -41,6 +41,7 @@ class Setup:
     moves: Moves = field(compare=False, repr=False)
     obs_type: str = SUMMARY
     remembered_seats: int = 0  # a set of seats whose snap mask is "remembered", where the table's is "all"
+    rotation: int = 0  # each seed's deal, with every hand and the lead moved so many seats to the left
 
     @classmethod
     def of(
@@ -190,6 +191,7 @@ def _blank_state(setup: Setup) -> Array:
     state.options.forgetful = any(setup.forget)
     state.options.forget[: setup.num_players] = setup.forget
     state.options.on_illegal = OnIllegal[setup.illegal.upper()]
+    state.options.rotation = setup.rotation
     state.options.worst_margin = _worst_margin(setup.rules, setup.num_players)
     state.first_player = NOBODY
     return states

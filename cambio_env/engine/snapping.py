@@ -5,7 +5,7 @@ from cambio_env.engine.chance import shuffle
 from cambio_env.engine.clues import note_trade, note_window, withdraw_clues
 from cambio_env.engine.memory import knows, show
 from cambio_env.engine.moves import Verb, first_action
-from cambio_env.engine.seats import clockwise, everyone, includes
+from cambio_env.engine.seats import clockwise, everyone, includes, rotated
 from cambio_env.engine.state import NO_CARD, NOBODY, Phase, State
 from cambio_env.engine.targets import is_locked, named_by, offer, offer_own, pick
 from cambio_env.engine.turns import become_caller
@@ -19,7 +19,7 @@ def open_window(state: State) -> None:
         state.phase = Phase.TURN
         return
     for seat in range(state.rules.num_players):
-        state.queue[seat] = seat
+        state.queue[seat] = rotated(state, seat)
     shuffle(state.streams.order, state.queue, state.rules.num_players)
     state.phase = Phase.SNAP
     state.asked = 0

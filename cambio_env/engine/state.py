@@ -89,6 +89,7 @@ OPTIONS = record(
     ("remembered_snaps", "i1"),  # the seats that are asked to snap only cards that they know to match
     ("forgetful", "?"),
     ("on_illegal", "i1"),
+    ("rotation", "i1"),  # all that chance would give a seat goes to the one so many steps to its left
     ("forget", "f4", MAX_PLAYERS),
     ("worst_margin", "f8"),  # of one round, in points
 )

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from cambio_env.agents.hashing import hash_of
 from cambio_env.agents.network_player import NetworkPlayer
 from cambio_env.agents.policy_file import NetworkPolicy
+from cambio_env.agents.samples import sample_decisions as sample_decisions
 from cambio_env.agents.spec import Spec
-from cambio_env.batch import Games
-from cambio_env.encoding.encoders import ENCODERS, Encoder
+from cambio_env.agents.stated import check_reads_mask, spec_of, what_to_state
 from cambio_env.encoding.layout import standing_mask
 from cambio_env.engine.rewards import POINTS_PER_REWARD
-from cambio_env.engine.setup import OBS_TYPES, SUMMARY, Setup
-from cambio_env.engine.state import NOBODY, Array
-from cambio_env.errors import CambioError, check_choice
+from cambio_env.engine.setup import Setup
+from cambio_env.engine.state import Array
+from cambio_env.errors import CambioError
 from cambio_env.networks.adapters import (
     OwnNetwork,
     attribute_of,
@@ -37,7 +37,6 @@ TORCH_LOCK = threading.RLock()
 
 _NAMED_BY_A_STRING = ("episode", "obs_type", "snap_mask")
 _ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic", "reads_mask")
-_ASSUMED = 'does not say which snap_mask it was trained with, and is played with "remembered"'
 
 
 class TorchPolicy(NetworkPolicy):
@@ -98,7 +97,8 @@ class TorchPlayer(NetworkPlayer):
                     answers += self.run(["logits"], self.inputs(*decisions, states))
                 except Exception as error:
                     table = f"{self.setup.num_players} players and obs_type={self.setup.obs_type!r}"
-                    raise CambioError(f"policy {self.name} cannot play with {table}: {error}") from error
+                    advice = what_to_state(_first_width(self.policy.network), self.encoder)
+                    raise CambioError(f"policy {self.name} cannot play with {table}: {error}{advice}") from error
         if not np.allclose(answers[0], answers[2], atol=1e-5, equal_nan=True):
             raise CambioError(
                 f"policy {self.name} answers the same position in two ways. A memory must take and return its state, "
@@ -119,19 +119,21 @@ class TorchPlayer(NetworkPlayer):
         return {name: value for name, value in vars(self).items() if name != "ports"}
 
 
+def _first_width(network: nn.Module) -> int | None:
+    """How many numbers its first layer takes."""
+    return next((weight.shape[1] for weight in network.parameters() if weight.ndim == 2), None)
+
+
 def module_policy(module: nn.Module, **given: Any) -> TorchPolicy:
     plain = unwrapped(module)
     fields = {"state_size": own_state_size(plain)} | attributes_of(plain) | attributes_of(module) | given
     network = OwnNetwork(plain, fields["state_size"])
-    encoder = ENCODERS.get(str(fields.get("obs_type")), Encoder)
-    if not encoder.needs_mask and "reads_mask" not in fields:  # a memory is given the mask in any case
-        if network.arguments != 2:
-            raise CambioError(
-                f"{name_of(plain)} reads {encoder.title}, which can be learned with the action mask or without: "
-                "say which, with its attribute reads_mask or that option of export_policy"
-            )
-        fields["reads_mask"] = True
-    return TorchPolicy(name_of(plain), network, spec_of(fields))
+    if network.arguments == 2:  # a memory is given the mask in any case, so that does not tell
+        fields.setdefault("reads_mask", True)
+    check_reads_mask(name_of(plain), fields)
+    policy = TorchPolicy(name_of(plain), network, spec_of(fields))
+    policy.may_give_values = "deterministic" not in fields
+    return policy
 
 
 def attributes_of(model: Any) -> dict[str, Any]:
@@ -139,21 +141,6 @@ def attributes_of(model: Any) -> dict[str, Any]:
     found = {name: value for name in _ATTRIBUTES if (value := attribute_of(model, name)) is not None}
     found = {name: value for name, value in found.items() if not (callable(value) or isinstance(value, Tensor))}
     return {name: value for name, value in found.items() if isinstance(value, str) or name not in _NAMED_BY_A_STRING}
-
-
-def spec_of(fields: dict[str, Any]) -> Spec:
-    """A network that never met a wrong snap would make many, and one that did loses little by making none."""
-    fields = fields | {"obs_type": check_choice("obs_type", fields.get("obs_type", SUMMARY), OBS_TYPES)}
-    encoder = ENCODERS[fields["obs_type"]]
-    if encoder.snap_mask is not None:
-        fields["snap_mask"] = encoder.snap_mask
-    if encoder.needs_mask:
-        fields["reads_mask"] = True
-    if fields["obs_type"] == SUMMARY and "snap_mask" not in fields:
-        return Spec(**fields, snap_mask="remembered", notes=[_ASSUMED])
-    spec = Spec(**fields)
-    Setup.of(snap_mask=spec.snap_mask, obs_type=spec.obs_type)
-    return spec.replace(skips_windows=spec.snap_mask == "remembered" and spec.state_size > 0)
 
 
 class Ports(nn.Module):
@@ -182,18 +169,3 @@ class Ports(nn.Module):
             "next_state": states.float(),
         }
         return tuple(found[name] for name in self.outputs)  # type: ignore[misc]
-
-
-def sample_decisions(setup: Setup) -> list[tuple[Array, Array]]:
-    """Real observations and masks, from some steps of random play."""
-    games, rng, steps = Games(setup, 64), np.random.default_rng(0), []
-    games.reset(0)
-    for _ in range(12):
-        observations, masks, *_ = games.decision(games.rows)
-        steps.append((observations, masks != 0))
-        legal = games.states["legal"][:, : len(setup.moves)]
-        games.step(games.rows, (legal * (1 + rng.random(legal.shape))).argmax(axis=1))
-        ended = games.rows[games.seats == NOBODY]
-        games.seed(ended)
-        games.deal(ended)
-    return steps

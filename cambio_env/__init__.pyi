@@ -242,6 +242,8 @@ def evaluate(
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
     episode: str | None = None,
     forget: float | collections.abc.Sequence[float] | None = None,
+    env: typing.Any = None,
+    deterministic: bool | None = None,
     by_deal: bool = False,
     workers: int = 1,
     save_games: str | os.PathLike[str] | None = None,
@@ -265,6 +267,10 @@ def evaluate(
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
             training.
+        env: Play through this env and all its wrappers, at its table: a Gymnasium env or vector env, an SB3
+            `VecEnv` or a PettingZoo parallel env. The policy may then be any model with SB3's `predict`, or a
+            function of the observation and the info. Afterwards the env is reset, with its own opponents.
+        deterministic: Whether the policy plays its likeliest move, rather than draw one. By default, as it says.
         by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
         workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot
             be pickled needs 1.

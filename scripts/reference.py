@@ -54,7 +54,7 @@ _INSIDE = {
     "is_open",
     "setup",
 }
-_INSIDE |= {"cambio_observations", "tables", "circumstances", "styles", "forgetting", "cards_needed"}
+_INSIDE |= {"cambio_loan", "cambio_offer", "tables", "circumstances", "styles", "forgetting", "cards_needed"}
 _INSIDE |= {"take_counts", "fingerprint"}
 _GENERATED = "Written by `python -m scripts.generate_docs`"
 

@@ -33,6 +33,10 @@ class Adapter(LoadedPolicy):
     def sit(self, table: Setup) -> Player:
         return _OwnPlayer(self, table)
 
+    @property
+    def plays_likeliest(self) -> bool | None:
+        return True if self.deterministic and defines(self.player, "probabilities") else None
+
     def reset(self) -> None:
         if defines(self.player, "reset"):
             self.player.reset()

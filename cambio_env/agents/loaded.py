@@ -8,7 +8,7 @@ import numpy as np
 
 from cambio_env.agents.fit import Fit, check_fit
 from cambio_env.agents.player import Player
-from cambio_env.agents.spec import Spec
+from cambio_env.agents.spec import TEXT, Spec
 from cambio_env.engine.setup import GLIMPSE, Setup
 
 
@@ -20,6 +20,7 @@ class LoadedPolicy:
     looks_ahead = False  # True if it plays games out to choose a move, which is too slow to do within such games
     needs_copies = False  # True if it keeps a memory in itself, so that one object can fill only one seat
     deals_at_once: int | None = None  # set by a slow policy, so that a failure costs an evaluation few deals
+    may_give_values = False  # True for a network that does not say whether its outputs are logits or Q-values
     shares = np.ones(1)  # the chance of drawing each of its `members`
 
     def __init__(self, name: str, spec: Spec) -> None:
@@ -88,6 +89,12 @@ class LoadedPolicy:
     @deterministic.setter
     def deterministic(self, deterministic: bool) -> None:
         self.spec = self.spec.replace(deterministic=deterministic)
+        self.may_give_values = False
+
+    @property
+    def plays_likeliest(self) -> bool | None:
+        """True if it always plays its likeliest move, False if it samples, and None if it chooses in its own way."""
+        return None if self.looks_ahead or self.obs_type == TEXT else self.deterministic
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}>"

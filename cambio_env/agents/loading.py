@@ -41,7 +41,12 @@ _MODELS = {"torch.nn": "Module", "stable_baselines3.common.base_class": "BaseAlg
 
 
 def load_policy(
-    policy: PolicyLike, rules: RulesLike | None = None, num_players: int | None = None, seed: int | None = None
+    policy: PolicyLike,
+    rules: RulesLike | None = None,
+    num_players: int | None = None,
+    seed: int | None = None,
+    *,
+    deterministic: bool | None = None,
 ) -> Any:
     """A player, with the methods of `Policy`. A network also has `probabilities`, and may have `values`.
 
@@ -52,16 +57,32 @@ def load_policy(
         rules: By default, those that the policy was made for, or else `standard`.
         num_players: By default, the policy's own, or else 2.
         seed: For its random moves.
+        deterministic: Whether it plays its likeliest move, rather than draw one. By default, as the policy says.
     """
-    found = load(policy)
+    found = load_playing(policy, deterministic)
     table = table_for([found], rules, num_players)
     own = found.for_table(table).twin()
     named = {"rules": rules, "num_players": num_players}
     own.loaded_for = found.loaded_for | {field: getattr(table, field) for field in named if named[field] is not None}
-    seated = as_policy(sit_down(own, table).warn(), table)
+    seated = as_policy(sit_down(own, table).warn(), table, found)
     if seed is not None:
         seated.reseed(check_seed(seed))
     return seated
+
+
+def load_playing(policy: PolicyLike, deterministic: bool | None) -> LoadedPolicy:
+    """As `load`, with a way of playing that changes nothing for others who hold the same policy."""
+    if check_deterministic(deterministic) is None:
+        return load(policy)
+    twin = load(policy).twin()
+    twin.deterministic = bool(deterministic)
+    return twin
+
+
+def check_deterministic(deterministic: object) -> bool | None:
+    if not isinstance(deterministic, bool | None):
+        raise WrongType(f"deterministic must be True, False or None, not {brief(deterministic)}")
+    return deterministic
 
 
 def load(policy: PolicyLike) -> LoadedPolicy:
@@ -74,14 +95,16 @@ def load(policy: PolicyLike) -> LoadedPolicy:
     name = text.strip().lower() if isinstance(policy, str) else ""
     if name in NAMES or name.startswith("search:"):
         return _built_in(name, text)
-    if found := _SB3_ZIP.fullmatch(text):
+    if (found := _SB3_ZIP.fullmatch(text)) and not os.path.isdir(text):
         require_extra("train", "torch")
         from cambio_env.networks.sb3_zip import zip_policy
 
         return zip_policy(found["path"], found["options"] or "")
     if (found := _ATTRIBUTE.fullmatch(text)) and not os.path.exists(text):
         return _imported(text, found["module"])
-    return _read(text, _policy_path(text))
+    file = _read(text, _policy_path(text))
+    file.may_give_values = not file.metadata.training  # which every trainer of ours fills in
+    return file
 
 
 def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
@@ -164,6 +187,9 @@ def _policy_path(text: str) -> Path:
         return shipped("policies").parent / text  # as the shipped recipes name them, from any folder
     if os.path.isfile(why := Path(text, RUN_NO_POLICY)):
         raise CambioError(f"{text}: {printable(why.read_text('utf-8', 'replace')[:1000])}")
+    meant = [text + suffix for suffix in (".zip", ".onnx") if os.path.isfile(text + suffix)]
+    if meant and not os.path.exists(text):
+        raise CambioError(f"unknown policy {brief(text)}. Did you mean {' or '.join(map(brief, meant))}?")
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
         return Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
     raise unknown("policy", text, NAMES)

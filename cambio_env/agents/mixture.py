@@ -62,6 +62,11 @@ class Mixture(LoadedPolicy):
         for member in self._members:
             member.deterministic = deterministic
 
+    @property
+    def plays_likeliest(self) -> bool | None:
+        ways = {member.plays_likeliest for member in self._members}
+        return None if None in ways else all(ways)
+
 
 def as_json(names: Iterable[object], weights: Iterable[Any]) -> str:
     """A mixture as the JSON that `load` reads, except that two objects may have one name."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cambio_env.agents.episodes import EpisodeWatch
 from cambio_env.encoding.encoders import ENCODERS, Encoder
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.setup import SUMMARY
@@ -47,7 +48,8 @@ class Policy:
         if not (self.state_size and defines(self, "act_with_state")):
             return int(self.act_batch(observations, masks)[0])
         states, seat = vars(self).setdefault("_seat_states", {}), getattr(observed, "seat", None)
-        if seat in states and _opens_an_episode(observations[0], self.obs_type):
+        is_new = vars(self).setdefault("_episodes", EpisodeWatch()).is_new(observed, observations[0], self.obs_type)
+        if is_new or (seat in states and _opens_an_episode(observations[0], self.obs_type)):
             raise CambioError(
                 f"{self.name} still remembers another episode or seat: call reset() before each episode, and pass "
                 "each observation as the env gave it, or else load a policy for each seat"
@@ -69,6 +71,7 @@ class Policy:
     def reset(self) -> None:
         """Called before each episode. With `act_with_state`, one of your own must call this one."""
         vars(self).pop("_seat_states", None)
+        vars(self).pop("_episodes", None)
 
     def reseed(self, seed: int) -> None:
         """Called so that a seeded run repeats. A policy that plays at random reseeds here."""

@@ -16,6 +16,7 @@ from cambio_env.agents.table_kernels import OUTSIDE as OUTSIDE
 from cambio_env.batch import Games
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.encoding.encoders import Decision
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, states_from
 from cambio_env.game import Game
 
@@ -28,10 +29,16 @@ class Table:
     A player is shown every decision of its seat, in the observation that it reads.
     """
 
-    def __init__(self, games: Games, sides: Sequence[Side] = (), branches: Array | None = None) -> None:
-        """Two games with one seed have the same luck, unless `branches` gives them different numbers."""
+    def __init__(
+        self, games: Games, sides: Sequence[Side] = (), branches: Array | None = None, usual: Setup | None = None
+    ) -> None:
+        """Two games with one seed have the same luck, unless `branches` gives them different numbers.
+
+        The caller's seats have the snap masks of `usual`, or else of the games' own setup.
+        """
+        self._usual_remembered = (usual or games.setup).remembered_snaps
         self.games = games
-        self._branches = np.zeros_like(games.rows) if branches is None else branches.astype(np.int64)
+        self.branches = np.zeros_like(games.rows) if branches is None else branches.astype(np.int64)
         self.players: list[Player] = []
         shape = len(games.rows), games.setup.num_players
         self._seats = np.zeros(shape, SEAT)
@@ -109,9 +116,9 @@ class Table:
         """
         self.vacate(rows)
         remembered = np.empty(len(rows), np.int64)
-        remembered.fill(self.games.setup.remembered_snaps)
+        remembered.fill(self._usual_remembered)
         sides = self._firsts, self._members
-        draw_players(self.games.states, rows, lineups, self._branches, *sides, self._seats, remembered)
+        draw_players(self.games.states, rows, lineups, self.branches, *sides, self._seats, remembered)
         if self.states.size:
             self.states[rows] = 0
         for copies, place in self._copies_in(rows):
@@ -181,11 +188,15 @@ class Table:
 
     def _moves_of(self, player: Player, rows: Array, seats: Array, luck: Array) -> Array:
         observations, masks, moves, *_ = player.encoder.many(self.games.states, rows, seats)
-        spec = player.policy.spec
-        if spec.obs_type == TEXT:
+        if player.policy.spec.obs_type == TEXT:
             observations = [self.games.rounds(row)[-1] for row in rows.tolist()]
-        decision = Decision(observations, masks, moves, luck, (rows, seats))
+        return self._ask(player, Decision(observations, masks, moves, luck, (rows, seats)))
+
+    def _ask(self, player: Player, decision: Decision) -> Array:
+        """A player's moves, from the memory of each of the decision's places, which it then updates."""
+        spec = player.policy.spec
         if spec.state_size:
+            rows, seats = decision.places
             own = rows, seats, slice(spec.state_size)
             actions, _, self.states[own] = ask(player, decision, self.states[own])
         else:

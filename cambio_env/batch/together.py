@@ -13,7 +13,7 @@ from cambio_env.batch.kernels import ALL_FINE, step_and_log
 from cambio_env.batch.ledger import Entry
 from cambio_env.compiler.jit import compiled, kernel
 from cambio_env.compiler.records import on_stack
-from cambio_env.encoding.encoders import Decision
+from cambio_env.encoding.encoders import Decision, Encoder
 from cambio_env.encoding.kernels import encode
 from cambio_env.engine.moves import Verb
 from cambio_env.engine.setup import Setup
@@ -29,12 +29,12 @@ def asking_everyone(setup: Setup) -> Setup:
     return replace(setup, snap_mask="all", remembered_seats=0)
 
 
-def decide_together(games: Games, rows: Array, remembered: int) -> tuple[Decision, Array]:
+def decide_together(games: Games, rows: Array, remembered: Array, encoder: Encoder) -> tuple[Decision, Array]:
     """Every seat's decision in these games, and whether it chooses. Any other waits, and has only `pass`.
 
-    `remembered` is the set of seats that may snap only cards that they know to match.
+    `remembered` has, for every game, the set of seats that may snap only cards that they know to match.
     """
-    encoder, states = games.encoder, games.states
+    states = games.states
     count = len(rows) * encoder.num_players
     decision, chooses = encoder.blank(count), np.empty(count, bool)
     observations, masks, moves, *_ = decision
@@ -58,7 +58,7 @@ def look_up_together(games: Games, actions: Array, decision: Decision, chooses: 
     raise IllegalMove(f"{name!r} is not legal for seat {seat} of game {game}")
 
 
-def step_together(games: Games, rows: Array, remembered: int, chooses: Array, moves: Array) -> None:
+def step_together(games: Games, rows: Array, remembered: Array, chooses: Array, moves: Array) -> None:
     """Move the games in `rows`. `chooses` and `moves` have an entry for each seat of every game."""
     longest = _step_games(games.states, games.ledger, games.log.moves, rows, remembered, chooses, moves)
     games.moved(rows, longest)
@@ -71,7 +71,7 @@ def _encode_seats(
     states: Array,
     ledger: Array,
     rows: Array,
-    remembered: int,
+    remembered: Array,
     observations: Array,
     masks: Array,
     moves: Array,
@@ -86,7 +86,7 @@ def _encode_seats(
         _copy(state.legal, kept.legal)
         for seat in range(num_players):
             at = index * num_players + seat
-            chooses[at] = turn_to(state, seat, remembered) and ledger[rows[index]].seat != NOBODY
+            chooses[at] = turn_to(state, seat, remembered[rows[index]]) and ledger[rows[index]].seat != NOBODY
             encode(tags[0], state, seat, observations[at], masks[at], moves[at])
             if not chooses[at]:
                 for action in range(masks.shape[1]):
@@ -113,12 +113,12 @@ def _look_up(actions: Array, masks: Array, moves: Array, chooses: Array, must_be
 
 @kernel
 def _step_games(
-    states: Array, ledger: Array, log: Array, rows: Array, remembered: int, chooses: Array, moves: Array
+    states: Array, ledger: Array, log: Array, rows: Array, remembered: Array, chooses: Array, moves: Array
 ) -> int:
     num_players, longest = states[0].rules.num_players, 0
     for row in rows:
         first, beyond = row * num_players, (row + 1) * num_players
-        _step_game(states[row], ledger[row], log[row], remembered, chooses[first:beyond], moves[first:beyond])
+        _step_game(states[row], ledger[row], log[row], remembered[row], chooses[first:beyond], moves[first:beyond])
         longest = max(longest, states[row].moves_made)
     return longest
 

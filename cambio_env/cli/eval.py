@@ -19,6 +19,10 @@ def eval_command(
     seed: options.Seed = 0,
     match: options.Match = None,
     forget: options.Forget = None,
+    deterministic: Annotated[
+        bool | None,
+        typer.Option("--deterministic/--sampled", help="Its likeliest moves, or drawn ones. By default, as it says."),
+    ] = None,
     workers: Annotated[int, typer.Option(help="Processes to play in.")] = 1,
     report: options.Report = None,
     save_games: Annotated[Path | None, typer.Option(help="Keep the ten worst losses in this new folder.")] = None,
@@ -31,7 +35,7 @@ def eval_command(
 
     options.check_by_deal(by_deal, as_json)
     given = options.table(players, rules, match, forget)
-    given |= {"deals": deals, "seed": seed, "workers": workers}
+    given |= {"deals": deals, "seed": seed, "workers": workers, "deterministic": deterministic}
 
     def measure(policy: str, **more: Any) -> Any:
         with options.progress_bar("Playing") as show:

@@ -13,7 +13,7 @@ from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.agents import Agents
 from cambio_env.envs.showdown import declared_at_reset, showdown_in_lists
 from cambio_env.errors import CambioError
-from cambio_env.game.game import Observed
+from cambio_env.game.observed import Observed
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
@@ -116,7 +116,7 @@ class raw_env(Agents, AECEnv):  # PettingZoo's name for the unwrapped class
             observation, mask, _ = games.encoder.one(self._begun().states, seat)
             if self._mover == NOBODY:
                 mask[:] = 0
-        return Observed.of(seat, observation, mask) if games.encoder.needs_mask else observation
+        return Observed.of(seat, observation, mask, self._episode) if games.encoder.needs_mask else observation
 
 
 def _forwarded(name: str) -> Any:

@@ -8,15 +8,18 @@ from gymnasium import spaces
 
 from cambio_env.batch import Games
 from cambio_env.documented import explained_by
+from cambio_env.encoding.encoders import for_every_seat
 from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.rules import RulesLike
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.illegal import IllegalWatch
 from cambio_env.envs.options import check_limit, deal_options, read_options
+from cambio_env.envs.sb3_note import watch_training
 from cambio_env.envs.spaces import Actions, agent_space, state_box
 from cambio_env.errors import CambioError, unknown
 from cambio_env.game import Game
+from cambio_env.game.observed import Episode
 from cambio_env.game.trajectory import check_deal
 from cambio_env.rendering.renderer import Frame, Renderer
 
@@ -32,7 +35,8 @@ class Agents:
             max_cycles: Truncate an episode after so many steps for each agent. By default, never.
         """
         options |= {"num_players": num_players, "rules": rules}
-        self.setup, self._renderer = read_options(options, "max_cycles", every_seat=True)
+        self._for_one_seat, self._renderer = read_options(options, "max_cycles")
+        self.setup = for_every_seat(self._for_one_seat)
         self.max_cycles = check_limit("max_cycles", max_cycles)
         self.render_mode = self._renderer.mode
         self._seats = {f"player_{seat}": seat for seat in range(self.setup.num_players)}
@@ -74,10 +78,15 @@ class Agents:
             games.seed(games.rows)
         else:
             games.seed(games.rows, np.array([check_seed(seed)], np.uint64))
-        games.deal(games.rows, **first_round)
+        self._deal(first_round)
+        self._episode = Episode(self.setup)
+        watch_training()
         self._has_begun = True
         self.agents = self.possible_agents.copy()
         self._steps = 0
+
+    def _deal(self, first_round: dict[str, Any]) -> None:
+        self._games.deal(self._games.rows, **first_round)
 
     def _take_rewards(self) -> dict[str, float]:
         """What each agent has been paid since the last call."""

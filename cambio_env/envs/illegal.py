@@ -8,7 +8,8 @@ FIRST_EPISODES = 20
 class IllegalWatch:
     """Warns, once, if most of an environment's first episodes end on an illegal action."""
 
-    def __init__(self, illegal: str) -> None:
+    def __init__(self, illegal: str | None) -> None:
+        """`illegal` is the env's option, or None if no learner is playing."""
         self.is_watching = illegal == "terminate"  # with the other options, no episode ends that way
         self._episodes = self._forfeits = 0
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cambio_env.agents.loading import is_model, load
-from cambio_env.encoding.encoders import for_every_seat, for_seats
+from cambio_env.encoding.encoders import for_seats
 from cambio_env.engine.rules import PRESETS
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import WrongType, brief, check_int, unknown
@@ -21,11 +21,11 @@ RENDER_OPTIONS = ("render_mode", "render_seat", "render_all_up")
 DEAL_OPTIONS = ("deck", "first_player")
 
 
-def read_options(options: Mapping[str, Any], *own: str, every_seat: bool = False) -> tuple[Setup, Renderer]:
-    """The table and the renderer of an env whose agents have every seat, or else seat 0."""
+def read_options(options: Mapping[str, Any], *own: str) -> tuple[Setup, Renderer]:
+    """The table and the renderer of an env whose agent has seat 0."""
     check_names(options, GAME_OPTIONS + RENDER_OPTIONS, *own)
     setup = Setup.of(**{name: options[name] for name in GAME_OPTIONS if name in options})
-    setup = for_every_seat(setup) if every_seat else for_seats(setup, range(1))
+    setup = for_seats(setup, range(1))
     return setup, Renderer(setup, **{name: options[name] for name in RENDER_OPTIONS if name in options})
 
 

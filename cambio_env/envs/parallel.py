@@ -1,23 +1,30 @@
 """The PettingZoo parallel environment: every agent acts at every step."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from cambio_env.batch.together import asking_everyone, decide_together, look_up_together, step_together
+from cambio_env.agents.table import OUTSIDE, one_lineup
+from cambio_env.agents.table_together import TogetherTable
+from cambio_env.batch.together import asking_everyone
 from cambio_env.documented import explained_by
-from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.rules import MAX_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.agents import Agents
+from cambio_env.envs.illegal import IllegalWatch
+from cambio_env.envs.lending import Lendable
 from cambio_env.envs.showdown import declared_at_reset, showdown_in_lists
 from cambio_env.errors import CambioError, IllegalMove, WrongType, brief
-from cambio_env.game.game import Observed
+from cambio_env.game.observed import Observed
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 ByAgent = dict[str, Any]
+
+_ALL_OUTSIDE = one_lineup(*[OUTSIDE] * MAX_PLAYERS)
 
 
 @explained_by(Agents.__init__)
@@ -26,13 +33,27 @@ def parallel_env(num_players: int = 2, rules: RulesLike = "standard", **options:
     return CambioParallelEnv(num_players, rules, **options)
 
 
-class CambioParallelEnv(Agents, ParallelEnv):
+class CambioParallelEnv(Agents, Lendable, ParallelEnv):
     """What `parallel_env` makes."""
 
     metadata = {"name": "cambio_v0", "is_parallelizable": True, **RENDER_METADATA}  # noqa: RUF012
 
     def _played_setup(self) -> Setup:
         return asking_everyone(self.setup)
+
+    @functools.cached_property
+    def _table(self) -> TogetherTable:
+        return TogetherTable(self._games, usual=self.setup)
+
+    def _deal(self, first_round: dict[str, Any]) -> None:
+        self._table.deal(self._games.rows, _ALL_OUTSIDE, **first_round)
+
+    @property
+    def cambio_offer(self) -> tuple[Setup, int, bool]:
+        return self._for_one_seat, 1, True
+
+    def _play_at(self, table: TogetherTable) -> None:
+        self._table, self._games, self._watch = table, table.games, IllegalWatch(None)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         self._begin(seed, options)
@@ -45,8 +66,7 @@ class CambioParallelEnv(Agents, ParallelEnv):
         games, agents = self._begun(), self.agents
         if not agents:
             raise CambioError("the episode is over: call reset()")
-        moves = look_up_together(games, self._by_seat(actions), self._decision, self._chooses)
-        step_together(games, games.rows, self.setup.remembered_snaps, self._chooses, moves)
+        self._table.step(games.rows, self._by_seat(actions), self._decision, self._chooses)
         self._steps += 1
         offenders = games.illegal.item(0)
         terminated = games.seats.item(0) == NOBODY
@@ -98,7 +118,7 @@ class CambioParallelEnv(Agents, ParallelEnv):
     def _report(self, offenders: int) -> tuple[ByAgent, ByAgent]:
         """Each agent's observation and info. `offenders` is the set of seats whose action was illegal."""
         games = self._games
-        self._decision, self._chooses = decide_together(games, games.rows, self.setup.remembered_snaps)
+        self._decision, self._chooses = self._table.decide(games.rows)
         if self.render_mode == "human":
             self.render()
         needs_mask, observations, infos = games.encoder.needs_mask, {}, {}
@@ -107,7 +127,7 @@ class CambioParallelEnv(Agents, ParallelEnv):
             agent = self.possible_agents[seat]
             infos[agent] = info = {"illegal": offenders >> seat & 1 == 1, "waiting": not chooses}
             if needs_mask:
-                observations[agent] = Observed.of(seat, seen[seat], masks[seat])
+                observations[agent] = Observed.of(seat, seen[seat], masks[seat], self._episode)
             else:
                 observations[agent], info["action_mask"] = seen[seat], masks[seat]
         return observations, infos

@@ -1,24 +1,28 @@
 """A learner's rows at a table of many games: what the Gymnasium and SB3 vector envs share."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cambio_env.agents.table import OUTSIDE, Table, one_lineup
+from cambio_env.agents.table_together import TogetherTable
 from cambio_env.batch import Games
 from cambio_env.batch.actions import as_actions
 from cambio_env.batch.arrays import own_arrays
 from cambio_env.batch.games import MAX_GAMES
 from cambio_env.batch.seeds import Seeds, spread_seeds
-from cambio_env.batch.together import asking_everyone, decide_together, look_up_together, step_together
+from cambio_env.batch.together import asking_everyone
 from cambio_env.encoding.encoders import Decision, for_every_seat
 from cambio_env.encoding.full_state import full_states
 from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.illegal import IllegalWatch
+from cambio_env.envs.lending import Lendable
 from cambio_env.envs.opponents import LEARNER, OpponentsLike, is_self, opponents_in, reseed_opponents, seat_opponents
 from cambio_env.envs.options import deal_options
+from cambio_env.envs.sb3_note import watch_training
 from cambio_env.envs.showdown import showdowns_of
 from cambio_env.errors import CambioError, check_int, is_list
 
@@ -62,7 +66,8 @@ class Rows:
                 f"not {num_envs}"
             )
         self.games = Games(asking_everyone(self.setup) if self.together else setup, self.count // self.width)
-        self.table = Table(self.games)
+        self.table: Any = TogetherTable(self.games, usual=self.setup) if self.together else Table(self.games)
+        self.offer = setup, len(self.games.rows), self.together
         self._lineup = one_lineup(*[OUTSIDE] * self.width) if self.together else seat_opponents(self.table, opponents)
         self._watch = IllegalWatch(setup.illegal)
         self._max_steps = max_steps
@@ -79,6 +84,13 @@ class Rows:
             )
         self._lineup = seat_opponents(self.table, opponents)
 
+    def at(self, table: Table) -> "Rows":
+        """The same rows at another table, which deals its own games."""
+        rows = copy.copy(self)
+        rows.table, rows.games, rows._watch = table, table.games, IllegalWatch(None)
+        rows._steps, rows._not_ready = np.zeros_like(self._steps), "no episode has begun"
+        return rows
+
     def by_row(self, by_game: Array) -> Array:
         return by_game.repeat(self.width, axis=0) if self.together else by_game
 
@@ -91,6 +103,7 @@ class Rows:
         """
         if is_list(seed) and len(seed) != self.count:
             raise CambioError(f"expected one seed or {self.count}, not {len(seed)}")
+        watch_training()
         games = self._chosen_games(chosen)
         first_rounds = {game: deal_options(options[game * self.width]) for game in games.tolist()}
         self._not_ready = "the last reset failed"
@@ -172,8 +185,7 @@ class Rows:
             games.step(playing, games.look_up(playing, actions.take(playing), self._decision.moves))
             return (games.illegal != 0) & is_playing
         chooses = self._chooses & self.by_row(is_playing)  # a truncated game's seats may still seem to choose
-        moves = look_up_together(games, actions, self._decision, chooses)
-        step_together(games, playing, self.setup.remembered_snaps, chooses, moves)
+        self.table.step(playing, actions, self._decision, chooses)
         offenders = np.where(is_playing, games.illegal, 0)
         return (offenders[:, None] >> np.arange(self.width) & 1 == 1).ravel()
 
@@ -215,15 +227,11 @@ class Rows:
     def _decision_in(self, games: Array) -> tuple[Decision, Array | None]:
         """That of these games' rows and, if they act together, which choose. One that is over has only `pass`."""
         if self.together:
-            return decide_together(self.games, games, self.setup.remembered_snaps)
+            return self.table.decide(games)
         decision = self.games.encoder.many(self.games.states, games, self._own_seats[: len(games)])
         if len(over := (self.games.seats.take(games) == NOBODY).nonzero()[0]):
             decision.masks[over] = self._only_pass
         return decision, None
-
-    def observations(self) -> Array:
-        """Every row's, made afresh."""
-        return self._decision_in(self.games.rows)[0].observations
 
     def masks(self) -> Array:
         self.check_ready()
@@ -250,3 +258,16 @@ class Rows:
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
         own_arrays(self)
+
+
+class HasRows(Lendable):
+    """A vector env, as `evaluate` borrows it."""
+
+    _rows: Rows
+
+    @property
+    def cambio_offer(self) -> tuple[Setup, int, bool]:
+        return self._rows.offer
+
+    def _play_at(self, table: Table) -> None:
+        self._rows = self._rows.at(table)

@@ -2,12 +2,16 @@
 
 import math
 import sys
+from typing import Any
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from cambio_env.agents.loading import PolicyLike, model_policy
-from cambio_env.errors import check_int
-from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate_under
+from cambio_env.agents.wrappers import gathered, inner_envs, layers
+from cambio_env.errors import CambioError, check_int
+from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate, evaluate_under
+from cambio_env.evaluation.own_env.normalizers import copy_statistics
 from cambio_env.files import PathLike, check_new_file, write_atomic
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TorchPolicy
@@ -24,6 +28,8 @@ class MarginCallback(BaseCallback):
         against: The opponent.
         deals: How many each measurement plays.
         verbose: Whether to print each one.
+        env: Measure the model through this env and its wrappers, as `evaluate` does. Make it like the training env,
+            whose statistics it is given. It may be the training env, whose episodes then start again each time.
     """
 
     def __init__(
@@ -34,26 +40,36 @@ class MarginCallback(BaseCallback):
         against: PolicyLike = "counter",
         deals: int = 1000,
         verbose: int = 1,
+        env: Any = None,
     ) -> None:
         super().__init__(verbose)
         if path is not None:
             check_new_file(path)
+        self._env = env
         self._path, self._against, self._deals = path, against, check_deals(deals, MONITOR_SEED)[0]
         self._every = check_int("every", every, 1, sys.maxsize)
         self._exporter: Exporter | None = None
         self.results: list[tuple[int, Result]] = []
 
     def _on_training_start(self) -> None:
-        self._setup = self.training_env.get_attr("setup", 0)[0]
-        self._measured_at, self._is_checked = self.model.num_timesteps, False
-
-    def _on_step(self) -> bool:
-        """Once the first step has shown what the model reads, and before it learns: a refusal costs no training."""
-        if not self._is_checked:
-            self._is_checked, policy = True, model_policy(self.model)
+        """A model that cannot be measured or kept is refused now, when that costs no training."""
+        self._measured_at = self.model.num_timesteps
+        if self._env is not None:
+            self._evaluate(deals=2)
+        if self._env is None or self._path is not None:
+            policy = self._seated()
             if self._path is not None:
                 self._exporter = Exporter(policy)
                 self._exporter.policy_bytes(policy, {})
+
+    def _seated(self) -> TorchPolicy:
+        try:
+            return model_policy(self.model)
+        except CambioError as error:
+            error.args = (f"{error}. MarginCallback takes env= too, but can then keep no policy file",)
+            raise
+
+    def _on_step(self) -> bool:
         return True
 
     def _on_rollout_start(self) -> None:
@@ -65,10 +81,9 @@ class MarginCallback(BaseCallback):
         self._measure()
 
     def _measure(self) -> None:
-        self._measured_at, policy = self.num_timesteps, model_policy(self.model)
-        result = evaluate_under(self._setup, policy, self._against, self._deals)
+        self._measured_at, result = self.num_timesteps, self._evaluate(self._deals)
         if result.margin > max((earlier.margin for _, earlier in self.results), default=-math.inf):
-            self._keep(policy)
+            self._keep()
         self.results.append((self.num_timesteps, result))
         (low, high), margin = result.margin_ci, result.margin
         for name, value in {"margin": margin, "margin_low": low, "margin_high": high}.items():
@@ -77,7 +92,27 @@ class MarginCallback(BaseCallback):
         if self.verbose:
             print(f"{self.num_timesteps:,} decisions: margin {margin:+.2f} ({low:+.2f} to {high:+.2f})")
 
-    def _keep(self, policy: TorchPolicy) -> None:
+    def _evaluate(self, deals: int) -> Result:
+        if self._env is None:
+            setup = gathered(inner_envs(self.training_env), "setup")[0]
+            return evaluate_under(setup, self._seated(), self._against, deals)
+        shared = {id(inner.env) for inner in inner_envs(self._env)} & set(map(id, layers(self.training_env)))
+        copy_statistics(self.training_env, self._env)
+        result = evaluate(self.model, self._against, deals=deals, seed=MONITOR_SEED, env=self._env)
+        if shared:
+            self._restart_episodes()
+        return result
+
+    def _restart_episodes(self) -> None:
+        """As `learn` does when it begins. The observations that the model had last seen are of games that are gone."""
+        model = self.model
+        model._last_obs = self.training_env.reset()  # type: ignore[assignment]
+        model._last_episode_starts = np.ones(self.training_env.num_envs, bool)
+        if (normalizer := model.get_vec_normalize_env()) is not None:
+            model._last_original_obs = normalizer.get_original_obs()
+
+    def _keep(self) -> None:
         if self._exporter is not None and self._path is not None:
+            policy = self._seated()
             training = {"library": policy.name, "steps": self.num_timesteps}
             write_atomic(self._path, self._exporter.policy_bytes(policy, training))

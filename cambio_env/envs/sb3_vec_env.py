@@ -13,14 +13,14 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
-from cambio_env.envs.rows import Column, Outcome, Rows, Seen
+from cambio_env.envs.rows import Column, HasRows, Outcome, Rows, Seen
 from cambio_env.envs.spaces import action_space_of, observation_box, state_box
 from cambio_env.envs.vector import CambioVectorEnv
 from cambio_env.errors import CambioError
 from cambio_env.rendering.renderer import RENDER_METADATA
 
 
-class CambioVecEnv(Storable, VecEnv):
+class CambioVecEnv(Storable, HasRows, VecEnv):
     """Many games as a Stable-Baselines3 `VecEnv`."""
 
     @explained_by(CambioVectorEnv.__init__, but=("autoreset_mode", "max_episode_steps"))
@@ -42,11 +42,6 @@ class CambioVecEnv(Storable, VecEnv):
         self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
         self.spec = dataclasses.replace(gymnasium.spec("Cambio-v0"), kwargs={"opponents": opponents, **options})
         self.seed(seed)
-
-    @property
-    def cambio_observations(self) -> Array:
-        """The observations as they were last given, before any wrapper."""
-        return self._rows.observations()
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""

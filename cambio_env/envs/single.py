@@ -11,6 +11,7 @@ from cambio_env.documented import explained_by
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.engine.state import NOBODY, Array
 from cambio_env.envs.illegal import IllegalWatch
+from cambio_env.envs.lending import Lendable
 from cambio_env.envs.opponents import LEARNER, OpponentsLike, opponents_in, reseed_opponents, seat_opponents
 from cambio_env.envs.options import Storable, deal_options, read_options
 from cambio_env.envs.sb3_note import watch_training
@@ -22,7 +23,7 @@ from cambio_env.game.trajectory import check_deal
 from cambio_env.rendering.renderer import RENDER_METADATA, Renderer
 
 
-class CambioEnv(Storable, gymnasium.Env[Array, Any]):
+class CambioEnv(Storable, Lendable, gymnasium.Env[Array, Any]):
     """What `gymnasium.make("cambio_env:Cambio-v0")` makes."""
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
@@ -51,9 +52,11 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         return self._begun().rounds(0)[-1]
 
     @property
-    def cambio_observations(self) -> Array:
-        """The observation as it was last given, before any wrapper, in a batch of one."""
-        return self._observe()[0][None]
+    def cambio_offer(self) -> tuple[Setup, int, bool]:
+        return self.setup, 1, False
+
+    def _play_at(self, table: Table) -> None:
+        self._table, self._watch = table, IllegalWatch(None)
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from the next episode on."""
@@ -65,7 +68,7 @@ class CambioEnv(Storable, gymnasium.Env[Array, Any]):
         if first_round:
             check_deal(self.setup, **first_round)  # before the episode in play is given up
         super().reset(seed=seed)
-        watch_training()  # SB3 may have been imported after this env was made
+        watch_training()
         self._stalled = True
         if seed is None and self._has_begun:
             games.seed(games.rows)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
-from cambio_env.agents.spec import SB3_NOTE, options_of
+from cambio_env.agents.spec import SB3_NOTE
 from cambio_env.encoding.encoders import encoder_for
 from cambio_env.encoding.full_state import FULL_STATE_BOUND, full_state_size
 from cambio_env.encoding.layout import observation_bounds
@@ -17,7 +17,7 @@ from cambio_env.envs.sb3_note import Note
 
 def observation_box(setup: Setup) -> spaces.Box:
     box = spaces.Box(*observation_bounds(setup), dtype=np.float32)
-    setattr(box, SB3_NOTE, Note(options_of(setup)))
+    setattr(box, SB3_NOTE, Note.of(setup))
     return box
 
 

@@ -12,7 +12,7 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, check_limit, read_options
-from cambio_env.envs.rows import Column, Outcome, Rows, Seen
+from cambio_env.envs.rows import Column, HasRows, Outcome, Rows, Seen
 from cambio_env.envs.single import CambioEnv
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import CambioError, unknown
@@ -21,7 +21,7 @@ from cambio_env.rendering.renderer import RENDER_METADATA
 _OF_ONE_GAME = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
-class CambioVectorEnv(Storable, Batched, VectorEnv[Array, Any, Array]):
+class CambioVectorEnv(Storable, HasRows, Batched, VectorEnv[Array, Any, Array]):
     """What `gymnasium.make_vec("cambio_env:Cambio-v0")` makes."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012

@@ -109,19 +109,24 @@ class Block:
         return points.sum(axis=1) - self.setup.num_players * points[self._lineups == 0]
 
     def _add_up(self) -> None:
-        score, seats, own = self._score, self.setup.num_players, self._lineups == 0
+        score, own = self._score, self._lineups == 0
         winners = self.games.rewards >= 0  # the `win` reward is negative for losers alone
-        shares = winners[own] / winners.sum(axis=1)
-        deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (self._leads(), shares))
-        deal_margins = deal_leads / (seats - 1)
-        score.margins, score.wins = Sums.of(deal_margins), Sums.of(deal_wins)
-        score.deal_margins = deal_margins.tolist()
-        score.wins_by_group = np.bincount(np.array(self.deals) % GROUPS, deal_wins, GROUPS).tolist()
+        note_outcomes(score, self.deals, self._leads(), winners[own] / winners.sum(axis=1))
         tally = self.games.take_tally()
         for style, theirs in zip(score.styles, (own, ~own), strict=True):
             style.count({name: int(counts[theirs].sum()) for name, counts in tally.items()})
         for index, side in enumerate(self.sides):
             score.styles[min(index, 1)].count(side.policy.take_counts())
+
+
+def note_outcomes(score: Score, deals: range, leads: Array, shares: Array) -> None:
+    """Fill in a score from the policy's lead and its share of the win, which are by deal and then by its seat."""
+    seats = len(leads) // len(deals)
+    deal_leads, deal_wins = (values.reshape(-1, seats).mean(axis=1) for values in (leads, shares))
+    deal_margins = deal_leads / (seats - 1)
+    score.margins, score.wins = Sums.of(deal_margins), Sums.of(deal_wins)
+    score.deal_margins = deal_margins.tolist()
+    score.wins_by_group = np.bincount(np.array(deals) % GROUPS, deal_wins, GROUPS).tolist()
 
 
 def _with_rates_by_role(setup: Setup, roles: Array) -> tuple[list[Setup], Array]:

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from cambio_env.agents.loaded import LoadedPolicy
-from cambio_env.agents.loading import PolicyLike, load_all, load_policy
+from cambio_env.agents.loading import PolicyLike, check_deterministic, load_all, load_playing, load_policy
 from cambio_env.agents.own_table import table_for
 from cambio_env.agents.side import Side, sit_all, sit_down
 from cambio_env.agents.spec import Forget
+from cambio_env.agents.stated import notes_on_sampling
 from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
@@ -41,6 +42,8 @@ def evaluate(
     rules: RulesLike | None = None,
     episode: str | None = None,
     forget: Forget | None = None,
+    env: Any = None,
+    deterministic: bool | None = None,
     by_deal: bool = False,
     workers: int = 1,
     save_games: PathLike | None = None,
@@ -59,6 +62,9 @@ def evaluate(
         rules: By default, what the policies were made for, or else `standard`.
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in training.
+        env: Play through this env and all its wrappers, at its table: a Gymnasium env or vector env, an SB3 `VecEnv` or
+            a PettingZoo parallel env. The policy may then be any model with SB3's `predict`, or a function of the
+            observation and the info. Afterwards the env is reset, with its own opponents.
         by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
         workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot be
             pickled needs 1.
@@ -67,11 +73,22 @@ def evaluate(
     """
     table = {"rules": rules, "num_players": num_players, "episode": episode, "forget": forget}
     workers = check_workers(workers)
-    duel = Duel(policy, against, deals, seed, table)
+    deterministic = check_deterministic(deterministic)
+    if save_games is not None:
+        check_empty_folder(save_games)
+    if env is None:
+        policy = policy if deterministic is None else load_playing(policy, deterministic)
+        duel = Duel(policy, against, deals, seed, table)
+        result = duel.play(Block.play if save_games is None else Block.play_keeping_losses, progress, by_deal, workers)
+    elif workers == 1:
+        from cambio_env.evaluation.own_env.duel import EnvDuel  # which builds on this module
+
+        in_env = EnvDuel(policy, against, deals, seed, table, env, deterministic)
+        result = in_env.play(progress, by_deal, keeps_losses=save_games is not None)
+    else:
+        raise CambioError("an env cannot be shared among workers: leave workers out, or give an env with more games")
     if save_games is None:
-        return duel.play(Block.play, progress, by_deal, workers)
-    check_empty_folder(save_games)
-    result = duel.play(Block.play_keeping_losses, progress, by_deal, workers)
+        return result
     with keeping(lambda: result):
         return replace(result, saved=save_losses(result.score.losses, save_games))
 
@@ -91,7 +108,7 @@ class Duel:
     ) -> None:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
         if isinstance(against, list | tuple):
-            table = table | {"num_players": _table_size(against, table["num_players"])}
+            table = table | {"num_players": table_size(against, table["num_players"])}
         self._sources = [policy, *(against if isinstance(against, list | tuple) else [against])]
         players = load_all(self._sources)
         self.setup = replace(table_for(players, **table, others=others), reward="win")
@@ -123,22 +140,26 @@ class Duel:
     def _result(self, score: Score) -> Result:
         policy, *opponents = (side.name for side in self.sides)
         notes, ids = notes_of(self.sides), [side.policy.identity for side in self.sides]
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes, ids)
+        ways = [side.policy.plays_likeliest for side in self.sides]
+        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes, ids, ways=ways)
 
 
 def _seated(players: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
-    policy, *opponents = players
+    return [sit_down(players[0], setup), *seat_others(players[1:], setup)]
+
+
+def seat_others(opponents: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
+    """One side for all the seats but the first, or one for each."""
     if len(set(opponents)) == 1:
-        return [sit_down(policy, setup), sit_down(opponents[0], setup, range(1, setup.num_players))]
-    seats = [[seat] for seat in range(1, setup.num_players)]
-    return [sit_down(policy, setup), *sit_all(opponents, setup, seats, quiet=True)]
+        return [sit_down(opponents[0], setup, range(1, setup.num_players))]
+    return sit_all(opponents, setup, [[seat] for seat in range(1, setup.num_players)], quiet=True)
 
 
 def _play_block(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[LoadedPolicy]) -> Score:
     return play_one(Block(setup, _seated(players, setup), seed, deals))
 
 
-def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
+def table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:
     count = check_int("the number of opponents", len(opponents), MIN_PLAYERS - 1, MAX_PLAYERS - 1)
     if num_players is not None and check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS) != count + 1:
         raise CambioError(
@@ -148,7 +169,8 @@ def _table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int
 
 
 def notes_of(sides: Sequence[Side]) -> list[str]:
-    return list(dict.fromkeys(note for side in sides for note in side.notes))
+    on_sampling = [note for side in sides for player in side.players for note in notes_on_sampling(player)]
+    return list(dict.fromkeys([*(note for side in sides for note in side.notes), *on_sampling]))
 
 
 def default_deals(of_rounds: int, setup: Setup, players: Sequence[LoadedPolicy] = ()) -> int:

@@ -55,11 +55,17 @@ class Result(Shown):
     fit_notes: list[str] = field(default_factory=list, compare=False)  # on how the policies fit the table
     ids: list[str | None] = field(default_factory=lambda: [None, None], compare=False)  # the policy's, its opponents'
     saved: list[Path] = field(default_factory=list, compare=False)  # what `save_games` wrote
+    ways: list[bool | None] = field(default_factory=lambda: [None, None], compare=False)  # as `deterministic`, by side
 
     @property
     def deals(self) -> int:
         """How many were played."""
         return self.score.margins.size
+
+    @property
+    def deterministic(self) -> bool | None:
+        """True if the policy played its likeliest moves, False if it sampled, and None if it chose in its own way."""
+        return self.ways[0]
 
     @property
     def margin(self) -> float:
@@ -103,7 +109,8 @@ class Result(Shown):
         score = Score(margins._replace(total=0 - margins.total), lost, styles=self.score.styles[::-1])
         score.deal_margins = [0 - margin for margin in self.score.deal_margins]
         setup = replace(self.setup, forget=self.setup.forget[::-1])
-        return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes, self.ids[::-1])
+        by_side: dict[str, Any] = {"ids": self.ids[::-1], "ways": self.ways[::-1]}
+        return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes, **by_side)
 
     def identities(self) -> dict[str, str | None]:
         return dict(zip([self.policy, *self.opponents], self.ids, strict=False))
@@ -121,7 +128,8 @@ class Result(Shown):
         }
 
     def figures(self) -> dict[str, Any]:
-        more = {"opponents": list(map(printable, self.opponents)), "forget": list(self.setup.forget)}
+        more: dict[str, Any] = {"opponents": list(map(printable, self.opponents)), "forget": list(self.setup.forget)}
+        more["deterministic"] = self.deterministic
         by_deal = {"deal_margins": self.score.deal_margins} if self.score.deal_margins else {}
         return self.measures() | more | {"text_counts": self.text_counts, "notes": self.notes} | by_deal
 
@@ -134,7 +142,8 @@ class Result(Shown):
         table = {"rules": rules, "num_players": self.setup.num_players, "episode": self.setup.episode}
         forget = " ".join(map(str, self.setup.forget))
         ids = {"policy_id": self.ids[0], "against_id": self.against_id}
-        return table | {"forget": forget, "seed": self.seed, "notes": ". ".join(self.notes)} | ids
+        way = {"deterministic": self.deterministic}
+        return table | {"forget": forget, "seed": self.seed, "notes": ". ".join(self.notes)} | ids | way
 
     def deal_rows(self) -> Iterator[Row]:
         if not self.score.deal_margins:

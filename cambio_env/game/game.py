@@ -15,23 +15,12 @@ from cambio_env.errors import CambioError, IllegalMove, WrongType, brief, check_
 from cambio_env.game.describe import describe
 from cambio_env.game.history import Event, has_passed, is_between_turns, known_only_to, seen_from, without_cards
 from cambio_env.game.kernels import ask_one, askable_seats, ends_match, play_one, ready_next_round
+from cambio_env.game.observed import Episode
+from cambio_env.game.observed import Observed as Observed  # pickled observations look for it here
 from cambio_env.game.record import RecordedMove, parse_record, record_of
 from cambio_env.game.steps import Chance, check_cards, play_with
 from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import PHASES, Cards, Outcome, Phase, View, outcome_of, seats_in, view_of
-
-
-class Observed(dict[str, Array]):
-    """It tells a policy whose it is, so that one with a memory can keep a state for each seat."""
-
-    __slots__ = ("seat",)
-    seat: int
-
-    @classmethod
-    def of(cls, seat: int, observation: Array, mask: Array) -> Self:
-        observed = cls(observation=observation, action_mask=mask)
-        observed.seat = seat
-        return observed
 
 
 class Game:
@@ -73,15 +62,15 @@ class Game:
             states["totals"][0, : setup.num_players] = _check_totals(totals, setup.num_players)
         self._adopt(Trajectory.deal(setup, states, deck, first_player))
 
-    def _adopt(self, trajectory: Trajectory) -> Self:
-        self._trajectory = trajectory
+    def _adopt(self, trajectory: Trajectory, episode: Episode | None = None) -> Self:
+        self._trajectory, self._episode = trajectory, episode or Episode(trajectory.setup)
         self._setup, self._moves = trajectory.setup, trajectory.setup.moves
         self._states, self._state = trajectory.states, trajectory.state
         self._summary = encoder_for(trajectory.setup, SUMMARY)
         return self
 
     def _sibling(self, trajectory: Trajectory) -> Self:
-        return object.__new__(type(self))._adopt(trajectory)
+        return object.__new__(type(self))._adopt(trajectory, self._episode)
 
     @property
     def rules(self) -> Rules:
@@ -213,7 +202,7 @@ class Game:
         if obs_type != SUMMARY:
             encoder = encoder_for(self._setup, check_obs_type(obs_type, self._setup.snap_masks[seat]))
         observation, mask, _ = encoder.one(self._states, seat)
-        return Observed.of(seat, observation, mask)
+        return Observed.of(seat, observation, mask, self._episode)
 
     def view(self, seat: int, *, all_up: bool = False) -> View:
         """What `seat` knows or, with `all_up`, the table from its place with every card in play face up."""

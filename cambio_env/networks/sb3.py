@@ -1,22 +1,22 @@
-"""A Stable-Baselines3 model in memory, as a player. `envs/sb3_note.py` writes what is read here."""
+"""A Stable-Baselines3 model in memory, as a player. It is seated only if it is known to play as it was trained."""
 
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
-from cambio_env.agents.spec import SB3_NOTE, SB3_STATISTICS, Spec
-from cambio_env.encoding.features import PHASE_FLAG
-from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
-from cambio_env.engine.setup import SUMMARY
-from cambio_env.engine.state import Array
-from cambio_env.errors import CambioError
+from cambio_env.agents import sb3_training
+from cambio_env.agents.sb3_training import CHANGED, NORMALIZED, RAW, UNTRAINED, refusal
+from cambio_env.agents.spec import SB3_STATISTICS, Spec
+from cambio_env.agents.stated import spec_of
+from cambio_env.agents.wrappers import is_closed
+from cambio_env.encoding.layout import layout_for_sizes
 from cambio_env.networks.adapters import OwnNetwork, name_of
-from cambio_env.networks.policy import TorchPolicy, attributes_of, spec_of
+from cambio_env.networks.policy import TorchPolicy, attributes_of
 
-_PHASE = LAYOUTS[SUMMARY].table.columns["phase"]  # and of the other observations
-MASKABLE = ("sb3_contrib.common.maskable", "cambio_env")  # the modules of policies that read the mask
+OTHER_SPACES = "has other spaces than the Box and the Discrete of an env of ours"
 
 
 class SB3Policy(TorchPolicy):
@@ -24,48 +24,88 @@ class SB3Policy(TorchPolicy):
         policy, name = getattr(model, "policy", model), name_of(model)
         space, is_q_network = policy.observation_space, hasattr(policy, "q_net")
         if hasattr(policy, "lstm_actor") or not (hasattr(policy, "get_distribution") or is_q_network):
-            raise CambioError(f"{name} cannot play as it is: wrap it in a torch module that returns logits")
-        note, statistics = dict(getattr(space, SB3_NOTE, {})), _statistics(model, policy)
-        if "reads" not in note:
-            is_suspect = getattr(model, "_last_original_obs", None) is not None or not space.is_bounded()
-            note["reads"] = "normalized" if statistics else reads(getattr(model, "_last_obs", None), is_suspect)
-        elif note["reads"] == "raw" or (statistics and statistics[0].count < 1):  # not those that it trained with
-            statistics = None
-        fields = {"deterministic": is_q_network}  # Q-values are not odds
-        fields["reads_mask"] = any(kind.__module__.startswith(MASKABLE) for kind in type(policy).__mro__)
+            raise refusal(name, "cannot play as it is")
+        if not (isinstance(space, spaces.Box) and isinstance(policy.action_space, spaces.Discrete)):
+            raise refusal(name, OTHER_SPACES)
+        env = _env_of(model)
+        note = _note_now(model, env)
+        statistics = _own_statistics(model, env) if note["reads"] == NORMALIZED else None
+        fields = {"deterministic": is_q_network}  # Q-values are not logits
+        fields["reads_mask"] = sb3_training.is_maskable(policy)
         fields |= note | attributes_of(model) | given
-        spec = sb3_spec(name, fields, (space.shape or (0,))[-1], policy.action_space.n, bool(statistics))
+        spec = sb3_spec(name, fields, space.shape, int(policy.action_space.n), bool(statistics))
         super().__init__(name, OwnNetwork(Actor(policy, statistics)), spec)
 
     def catch_up(self) -> None:
         self.network.own.catch_up()
 
 
-def reads(last_observations: Array | None, is_suspect: bool) -> str:
-    """For a model that was saved with no word on that: whether its last phases are one-hot, as ours all are."""
-    if last_observations is None:
-        return "changed" if is_suspect else "raw"
-    phases = np.sort(last_observations[..., _PHASE])
-    return "raw" if np.isin(phases[..., -1], (1, PHASE_FLAG)).all() and not phases[..., :-1].any() else "changed"
+def _env_of(model: Any) -> Any:
+    env = model.get_env() if hasattr(model, "get_env") else None
+    return None if env is None or is_closed(env) else env
 
 
-def sb3_spec(name: str, fields: dict[str, Any], size: int, num_actions: int, has_statistics: bool = False) -> Spec:
+def _note_now(model: Any, env: Any) -> dict[str, Any]:
+    """That of its last training, unless the env that it has now speaks against it, or is all there is to go by."""
+    note = sb3_training.note_of(model)
+    now = {} if env is None else sb3_training.judge(model, env)
+    if now and (now["reads"] == CHANGED or note.get("reads") == UNTRAINED):
+        return now
+    space = model.observation_space
+    has_other_bounds = not space.is_bounded() or space.low.min() >= 0
+    is_normalized_now = env is not None and model.get_vec_normalize_env() is not None
+    may_be_normalized = getattr(model, "_last_original_obs", None) is not None and not is_normalized_now
+    presumed = CHANGED if has_other_bounds or may_be_normalized else now.get("reads", RAW)
+    return now | note | {"reads": reads_of(note, getattr(model, "num_timesteps", 0), presumed)}
+
+
+def reads_of(note: dict[str, Any], steps: int, presumed: str) -> str:
+    """What a model reads. `presumed` is for one from before notes said so."""
+    if note.get("reads") == UNTRAINED:
+        return CHANGED if steps else RAW  # if it has trained, it did so unseen
+    return str(note.get("reads", presumed))
+
+
+def _own_statistics(model: Any, env: Any) -> Any:
+    """The running statistics, epsilon and clip that it trained with, if they are at hand. A saved model keeps none."""
+    for normalizer in [] if env is None else sb3_training.normalizers(env):
+        if sb3_training.trained_with(model, normalizer):
+            return sb3_training.statistics_of(normalizer)
+    return getattr(getattr(model, "policy", model), SB3_STATISTICS, None)
+
+
+def sb3_spec(
+    name: str, fields: dict[str, Any], shape: tuple[int, ...], num_actions: int, has_statistics: bool = False
+) -> Spec:
+    """The spec from a note and any further fields. Raises unless the model is known to play rightly in a seat."""
     fields = dict(fields)
-    if fields.pop("reads") != ("normalized" if has_statistics else "raw"):
-        raise CambioError(
-            f"{name} does not read the observations as the env gives them. If it was trained with VecNormalize, load "
-            "it with env=VecNormalize.load(...). If it reads them through a wrapper, move that into a feature extractor"
-        )
-    obs_type, num_players, _ = layout_for_sizes(size, int(num_actions))
+    reads, through, _ = (fields.pop(key, None) for key in ("reads", "through", "statistics"))
+    if reads != (NORMALIZED if has_statistics else RAW):
+        raise refusal(name, _why_not_raw(reads, through))
+    try:
+        (size,) = shape
+        obs_type, num_players, _ = layout_for_sizes(size, num_actions)
+    except ValueError:
+        raise refusal(name, OTHER_SPACES) from None
     return spec_of({"obs_type": obs_type, "num_players": num_players} | fields)
 
 
-def _statistics(model: Any, policy: Any) -> Any:
-    """The running statistics, epsilon and clip that it trained with. A saved model has only those of its new env."""
-    normalizer = getattr(model, "_vec_normalize_env", None)
-    if not hasattr(policy, SB3_STATISTICS) and normalizer is not None and normalizer.norm_obs:
-        return normalizer.obs_rms, normalizer.epsilon, normalizer.clip_obs
-    return getattr(policy, SB3_STATISTICS, None)
+def _why_not_raw(reads: str, through: str | None) -> str:
+    if through is not None:
+        return (
+            f"plays through a wrapper or code of your own, {through}. So perhaps it does not read the observations as "
+            "the env gives them, or its actions are changed. To a wrapper that does neither, give passes_through = True"
+        )
+    if reads == NORMALIZED:
+        return (
+            "was trained with VecNormalize, and lacks its own statistics: load it with env=VecNormalize.load(...), "
+            "from the file that was saved with it"
+        )
+    return (
+        "may have been trained with VecNormalize or through a wrapper, so that it does not read the observations as "
+        "the env gives them. If with VecNormalize, load it with env=VecNormalize.load(...). If with neither, name its "
+        "file as model.zip:raw"
+    )
 
 
 class Actor(nn.Module):

@@ -99,7 +99,7 @@ def test_the_callback_refuses_what_it_cannot_export_before_any_training(tmp_path
     model = MaskablePPO(CardPolicy, VecNormalize(CambioVecEnv(2)), **FEW)
     with pytest.raises(CambioError, match="set norm_obs=False"):
         model.learn(1000, MarginCallback("best.onnx"))
-    assert (model.num_timesteps, list(tmp_path.iterdir())) == (2, [])
+    assert (model.num_timesteps, list(tmp_path.iterdir())) == (0, [])
 
 
 @pytest.mark.filterwarnings("ignore:.*illegal action")

@@ -102,7 +102,7 @@ def test_the_call_names_another_table_and_every_form_of_the_result_says_so(tmp_p
         assert "standard rules" in printed
     assert json.loads(cambio(*league, "--json").out)["notes"] == notes
     for row in csv.DictReader(cambio(*league, "--csv").out.splitlines()):
-        assert [*row.values()][-9:-3] == ["standard rules", "2", "round", "0.0 0.0", "0", ". ".join(notes)]
+        assert [*row.values()][-10:-4] == ["standard rules", "2", "round", "0.0 0.0", "0", ". ".join(notes)]
     assert all(note[1:] in (tmp_path / "a.html").read_text(encoding="utf-8") for note in notes)
     assert review(file, reference="counter", deals=2, worst=0, effort=0.01).to_dict()["notes"] == notes[1:2]
 
@@ -179,10 +179,10 @@ def test_a_module_that_does_not_say_snaps_only_what_it_remembers_and_so_does_its
     module = linear()
     export_policy(module, "mine.onnx")
     for form, name in [(module, "Linear"), ("mine.onnx", "mine.onnx")]:
-        result = evaluate(form, deals=10)
+        result = evaluate(form, deals=10, deterministic=False)
         assert (wrong_snaps(result), result.notes) == (0, [f"policy {name} {ASSUMED}"])
     module.snap_mask = "all"
-    result = evaluate(module, deals=10)
+    result = evaluate(module, deals=10, deterministic=False)
     assert (wrong_snaps(result) > 0, result.notes) == (True, [])
     module.snap_mask = "rememberd"
     with pytest.raises(CambioError, match="Did you mean 'remembered'"):

@@ -65,3 +65,7 @@ class Bot(LoadedPolicy):
 
     def sit(self, table: Setup) -> Player:
         return self._player(self, table)
+
+    @property
+    def plays_likeliest(self) -> bool:
+        return self.deterministic or self._player is not _Random

@@ -33,7 +33,8 @@ class Pairing(NamedTuple):
         policy, against = (side.name for side in self.sides)
         notes = notes_of([side.seated for side in self.sides])
         ids = [side.seated.policy.identity for side in self.sides]
-        return Result(policy, against, self.setup, seed, score, [against], notes, ids)
+        ways = [side.seated.policy.plays_likeliest for side in self.sides]
+        return Result(policy, against, self.setup, seed, score, [against], notes, ids, ways=ways)
 
 
 class Schedule:

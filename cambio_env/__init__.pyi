@@ -270,7 +270,7 @@ def evaluate(
         env: Play through this env and all its wrappers, at its table: a Gymnasium env or vector env, an SB3
             `VecEnv` or a PettingZoo parallel env. The policy may then be any model with SB3's `predict`, or a
             function of the observation and the info. Afterwards the env is reset, with its own opponents.
-        deterministic: Whether the policy plays its likeliest move, rather than draw one. By default, as it says.
+        deterministic: Whether it plays its likeliest move, rather than draw one. By default, as the policy says.
         by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
         workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot
             be pickled needs 1.

@@ -20,7 +20,7 @@ def test_version_through_python_m():
 def test_eval_in_words():
     assert cambio("eval", "greedy", "--against", "greedy", "--players", 4, "--rules", "stick", "--deals", 100).out == (
         "greedy against greedy, 4 players, 100 deals, stick rules\n"
-        "margin    +0.00 points per round (95% interval +0.00 to +0.00)\n"
+        "margin    +0.00 points per round (95% interval +0.00 to +0.00), playing its likeliest moves\n"
         "win rate  25.0% (95% interval 17.5% to 34.4%)\n"
         "It plays alone against the 3 others, so an even share of wins is 25%.\n"
     )

@@ -183,8 +183,8 @@ class SeatedPolicy(_Seated):
     def _check_rules(self, observations: Array, masks: Array) -> None:
         if rule := contradicted(self.setup, observations, masks):
             raise CambioError(
-                f"{self.name} was loaded for {rules_name(self.setup.rules)}, and these arrays show another `{rule}`: "
-                "load it with the env's rules, as in load_policy(..., rules=...)"
+                f"{self.name} was loaded for {rules_name(self.setup.rules)}, under which these arrays do not add up: "
+                f"they show another `{rule}`. Load it with the env's rules, as in load_policy(..., rules=...)"
             )
 
 

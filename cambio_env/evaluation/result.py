@@ -142,7 +142,7 @@ class Result(Shown):
         table = {"rules": rules, "num_players": self.setup.num_players, "episode": self.setup.episode}
         forget = " ".join(map(str, self.setup.forget))
         ids = {"policy_id": self.ids[0], "against_id": self.against_id}
-        way = {"deterministic": self.deterministic}
+        way = {"deterministic": None if self.deterministic is None else int(self.deterministic)}
         return table | {"forget": forget, "seed": self.seed, "notes": ". ".join(self.notes)} | ids | way
 
     def deal_rows(self) -> Iterator[Row]:

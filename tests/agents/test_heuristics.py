@@ -207,7 +207,7 @@ def test_bad_input_does_not_reach_compiled_code(name):
     with pytest.raises(CambioError, match="no legal move"):
         policy.act(game.observe(1 - game.current_player))
     with pytest.raises(CambioError, match="loaded for 2 players"):
-        policy.act(Game(num_players=3).observe(0))
+        policy.act(dict(Game(num_players=3).observe(0)))  # bare arrays, which carry no table
     with pytest.raises(CambioError, match=r"not \(2, 711\) and \(1, 77\)"):
         policy.act_batch(np.stack([observation] * 2), mask[None])
     with pytest.raises(CambioError, match="takes a dict"):

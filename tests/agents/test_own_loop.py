@@ -78,13 +78,13 @@ def linear(obs_type, rules="standard", players=2):
 )
 def test_bare_arrays_that_contradict_a_policys_rules_are_refused(obs_type, rules, named):
     policy = load_policy("champion" if obs_type == "summary" else linear(obs_type))
-    with pytest.raises(CambioError, match=f"loaded for standard rules, and these arrays show another `({named})`"):
+    with pytest.raises(CambioError, match=f"loaded for standard rules.*they show another `({named})`"):
         play_at_random(Batch(64, rules=rules, obs_type=obs_type, seed=0), policy, 40)
 
 
 def test_a_dict_made_from_gymnasiums_arrays_is_checked_too():
     observation, info = gymnasium.make("cambio_env:Cambio-v0", rules="cabo").reset(seed=0)
-    with pytest.raises(CambioError, match="load it with the env's rules"):
+    with pytest.raises(CambioError, match="Load it with the env's rules"):
         load_policy("champion").act({"observation": observation, "action_mask": info["action_mask"]})
 
 

@@ -235,6 +235,7 @@ def test_the_json_has_all_that_a_stored_result_has_and_always_the_same_keys(file
         "notes",
         "package_version",
         "identities",
+        "deterministic",
     }
     assert Rules(**printed["rules"]) == Rules(**stored.pop("rules"))
     assert printed["rules"].keys() == Rules.model_fields.keys()

@@ -74,7 +74,7 @@ def test_rows_hold_the_figures():
     expected |= {"margin_low": result.margin_ci[0], "margin_high": result.margin_ci[1], "win_rate": result.win_rate}
     expected |= {"win_rate_low": result.win_rate_ci[0], "win_rate_high": result.win_rate_ci[1], "seed": 0, "notes": ""}
     expected |= {"rules": "standard rules", "num_players": 2, "episode": "round", "forget": "0.0 0.0"}
-    expected |= {"policy_id": "counter", "against_id": "greedy", "package_version": __version__}
+    expected |= {"policy_id": "counter", "against_id": "greedy", "deterministic": 1, "package_version": __version__}
     _, rating, (low, high) = standings.ratings[0]
     rated = {"policy": "counter", "rating": rating, "rating_low": low, "rating_high": high}
     assert (result.rows(), standings.rows("ratings")[0]) == ([expected], rated)

@@ -44,17 +44,17 @@ def test_any_policy_plays_either_way_and_its_opponent_is_left_alone(make):
 @pytest.mark.parametrize(
     ("policy", "asked", "way", "words"),
     [
-        ("champion", None, False, "sampled"),
-        ("champion", True, True, "its likeliest"),
-        ("counter", False, True, "its likeliest"),
-        ({"counter": 1, "random": 1}, None, False, "sampled"),
-        (First(), True, None, "its own choice"),
+        ("champion", None, False, "sampling its moves"),
+        ("champion", True, True, "playing its likeliest moves"),
+        ("counter", False, True, "playing its likeliest moves"),
+        ({"counter": 1, "random": 1}, None, False, "sampling its moves"),
+        (First(), True, None, "choosing its own moves"),
     ],
 )
 def test_every_form_of_a_result_says_how_it_really_played(policy, asked, way, words):
     result = evaluate(policy, deals=2, deterministic=asked)
     assert (result.to_dict()["deterministic"], result.rows()[0]["deterministic"]) == (way, way)
-    assert f"\nmoves     {words}" in str(result)
+    assert f"), {words}\n" in str(result)
 
 
 def test_a_tournaments_results_say_so_too():

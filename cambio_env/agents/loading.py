@@ -163,12 +163,13 @@ class FileSet(LoadedPolicy):
         self._folder, self._files = folder, dict[Path, FilePolicy]()
         self.identity = folder.name
 
-    def for_table(self, table: Setup) -> FilePolicy:
+    def for_table(self, table: Setup) -> LoadedPolicy:
         """The file for this number of players whose rules are nearest."""
         files = {Rules.preset(name): self._folder / f"{name}-{table.num_players}.onnx" for name in PRESETS}
         offered = [rules for rules, path in files.items() if path.is_file()]
         path = files[min(offered, key=lambda rules: len(differences(rules, table.rules)))]
-        return self._files.get(path) or self._files.setdefault(path, _read_shipped(self.name, path))
+        file = self._files.get(path) or self._files.setdefault(path, _read_shipped(self.name, path))
+        return load_playing(file, True) if self.deterministic else file
 
 
 def _read(name: str, path: Path) -> FilePolicy:

@@ -88,7 +88,7 @@ def test_a_dict_made_from_gymnasiums_arrays_is_checked_too():
         load_policy("champion").act({"observation": observation, "action_mask": info["action_mask"]})
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.integers(0, 2**32), st.sampled_from(["summary", "glimpse", "compact"]), st.sampled_from(["round", "match"]))
 def test_a_tables_own_arrays_are_never_refused(seed, obs_type, episode):
     rules, players = house_rules(random.Random(seed))

@@ -29,7 +29,10 @@ def network(scale):
     return module
 
 
-@pytest.mark.parametrize("make", [lambda: "champion", lambda: "random", lambda: network(0.1), lambda: {"champion": 1}])
+@pytest.mark.parametrize(
+    "make",
+    [lambda: "champion", lambda: "champion-v1", lambda: "random", lambda: network(0.1), lambda: {"champion-v1": 1}],
+)
 def test_any_policy_plays_either_way_and_its_opponent_is_left_alone(make):
     policy = make()
     set_by_hand = load_policy(policy)

@@ -12,6 +12,8 @@ import pandas
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import cambio_env
 from cambio_env.agents.loading import ALIASES
@@ -135,6 +137,13 @@ def test_a_saved_sb3_model_has_its_table_and_its_probabilities(name, opened):
 def test_a_saved_sb3_model_that_lacks_its_statistics_is_refused(opened):
     with pytest.raises(cambio_env.CambioError, match=r"load it with env=VecNormalize\.load"):
         cambio_env.evaluate(opened(DATA / "sb3_normalized.zip"))
+
+
+def test_sb3_models_of_the_second_release_play_as_they_did():
+    env = VecNormalize.load(DATA / "sb3_v2_statistics.pkl", CambioVecEnv(2, obs_type="compact", rules="stick"))
+    normalized = PPO.load(DATA / "sb3_v2_normalized.zip", env)
+    forms = [DATA / "sb3_v2_dqn.zip", DQN.load(DATA / "sb3_v2_dqn.zip"), normalized]
+    assert [cambio_env.evaluate(form, deals=20).margin for form in forms] == pytest.approx([-25.3, -25.3, -17.475])
 
 
 def python_of_the_model():

@@ -61,7 +61,9 @@ def test_every_form_of_a_result_says_how_it_really_played(policy, asked, way, wo
 
 
 def test_a_tournaments_results_say_so_too():
-    results = tournament(["champion", "counter"], deals=2, workers=1).results
+    standings = tournament(["champion", "counter"], deals=2, workers=1)
+    results = standings.results
+    assert "\nThese sampled their moves: champion.\n" in str(standings)
     assert (results["champion", "counter"].deterministic, results["counter", "champion"].deterministic) == (False, True)
 
 

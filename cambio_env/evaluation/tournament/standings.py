@@ -69,6 +69,12 @@ class Standings(Shown):
         if not self.ratings:
             yield "there are no ratings, since the pairings do not link every policy to every other"
 
+    @property
+    def sampling(self) -> list[str]:
+        """The policies that sampled their moves."""
+        sides = (side for each in self.played for side in zip((each.policy, each.against), each.ways, strict=True))
+        return list(dict.fromkeys(printable(name) for name, way in sides if way is False))
+
     def identities(self) -> dict[str, str | None]:
         return {name: identity for result in self.played for name, identity in result.identities().items()}
 

@@ -19,6 +19,7 @@ import cambio_env.selfplay.exploit
 import cambio_env.selfplay.memory_benchmark
 import cambio_env.selfplay.recipe
 import cambio_env.selfplay.run.train
+from cambio_env.agents.export_policy import export_policy as export_policy
 from cambio_env.agents.llm.policy import TextPolicy as TextPolicy
 from cambio_env.agents.loading import load_policy as load_policy
 from cambio_env.agents.policy import Policy as Policy
@@ -35,7 +36,6 @@ from cambio_env.game.history import Event as Event
 from cambio_env.game.view import Phase as Phase
 from cambio_env.game.view import View as View
 from cambio_env.networks.card import CardNetwork as CardNetwork
-from cambio_env.networks.export import export_policy as export_policy
 from cambio_env.selfplay.recipe import Recipe as Recipe
 from cambio_env.settings import Settings as Settings
 
@@ -242,6 +242,8 @@ def evaluate(
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
     episode: str | None = None,
     forget: float | collections.abc.Sequence[float] | None = None,
+    env: typing.Any = None,
+    deterministic: bool | None = None,
     by_deal: bool = False,
     workers: int = 1,
     save_games: str | os.PathLike[str] | None = None,
@@ -265,6 +267,10 @@ def evaluate(
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
             training.
+        env: Play through this env and all its wrappers, at its table: a Gymnasium env or vector env, an SB3
+            `VecEnv` or a PettingZoo parallel env. The policy may then be any model with SB3's `predict`, or a
+            function of the observation and the info. Afterwards the env is reset, with its own opponents.
+        deterministic: Whether it plays its likeliest move, rather than draw one. By default, as the policy says.
         by_deal: Keep each deal's margin, for `rows("deals")` and `to_dict()`.
         workers: Processes, which take 1,000 deals at a time, and do not change the result. An object that cannot
             be pickled needs 1.

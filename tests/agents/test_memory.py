@@ -73,7 +73,7 @@ def test_a_recurrent_file_plays_as_its_module(cell, size, tmp_path):
     torch.manual_seed(0)
     module, path = Recurrent(cell(8, 8)), tmp_path / "mine.onnx"
     export_policy(module, path, snap_mask="all", state_size=size, deterministic=True)
-    assert (metadata(path)["version"], metadata(path)["state_size"]) == (3, size)
+    assert (metadata(path)["version"], metadata(path)["state_size"]) == (4, size)
     assert evaluate(path, deals=15).margin == evaluate(ResetTwin(module, size), deals=15).margin
 
 
@@ -212,6 +212,7 @@ def test_a_file_with_state_is_the_same_opponent_as_its_twin(trace):
     assert trace(FILE) == trace(ResetTwin())
 
 
+@pytest.mark.slow
 def test_a_response_learns_the_same_from_a_file_as_from_its_twin():
     found = [exploit(target, deals=20, steps=1000, **TINY).result.margin for target in (FILE, ResetTwin())]
     assert found[0] == found[1]

@@ -12,6 +12,8 @@ import pandas
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import cambio_env
 from cambio_env.agents.loading import ALIASES
@@ -62,6 +64,7 @@ def test_a_journal_spares_every_pairing(case, tmp_path, monkeypatch):
     assert [result.margin - 1000 for result in standings.played] == pytest.approx(RESULTS["journal"][case], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     shutil.copytree(DATA / "run_v1", "run")
     assert cambio_env.train(out="run", resume=True, quiet=True).steps == 512  # its budget is spent
@@ -87,6 +90,7 @@ def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
     assert journal.read_bytes() == (DATA / journal.name).read_bytes()  # a pairing that is played adds a line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["run_memory", "run_gru", "run_houses", "run_v2_asking_all", "run_v3", "run_league"])
 def test_a_run_with_a_memory_or_many_houses_resumes(name):
     shutil.copytree(DATA / name, "run")
@@ -137,12 +141,20 @@ def test_a_saved_sb3_model_that_lacks_its_statistics_is_refused(opened):
         cambio_env.evaluate(opened(DATA / "sb3_normalized.zip"))
 
 
+def test_sb3_models_of_the_second_release_play_as_they_did():
+    env = VecNormalize.load(DATA / "sb3_v2_statistics.pkl", CambioVecEnv(2, obs_type="compact", rules="stick"))
+    normalized = PPO.load(DATA / "sb3_v2_normalized.zip", env)
+    forms = [DATA / "sb3_v2_dqn.zip", DQN.load(DATA / "sb3_v2_dqn.zip"), normalized]
+    assert [cambio_env.evaluate(form, deals=20).margin for form in forms] == pytest.approx([-25.3, -25.3, -17.475])
+
+
 def python_of_the_model():
     """The stored model's system_info.txt is cut down to this, so that it describes no machine."""
     with zipfile.ZipFile(DATA / "sb3_script.zip") as archive:
         return tuple(map(int, archive.read("system_info.txt").split()[-1].split(b".")))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info[:2] != python_of_the_model(), reason="model.zip holds one Python's bytecode")
 def test_the_scripts_model_loads_alone_and_plays_and_learns():
     """Its pickles name classes of the package by module, so those must stay importable and take their old state."""

@@ -27,6 +27,7 @@ from cambio_env.agents.policy import PolicyError as PolicyError
 from cambio_env.engine.rules import Rules as Rules
 from cambio_env.errors import CambioError as CambioError
 from cambio_env.errors import IllegalMove as IllegalMove
+from cambio_env.evaluation.move_values import move_values as move_values
 from cambio_env.evaluation.report.write import write_report as write_report
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.tournament.standings import Standings as Standings
@@ -239,6 +240,7 @@ def evaluate(
     deals: int | None = None,
     seed: int = 0,
     *,
+    baseline: str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any | None = None,
     rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] | None = None,
     episode: str | None = None,
     forget: float | collections.abc.Sequence[float] | None = None,
@@ -261,8 +263,12 @@ def evaluate(
         against: A policy for all the other seats, or a list with one for each, which change places from deal to
             deal.
         num_players: By default, what the policies were made for, or else 2.
-        deals: By default 10,000, or 100 with a text policy, and a tenth of that for matches.
+        deals: By default 10,000, or 500 with a baseline, or 100 with a text policy, and a tenth of that for
+            matches.
         seed: Below 2**32. Deal `d` is `Game(seed=seed * 2**32 + d)`, so different seeds share no deals.
+        baseline: A policy with no memory. The result then has `gain`: the policy's margin less the one that this
+            would have. It costs the policy no move, and needs far fewer deals than a margin if the two play much
+            alike.
         rules: By default, what the policies were made for, or else `standard`.
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
@@ -368,11 +374,11 @@ def review(
         num_players: By default, what the policies were made for, or else 2.
         deals: By default 500, or 100 with a text policy.
         seed: Below 2**32. Deal `d` is `Game(seed=seed * 2**32 + d)`, so different seeds share no deals.
-        reference: A policy that reads the summary, keeps no memory, and is neither a search nor a mixture.
+        reference: A policy that keeps no memory, and is neither a search, a mixture nor a text policy.
         rules: By default, what the policies were made for, or else `standard`.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in
             training.
-        worst: How many moves to list, up to 99.
+        worst: How many moves to list at most, up to 99.
         effort: Up to 100. Four times the effort takes four times as long, and halves the interval of a move's
             value.
         save_games: A new folder for the worst moves' games.
@@ -395,9 +401,9 @@ def review_game(
     Args:
         game: A `Game` or a record, finished or not.
         seat: By default all, which share one allowance of work.
-        reference: A policy that reads the summary, keeps no memory, and is neither a search nor a mixture.
+        reference: A policy that keeps no memory, and is neither a search, a mixture nor a text policy.
         seed: For the guesses at the hidden cards.
-        worst: How many moves to list, up to 99.
+        worst: How many moves to list at most, up to 99.
         effort: Up to 100. Four times the effort takes four times as long, and halves the interval of a move's
             value.
         save_games: A new folder for the worst moves' games.

@@ -33,6 +33,7 @@ SECTIONS = {
         "Standings",
         "review",
         "review_game",
+        "move_values",
         "compare",
         "write_report",
     ],

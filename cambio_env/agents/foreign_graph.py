@@ -124,7 +124,7 @@ def _check_logits(policy: FilePolicy, table: Setup) -> None:
     def logits(count: int) -> Any:
         inputs = {"observation": observations[:count], "action_mask": np.ones_like(masks[:count])}
         try:
-            return policy.graph.session.run(["logits"], inputs)[0]
+            return policy.sessions.run(["logits"], inputs)[0]
         except Exception as error:  # onnxruntime's errors share no base class
             raise CambioError(
                 f"it must give {masks.shape[1]} logits for each of any number of games, and failed on {count} "

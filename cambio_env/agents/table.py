@@ -94,6 +94,10 @@ class Table:
         """By game and seat, the name of the player, or None for the caller."""
         return self._names.take(self._seats["player"].take(rows, axis=0))
 
+    def lineups(self) -> Array:
+        """By game and seat, the place in `players` of who sits there, or OUTSIDE."""
+        return self._seats["player"]
+
     def occupants(self, row: int) -> dict[int, Player]:
         """The players in one game, by seat."""
         lineup = self._seats["player"][row].tolist()

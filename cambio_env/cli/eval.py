@@ -13,6 +13,9 @@ def eval_command(
     against: Annotated[
         list[str], typer.Option(metavar="POLICY", help="The policy in all the other seats; or repeat it, for one each.")
     ] = ["counter"],  # noqa: B006
+    baseline: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Also give its gain on this policy, from far fewer deals.")
+    ] = None,
     players: options.Players = None,
     rules: options.OwnRuleSet = None,
     deals: options.Deals = None,
@@ -42,7 +45,7 @@ def eval_command(
             return evaluate(policy, options.one_or_all(against), progress=show, **given, **more)
 
     with options.showing_unsaved(as_json, report), options.showing_finished(_deals, as_json):
-        result = measure(policy, by_deal=by_deal, save_games=save_games)
+        result = measure(policy, baseline=baseline, by_deal=by_deal, save_games=save_games)
     if save_games is not None:
         options.say_saved(result.saved, "losses", [policy, *against])
     options.show_results(result, as_json, report, lambda found: with_checkpoints(found, policy, measure))

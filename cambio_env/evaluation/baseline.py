@@ -5,7 +5,7 @@ gains on the baseline's when the baseline plays on. So only the decisions at whi
 the true position and with the real opponents, and the policy itself makes no extra move.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,25 +44,20 @@ class _Differences(NamedTuple):
     excess: Array  # by move, the policy's probability less the baseline's
 
 
-class Baseline:
+def seat_baseline(policy: LoadedPolicy, setup: Setup, sides: Sequence[Side]) -> Side:
     """`sides` are the policy and its opponents. Raises if the gain cannot be found exactly."""
-
-    def __init__(self, policy: LoadedPolicy, setup: Setup, sides: Sequence[Side]) -> None:
-        check_can_take_over("a baseline", policy)
-        self.side = sit_down(policy, setup).warn()
-        (self._player,) = self.side.players
-        for opponent in members_of(side.policy for side in sides[1:]):
-            if why_not := why_not_played_out(opponent):
-                raise CambioError(f"a baseline cannot roll out against {opponent.name}, which {why_not}")
-        for own in sides[0].players:
-            if own.snap_mask == "remembered" and not can_skip_guesses(self._player):
-                raise CambioError(
-                    f"{own.name} is not asked about snaps that it could only guess, and the baseline {policy.name} may "
-                    "act on those: choose a baseline that never guesses, such as champion or counter"
-                )
-
-    def follow(self, block: Block) -> "Comparison":
-        return Comparison(self.side, block)
+    check_can_take_over("a baseline", policy)
+    for opponent in members_of(side.policy for side in sides[1:]):
+        if why_not := why_not_played_out(opponent):
+            raise CambioError(f"a baseline cannot roll out against {opponent.name}, which {why_not}")
+    baseline = sit_down(policy, setup)
+    for own in sides[0].players:
+        if own.snap_mask == "remembered" and not can_skip_guesses(baseline.players[0]):
+            raise CambioError(
+                f"{own.name} is not asked about snaps that it could only guess, and the baseline {policy.name} may "
+                "act on those: choose a baseline that never guesses, such as champion or counter"
+            )
+    return baseline
 
 
 class Comparison:
@@ -105,8 +100,8 @@ class Comparison:
     def _certain(self, moves: Array) -> Array:
         return np.eye(len(self._block.setup.moves))[moves]
 
-    def gains(self, progress: Callable[[float], None]) -> Array:
-        """An unbiased estimate of the gain in each deal. `progress` is told the share done."""
+    def gains(self) -> Array:
+        """An unbiased estimate of the gain in each deal."""
         count, by_game = len(self._block.games.rows), np.zeros(len(self._block.games.rows))
         if self._noted:
             noted = _Differences(*map(np.concatenate, zip(*self._noted, strict=True)))
@@ -114,7 +109,6 @@ class Comparison:
             for first in range(0, len(decisions), GAMES_AT_ONCE // 2):
                 some = decisions[first : first + GAMES_AT_ONCE // 2]
                 by_game += np.bincount(noted.rows[some], self._compare(noted, some), count) / each
-                progress((first + len(some)) / len(decisions))
         return by_game.reshape(len(self._block.deals), -1).mean(axis=1)
 
     def _share_out(self, excess: Array, pairs: int) -> tuple[Array, float]:

@@ -57,7 +57,7 @@ class Block:
         setups, self._variants = _with_rates_by_role(setup, roles)
         self.games = Games(setups, len(places))
         self.games.seed(self.games.rows, deal_seeds(seed, deals).repeat(seats))
-        self._table = Table(self.games, sides, branches=self._own_seats)
+        self.table = Table(self.games, sides, branches=self._own_seats)
         self._score = Score()
 
     def play(self, watch: Watch | None = None) -> Score:
@@ -69,25 +69,25 @@ class Block:
                 watch(rows, moves)
 
         self._reseed()
-        for rows in self._table.batches():
-            self._table.deal(rows, self._lineups[rows], self._variants[rows])
-            self._table.play_on(rows, watch_all)
-            self._table.vacate(rows)
+        for rows in self.table.batches():
+            self.table.deal(rows, self._lineups[rows], self._variants[rows])
+            self.table.play_on(rows, watch_all)
+            self.table.vacate(rows)
         for style, *counted in zip(self._score.styles, turns, hand_totals, strict=True):
             style.add_turns(*counted)
         self._add_up()
         return self._score
 
-    def play_keeping_losses(self) -> Score:
+    def play_keeping_losses(self, watch: Watch | None = None) -> Score:
         self.games.keep_log()
-        score, leads = self.play(), self._leads()
+        score, leads = self.play(watch), self._leads()
         rows = [row for row in np.argsort(leads, kind="stable")[:KEPT].tolist() if leads[row] < 0]
         score.losses = [(leads.item(row), self.played(row)) for row in rows]
         return score
 
     def played(self, row: int) -> Played:
         """One of the games, if their log was kept."""
-        players = self._table.occupants(row).values()
+        players = self.table.occupants(row).values()
         names = [player.name for player in players]
         fingerprints = [record_fingerprint(player.policy) for player in players]
         seed, seat = self.games.states["seed"].item(row), self._own_seats.item(row)

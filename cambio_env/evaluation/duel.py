@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from cambio_env.agents.loaded import LoadedPolicy
-from cambio_env.agents.loading import PolicyLike, check_deterministic, load_all, load_playing, load_policy
+from cambio_env.agents.loading import PolicyLike, check_deterministic, load, load_all, load_playing, load_policy
 from cambio_env.agents.own_table import table_for
 from cambio_env.agents.side import Side, sit_all, sit_down
 from cambio_env.agents.spec import Forget
@@ -15,20 +15,23 @@ from cambio_env.documented import explained_by
 from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int, keeping
+from cambio_env.evaluation.baseline import Comparison, seat_baseline
 from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
 from cambio_env.evaluation.pool import check_workers, pool_of
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
+from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.worst_games import save_losses
 from cambio_env.files import PathLike, check_empty_folder
 
 DEALS = 10_000
 TEXT_DEALS = 100  # each takes dozens of calls, which may be paid for
 ROUNDS_PER_MATCH = 10  # or so, which the default number of deals allows for
+BASELINE_DEALS, _BASELINE_BLOCK = 500, 100  # each deal takes thousands of play-outs
 MONITOR_SEED = DEALS_PER_SEED - 1  # the deals that training watches, apart from those that users evaluate on
 
 Progress: TypeAlias = Callable[[int, int], None]  # is told how much is done, and of what total
-PlayOne: TypeAlias = Callable[[Block], Score]
+PlayOne: TypeAlias = Callable[..., Score]  # is given a block and, with a baseline, a watch
 
 
 @explained_by(load_policy)
@@ -39,6 +42,7 @@ def evaluate(
     deals: int | None = None,
     seed: int = 0,
     *,
+    baseline: PolicyLike | None = None,
     rules: RulesLike | None = None,
     episode: str | None = None,
     forget: Forget | None = None,
@@ -57,8 +61,10 @@ def evaluate(
     Args:
         against: A policy for all the other seats, or a list with one for each, which change places from deal to deal.
         num_players: By default, what the policies were made for, or else 2.
-        deals: By default 10,000, or 100 with a text policy, and a tenth of that for matches.
+        deals: By default 10,000, or 500 with a baseline, or 100 with a text policy, and a tenth of that for matches.
         seed: Below 2**32. Deal `d` is `Game(seed=seed * 2**32 + d)`, so different seeds share no deals.
+        baseline: A policy with no memory. The result then has `gain`: the policy's margin less the one that this would
+            have. It costs the policy no move, and needs far fewer deals than a margin if the two play much alike.
         rules: By default, what the policies were made for, or else `standard`.
         episode: `"round"` or `"match"`. By default, what the policies were made for.
         forget: One rate of forgetting for all, or the policy's and then its opponents'. By default, as in training.
@@ -78,8 +84,10 @@ def evaluate(
         check_empty_folder(save_games)
     if env is None:
         policy = policy if deterministic is None else load_playing(policy, deterministic)
-        duel = Duel(policy, against, deals, seed, table)
+        duel = Duel(policy, against, deals, seed, table, baseline=baseline)
         result = duel.play(Block.play if save_games is None else Block.play_keeping_losses, progress, by_deal, workers)
+    elif baseline is not None:
+        raise CambioError("a baseline needs copies of each game, which an env cannot give: leave out one of the two")
     elif workers == 1:
         from cambio_env.evaluation.own_env.duel import EnvDuel  # which builds on this module
 
@@ -105,18 +113,24 @@ class Duel:
         table: dict[str, Any],
         others: Sequence[LoadedPolicy] = (),
         usual_deals: int = DEALS,
+        baseline: PolicyLike | None = None,
     ) -> None:
         """`table` has the arguments of `table_for`. `others` have a say in the table, and no seat."""
         if isinstance(against, list | tuple):
             table = table | {"num_players": table_size(against, table["num_players"])}
         self._sources = [policy, *(against if isinstance(against, list | tuple) else [against])]
         players = load_all(self._sources)
+        self._loaded = list(players)
+        if baseline is not None:  # which goes last to the workers
+            self._sources.append(baseline)
+            self._loaded.append(load(baseline))
+            others, usual_deals = [*others, self._loaded[-1]], BASELINE_DEALS
         self.setup = replace(table_for(players, **table, others=others), reward="win")
         deals = default_deals(usual_deals, self.setup, players) if deals is None else deals
         self.deals, self.seed = check_deals(deals, seed)
-        self._loaded = players
         self.sides = _seated(players, self.setup)
-        for side in dict.fromkeys(self.sides):
+        self._baseline = None if baseline is None else seat_baseline(self._loaded[-1], self.setup, self.sides)
+        for side in dict.fromkeys(filter(None, [*self.sides, self._baseline])):
             side.warn()
 
     def play(
@@ -124,7 +138,8 @@ class Duel:
     ) -> Result:
         """Blocks come in order, so that sums round alike for any number of workers."""
         limits = [player.deals_at_once for player in self._loaded]
-        jobs = (partial(_play_block, play_one, self.setup, self.seed, deals) for deals in blocks(self.deals, limits))
+        job, limits = (_play_block, limits) if self._baseline is None else (_play_compared, [*limits, _BASELINE_BLOCK])
+        jobs = (partial(job, play_one, self.setup, self.seed, deals) for deals in blocks(self.deals, limits))
         score = Score()
 
         def finished() -> Result | None:
@@ -139,9 +154,12 @@ class Duel:
 
     def _result(self, score: Score) -> Result:
         policy, *opponents = (side.name for side in self.sides)
-        notes, ids = notes_of(self.sides), [side.policy.identity for side in self.sides]
-        ways = [side.policy.plays_likeliest for side in self.sides]
-        return Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes, ids, ways=ways)
+        notes = notes_of([*filter(None, [*self.sides, self._baseline])])
+        ids, ways = [side.policy.identity for side in self.sides], [side.policy.plays_likeliest for side in self.sides]
+        result = Result(policy, " + ".join(opponents), self.setup, self.seed, score, opponents, notes, ids, ways=ways)
+        if self._baseline is None:
+            return result
+        return replace(result, baseline=self._baseline.name, baseline_id=self._baseline.policy.identity)
 
 
 def _seated(players: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
@@ -157,6 +175,15 @@ def seat_others(opponents: Sequence[LoadedPolicy], setup: Setup) -> list[Side]:
 
 def _play_block(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[LoadedPolicy]) -> Score:
     return play_one(Block(setup, _seated(players, setup), seed, deals))
+
+
+def _play_compared(play_one: PlayOne, setup: Setup, seed: int, deals: range, players: Sequence[LoadedPolicy]) -> Score:
+    """The last of the players is the baseline."""
+    block = Block(setup, _seated(players[:-1], setup), seed, deals)
+    comparison = Comparison(seat_baseline(players[-1], setup, block.sides), block)
+    score = play_one(block, comparison.watch)
+    score.gains = Sums.of(comparison.gains())
+    return score
 
 
 def table_size(opponents: Sequence[PolicyLike], num_players: int | None) -> int:

@@ -31,6 +31,7 @@ class Score:
     styles: tuple[Style, Style] = field(default_factory=lambda: (Style(), Style()))  # the policy's, its opponents'
     losses: list[Loss] = field(default_factory=list)  # the worst, if they were asked for
     deal_margins: list[float] = field(default_factory=list)  # each deal's, if they were asked for
+    gains: Sums = field(default_factory=Sums)  # on a baseline, if there is one
 
     def plus(self, other: "Score", by_deal: bool = False) -> "Score":
         """Only `by_deal` keeps the deals' margins, with which memory grows."""
@@ -39,12 +40,12 @@ class Score:
         by_group = np.add(self.wins_by_group, other.wins_by_group).tolist()
         losses = sorted(self.losses + other.losses)[:KEPT]
         deal_margins = self.deal_margins + other.deal_margins if by_deal else []
-        return Score(*sums, by_group, (own, others), losses, deal_margins)
+        return Score(*sums, by_group, (own, others), losses, deal_margins, self.gains.plus(other.gains))
 
 
 @dataclass(frozen=True, repr=False)
 class Result(Shown):
-    """What `evaluate` returns. `policy` and `against` are names, and `saved` lists what `save_games` wrote."""
+    """What `evaluate` returns. `policy`, `against` and `baseline` are names. `saved` lists what `save_games` wrote."""
 
     policy: str
     against: str
@@ -56,6 +57,8 @@ class Result(Shown):
     ids: list[str | None] = field(default_factory=lambda: [None, None], compare=False)  # the policy's, its opponents'
     saved: list[Path] = field(default_factory=list, compare=False)  # what `save_games` wrote
     ways: list[bool | None] = field(default_factory=lambda: [None, None], compare=False)  # as `deterministic`, by side
+    baseline: str | None = None
+    baseline_id: str | None = field(default=None, compare=False)
 
     @property
     def deals(self) -> int:
@@ -76,6 +79,16 @@ class Result(Shown):
     def margin_ci(self) -> Interval:
         """Its 95% interval."""
         return self.score.margins.mean_interval()
+
+    @property
+    def gain(self) -> float | None:
+        """The policy's margin less the baseline's, against the same opponents. None with no baseline."""
+        return None if self.baseline is None else self.score.gains.mean
+
+    @property
+    def gain_ci(self) -> Interval | None:
+        """Its 95% interval."""
+        return None if self.baseline is None else self.score.gains.mean_interval()
 
     @property
     def win_rate(self) -> float:
@@ -113,7 +126,8 @@ class Result(Shown):
         return Result(self.against, self.policy, setup, self.seed, score, [self.policy], self.fit_notes, **by_side)
 
     def identities(self) -> dict[str, str | None]:
-        return dict(zip([self.policy, *self.opponents], self.ids, strict=False))
+        seated = dict(zip([self.policy, *self.opponents], self.ids, strict=False))
+        return seated if self.baseline is None else {self.baseline: self.baseline_id} | seated
 
     @property
     def against_id(self) -> str | None:
@@ -123,9 +137,11 @@ class Result(Shown):
 
     def measures(self) -> Row:
         names = {"policy": printable(self.policy), "against": printable(self.against)}
-        return names | {
-            name: getattr(self, name) for name in ("deals", "margin", "margin_ci", "win_rate", "win_rate_ci")
-        }
+        measured = ["deals", "margin", "margin_ci", "win_rate", "win_rate_ci"]
+        if self.baseline is not None:
+            names["baseline"] = printable(self.baseline)
+            measured += ["gain", "gain_ci", "baseline_id"]
+        return names | {name: getattr(self, name) for name in measured}
 
     def figures(self) -> dict[str, Any]:
         more: dict[str, Any] = {"opponents": list(map(printable, self.opponents)), "forget": list(self.setup.forget)}

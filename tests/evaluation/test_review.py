@@ -38,8 +38,7 @@ def test_a_last_move_is_charged_what_it_costs():
         "all                           2.00      1.00  +10.00 ± 0.00",
         "",
         "Its worst moves",
-        "Each has the position as the mover knew it. "
-        "They were ranked first and valued afresh, so a later one may show more.",
+        "Each has the position as the mover knew it.",
         'In them, "you" is seat 0, and Player 1 is seat 1.',
         "",
         "1. Move 3: Discard. Better: Swap into your slot 1, by 10.0 ± 0.0 points.",

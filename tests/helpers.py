@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from tests import reference
 
 DATA = Path(__file__).parent / "data"
 COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
+# For a test of many houses, in which it does not matter how well the hidden cards are guessed.
+short_practice = mock.patch("cambio_env.agents.search.belief._STEPS", 30)
 
 
 def table(hands, deck, preset="standard", *, seed=0, first_player=0, snap_mask="all", forget=0.0, **changes):

@@ -1,6 +1,6 @@
 """Observations as the per-card network reads them: the table, the seats and the slots, without the slots not in use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ PARTS = ("table", "seats", "slots")
 UNMASKED = "unmasked_logits"  # in a file for one table, whose output is masked
 PLAIN = "plain_logits"  # those of the moves that name no slot
 
-_PLAIN_ACTIONS = np.arange(NUM_PLAIN)
+_FEW_ROWS = 128  # so many would not pay for a call of their own for the plain moves
 _ROWS_AT_ONCE = 192  # so that all that a network works out stays in the processor's cache
 
 
@@ -42,24 +42,27 @@ class Parts:
         columns = self._layout.parts(np.arange(len(self._scale)), self._players)[2]
         self._spare_slots = columns[:, self._usual :, self._layout.slot.columns["occupied"]].flatten()
         self._spare_actions = np.setdiff1d(self._actions[self._max_hand], self._actions[self._usual])
-        self._slot_actions = self._actions[self._usual][NUM_PLAIN:]
 
-    def groups(self, observations: Array, allowed: Array, rows: Array) -> Iterator[Group]:
+    def groups(self, observations: Array, allowed: Array, rows: Array) -> Iterable[Group]:
         """These rows, in groups of one size. `rows` is reordered."""
         usual = _unused_first(observations, allowed, self._spare_slots, self._spare_actions, rows)
+        if usual == len(rows) <= _FEW_ROWS:
+            return [self._group(observations, rows, self._usual, "logits")]
+        sizes = (rows[:usual], self._usual), (rows[usual:], self._max_hand)
+        return (group for some, reach in sizes for group in self._of_one_size(observations, allowed, some, reach))
+
+    def _of_one_size(self, observations: Array, allowed: Array, rows: Array, reach: int) -> Iterator[Group]:
+        """Each group is cut only when it is due, so that it is still in the cache."""
         plain = 0
-        if self._has_plain and usual > _ROWS_AT_ONCE:  # fewer would not pay for another call
-            plain = _unused_first(observations, allowed, self._spare_slots[:0], self._slot_actions, rows[:usual])
-        kinds = (
-            (0, plain, self._usual, PLAIN, _PLAIN_ACTIONS),
-            (plain, usual, self._usual, "logits", self._actions[self._usual]),
-            (usual, len(rows), self._max_hand, "logits", self._actions[self._max_hand]),
-        )
-        for start, stop, reach, output, actions in kinds:
-            while start < stop:
-                some = rows[start : min(start + _ROWS_AT_ONCE, stop)]
-                yield Group(some, self.inputs(observations, some, reach), output, actions)
-                start += _ROWS_AT_ONCE
+        if self._has_plain and len(rows) > _FEW_ROWS:
+            plain = _unused_first(observations, allowed, self._spare_slots[:0], self._actions[reach][NUM_PLAIN:], rows)
+        for some, output in ((rows[:plain], PLAIN), (rows[plain:], "logits")):
+            for first in range(0, len(some), _ROWS_AT_ONCE):
+                yield self._group(observations, some[first : first + _ROWS_AT_ONCE], reach, output)
+
+    def _group(self, observations: Array, rows: Array, reach: int, output: str) -> Group:
+        actions = self._actions[reach][:NUM_PLAIN] if output == PLAIN else self._actions[reach]
+        return Group(rows, self.inputs(observations, rows, reach), output, actions)
 
     def inputs(self, observations: Array, rows: Array, reach: int) -> dict[str, Array]:
         """Those of these rows, with the first `reach` slots of each hand."""

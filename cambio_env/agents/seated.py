@@ -153,8 +153,7 @@ class SeatedPolicy(_Seated):
         if self.obs_type == TEXT:
             raise needs_a_game(self.name)
         try:
-            observations = np.require(observations, np.float32, ("C", "W"))
-            masks = np.require(masks, np.int8, ("C", "W"))
+            observations, masks = _for_kernels(observations, np.float32), _for_kernels(masks, np.int8)
         except (TypeError, ValueError):
             raise WrongType("observations and masks must be arrays of numbers") from None
         if not self._player.takes_any_table:
@@ -232,6 +231,12 @@ class SeatedMixture(_Seated):
         super().reseed(seed)
         for member in self._members:
             member.reseed(int(self._rng.integers(2**63)))
+
+
+def _for_kernels(given: Any, dtype: Any) -> Array:
+    """Contiguous and writable. `np.require` would take a tenth of one game's move."""
+    array: Array = np.asarray(given, dtype, order="C")
+    return array if array.flags.writeable else array.copy()
 
 
 def as_policy(side: Side, setup: Setup, source: LoadedPolicy | None = None) -> Any:

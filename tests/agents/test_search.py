@@ -14,7 +14,7 @@ from cambio_env.agents.table import Table, one_lineup
 from cambio_env.batch import Games
 from cambio_env.engine.cards import kind_of_face
 from cambio_env.engine.setup import Setup
-from tests.helpers import play, positions, random_game, table
+from tests.helpers import play, positions, random_game, short_practice, table
 
 # The kinds that went unsnapped are not in the observation, so `estimate` cannot be rebuilt from it.
 NOT_REBUILT = {"slots.estimate", "seats.hand_estimate"}
@@ -48,6 +48,7 @@ def determinized_values(game, seat, slot, count=2000):
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
+@short_practice
 def test_a_determinized_game_looks_like_the_real_one(seed):
     game, rng = random_game(seed, forget=0.1)
     search = search_player(game)

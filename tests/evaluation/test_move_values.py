@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cambio_env import CambioError, Game, Policy, TextPolicy, move_values
 from scripts.exact_values import errors
-from tests.helpers import lively_move, play, random_game, table
+from tests.helpers import lively_move, play, random_game, short_practice, table
 from tests.players import Broken, Idler
 
 QUICK = {"reference": "counter", "effort": 0.1}
@@ -46,6 +46,7 @@ def test_the_values_are_near_the_exact_ones_on_tiny():
 
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
+@short_practice
 def test_no_value_depends_on_a_hidden_card(seed):
     game, rng = random_game(seed, forget=0.2 * (seed % 2))
     games = []

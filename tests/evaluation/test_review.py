@@ -14,7 +14,7 @@ from cambio_env.evaluation.review import regret
 from cambio_env.evaluation.review.findings import KINDS, Verdict
 from scripts.review_check import Flawed
 from tests.command import cambio
-from tests.helpers import DATA, lively_move, play, random_game, table
+from tests.helpers import DATA, lively_move, play, random_game, short_practice, table
 from tests.players import Broken
 
 QUICK = {"reference": "counter", "effort": 0.05}
@@ -67,6 +67,7 @@ def test_the_hidden_cards_change_no_value():
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
+@short_practice
 def test_every_move_of_any_game_gets_a_verdict(seed):
     game, rng = random_game(seed, forget=0.2 * (seed % 2))
     for _ in range(25):

@@ -37,7 +37,7 @@ class Seen(NamedTuple):
     waiting: Array | None  # only where the learner has every seat
 
 
-class Outcome(NamedTuple):
+class Stepped(NamedTuple):
     """What one step came to, by row. All the arrays are new."""
 
     seen: Seen
@@ -156,7 +156,7 @@ class Rows:
         over = self.games.seats == NOBODY
         return over if self._max_steps is None else over | (self._steps >= self._max_steps)
 
-    def step(self, actions: Any, *, restart_at_once: bool) -> Outcome:
+    def step(self, actions: Any, *, restart_at_once: bool) -> Stepped:
         """An ended game restarts in this step or else in the next, which then ignores its actions."""
         self.check_ready()
         games, has_ended = self.games, self.ended()
@@ -176,7 +176,7 @@ class Rows:
         endings = self._endings(terminated)
         final = self._restart_at_once(ending) if restart_at_once and len(ending) else None
         terminated, truncated = self.by_row(terminated), self.by_row(truncated)
-        return Outcome(self._decide(), rewards, terminated, truncated, illegal, endings, final)
+        return Stepped(self._decide(), rewards, terminated, truncated, illegal, endings, final)
 
     def _play(self, is_playing: Array, actions: Array) -> Array:
         """Make the learner's moves in the games that are playing. Returns whose action was illegal, by row."""

@@ -13,7 +13,7 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, read_options
-from cambio_env.envs.rows import Column, HasRows, Outcome, Rows, Seen
+from cambio_env.envs.rows import Column, HasRows, Rows, Seen, Stepped
 from cambio_env.envs.spaces import action_space_of, observation_box, state_box
 from cambio_env.envs.vector import CambioVectorEnv
 from cambio_env.errors import CambioError
@@ -70,23 +70,23 @@ class CambioVecEnv(Storable, HasRows, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self._rows.step(self._actions, restart_at_once=True)
-        infos = self._infos(outcome)
+        stepped = self._rows.step(self._actions, restart_at_once=True)
+        infos = self._infos(stepped)
         self._show()
-        return outcome.seen.observations, outcome.rewards, outcome.terminated, infos
+        return stepped.seen.observations, stepped.rewards, stepped.terminated, infos
 
-    def _infos(self, outcome: Outcome) -> list[dict[str, Any]]:
+    def _infos(self, stepped: Stepped) -> list[dict[str, Any]]:
         """Each row's info. As in SB3's own envs, an ended game's is its last step's, and `reset_infos` has the next."""
-        seen, final = outcome.seen, outcome.final
+        seen, final = stepped.seen, stepped.final
         infos = [{"action_mask": mask, "illegal": False, "TimeLimit.truncated": False} for mask in seen.masks]
-        for row in outcome.illegal.nonzero()[0].tolist():
+        for row in stepped.illegal.nonzero()[0].tolist():
             infos[row]["illegal"] = True
         if seen.waiting is not None:
             for info, waiting in zip(infos, seen.waiting.tolist(), strict=True):
                 info["waiting"] = waiting
-        _add_endings(infos, outcome.endings)
+        _add_endings(infos, stepped.endings)
         if final is not None:
-            ended = outcome.terminated.nonzero()[0].tolist()
+            ended = stepped.terminated.nonzero()[0].tolist()
             for row, observation, mask in zip(ended, final.observations, final.masks, strict=True):
                 info = infos[row]
                 self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}

@@ -12,7 +12,7 @@ from cambio_env.engine.setup import check_seed
 from cambio_env.engine.state import Array
 from cambio_env.envs.opponents import OpponentsLike
 from cambio_env.envs.options import Storable, check_limit, read_options
-from cambio_env.envs.rows import Column, HasRows, Outcome, Rows, Seen
+from cambio_env.envs.rows import Column, HasRows, Rows, Seen, Stepped
 from cambio_env.envs.single import CambioEnv
 from cambio_env.envs.spaces import Batched
 from cambio_env.errors import CambioError, unknown
@@ -81,28 +81,28 @@ class CambioVectorEnv(Storable, HasRows, Batched, VectorEnv[Array, Any, Array]):
         mode = self.metadata["autoreset_mode"]
         if mode == AutoresetMode.DISABLED and (ended := self._rows.ended()).any():
             raise CambioError(f"game {ended.argmax()} is over and autoreset is disabled: call reset with a reset_mask")
-        outcome = self._rows.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)
+        stepped = self._rows.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)
         self._show()
-        info = self._step_info(outcome) if outcome.final is None else self._restarting_info(outcome, outcome.final)
-        rewards = outcome.rewards.astype(np.float64)
-        return outcome.seen.observations, rewards, outcome.terminated, outcome.truncated, info
+        info = self._step_info(stepped) if stepped.final is None else self._restarting_info(stepped, stepped.final)
+        rewards = stepped.rewards.astype(np.float64)
+        return stepped.seen.observations, rewards, stepped.terminated, stepped.truncated, info
 
     def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
 
-    def _step_info(self, outcome: Outcome) -> dict[str, Any]:
+    def _step_info(self, stepped: Stepped) -> dict[str, Any]:
         every_row = np.ones(self.num_envs, bool)
-        return _info(_columns(every_row, outcome.seen, outcome.illegal) | outcome.endings)
+        return _info(_columns(every_row, stepped.seen, stepped.illegal) | stepped.endings)
 
-    def _restarting_info(self, outcome: Outcome, final: Seen) -> dict[str, Any]:
+    def _restarting_info(self, stepped: Stepped, final: Seen) -> dict[str, Any]:
         """As in `SyncVectorEnv`, a restarted row has its new episode's info, and its last step's is `final_info`."""
-        dones = outcome.terminated | outcome.truncated
-        of_episodes, of_rounds = _split(dones, outcome.endings)
-        going_on = outcome._replace(illegal=outcome.illegal & ~dones, endings=of_rounds)
+        dones = stepped.terminated | stepped.truncated
+        of_episodes, of_rounds = _split(dones, stepped.endings)
+        going_on = stepped._replace(illegal=stepped.illegal & ~dones, endings=of_rounds)
         final_obs = _spread(dones, np.fromiter(final.observations, object, len(final.observations)))
         waiting = None if final.waiting is None else _spread(dones, final.waiting)
-        last_step = _columns(dones, Seen(final_obs, _spread(dones, final.masks), waiting), outcome.illegal & dones)
+        last_step = _columns(dones, Seen(final_obs, _spread(dones, final.masks), waiting), stepped.illegal & dones)
         final_info = _info(last_step | of_episodes)
         finals = {"final_obs": (dones, final_obs), "final_info": (dones.copy(), final_info)}
         return self._step_info(going_on) | _info(finals)

@@ -12,11 +12,14 @@ from cambio_env.agents.sb3_training import CHANGED, NORMALIZED, RAW, UNTRAINED, 
 from cambio_env.agents.spec import SB3_STATISTICS, Spec
 from cambio_env.agents.stated import spec_of
 from cambio_env.agents.wrappers import is_closed
-from cambio_env.encoding.layout import layout_for_sizes
+from cambio_env.encoding.features import PHASE_FLAG
+from cambio_env.encoding.layout import LAYOUTS, layout_for_sizes
+from cambio_env.engine.setup import SUMMARY
 from cambio_env.networks.adapters import OwnNetwork, name_of
 from cambio_env.networks.policy import TorchPolicy, attributes_of
 
 OTHER_SPACES = "has other spaces than the Box and the Discrete of an env of ours"
+_PHASE = LAYOUTS[SUMMARY].table.columns["phase"]  # and of the other observations
 
 
 class SB3Policy(TorchPolicy):
@@ -55,8 +58,21 @@ def _note_now(model: Any, env: Any) -> dict[str, Any]:
     has_other_bounds = not space.is_bounded() or space.low.min() >= 0
     is_normalized_now = env is not None and model.get_vec_normalize_env() is not None
     may_be_normalized = getattr(model, "_last_original_obs", None) is not None and not is_normalized_now
+    if may_be_normalized and "reads" not in note:
+        may_be_normalized = not are_raw(getattr(model, "_last_obs", None))
     presumed = CHANGED if has_other_bounds or may_be_normalized else now.get("reads", RAW)
     return now | note | {"reads": reads_of(note, getattr(model, "num_timesteps", 0), presumed)}
+
+
+def are_raw(observations: Any) -> bool:
+    """Whether a model's last observations have one-hot phases, as ours do until they are normalised.
+
+    Nothing else tells a DQN from before the notes, or a model that normalised only rewards, from one that did more.
+    """
+    if observations is None:
+        return False
+    phases = np.sort(observations[..., _PHASE])
+    return bool(np.isin(phases[..., -1], (1, PHASE_FLAG)).all() and not phases[..., :-1].any())
 
 
 def reads_of(note: dict[str, Any], steps: int, presumed: str) -> str:

@@ -1,15 +1,18 @@
 """An SB3 `.zip` as a player. Only its JSON and its tensors are read: the rest of such a file is pickled code."""
 
+import base64
 import contextlib
 import hashlib
 import io
 import json
+import pickletools
 import re
 import zipfile
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -21,7 +24,7 @@ from cambio_env.files import read_bytes
 from cambio_env.networks.adapters import OwnNetwork
 from cambio_env.networks.card import CardNetwork
 from cambio_env.networks.policy import TorchPolicy, attributes_of
-from cambio_env.networks.sb3 import OTHER_SPACES, reads_of, sb3_spec
+from cambio_env.networks.sb3 import OTHER_SPACES, are_raw, reads_of, sb3_spec
 
 ACTIVATIONS = {name.lower(): getattr(nn, name) for name in ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU")}
 _OPTIONS: dict[str, dict[str, Any]] = {name: {"activation": name} for name in ACTIVATIONS} | {
@@ -113,11 +116,23 @@ def _fields(data: dict[str, Any], weights: dict[str, Tensor]) -> dict[str, Any]:
     space = data["observation_space"]
     note, low = space.get(SB3_NOTE, {}), space["low"]
     has_other_bounds = "inf" in low or not ("-" in low or "..." in low)  # NumPy shortens a long array to its ends
-    presumed = CHANGED if has_other_bounds or data.get("_last_original_obs") is not None else RAW
+    may_be_normalized = data.get("_last_original_obs") is not None
+    if may_be_normalized and "reads" not in note:
+        may_be_normalized = not are_raw(_last_observations(data))
+    presumed = CHANGED if has_other_bounds or may_be_normalized else RAW
     fields: dict[str, Any] = {"episode": "round", "deterministic": "q_net.q_net.0.weight" in weights}
     fields["reads_mask"] = data["policy_class"]["__module__"].startswith(MASKABLE)
     fields |= note | attributes_of(SimpleNamespace(**data))
     return fields | {"reads": reads_of(note, data["num_timesteps"], presumed)}
+
+
+def _last_observations(data: dict[str, Any]) -> Any:
+    """For a file from before the notes. An array's numbers are the longest bytes in its pickle, which is not run."""
+    if data.get("_last_obs") is None:
+        return None
+    space, parts = data["observation_space"], pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
+    numbers = max((part for _, part, _ in parts if isinstance(part, bytes | bytearray)), key=len)
+    return np.frombuffer(numbers, space["dtype"]).reshape(-1, space["_shape"][-1])
 
 
 def _network(data: dict[str, Any], weights: dict[str, Tensor], sizes: tuple[int, int], activation: str | None) -> Any:

@@ -12,7 +12,7 @@ import pytest
 import supersuit
 from gymnasium import wrappers
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -176,6 +176,22 @@ def test_an_old_zip_with_no_note_is_refused_if_its_bounds_are_not_ours():
         else:
             with pytest.raises(CambioError, match=NAMES_ENV):
                 load_policy("model.zip")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opened", [lambda _: "model.zip", lambda learner: learner.load("model.zip")])
+def test_an_old_zip_with_no_note_opens_unless_its_observations_were_normalised(opened):
+    def saved(learner, env, **options):
+        model = learner("MlpPolicy", env, **options).learn(32)
+        del model.observation_space.cambio_options
+        model.save("model.zip")
+        return opened(learner)
+
+    rewards_only = VecNormalize(CambioVecEnv(2, obs_type="compact"), norm_obs=False)
+    assert load_policy(saved(DQN, ID, buffer_size=64)).deterministic
+    assert load_policy(saved(PPO, rewards_only, **FEW)).obs_type == "compact"
+    with pytest.raises(CambioError, match=NAMES_ENV):
+        load_policy(saved(PPO, VecNormalize(CambioVecEnv(2, obs_type="compact")), **FEW))
 
 
 class HalvingFlattenExtractor(FlattenExtractor):

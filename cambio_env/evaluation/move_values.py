@@ -44,7 +44,7 @@ def move_values(
     played out in each guess.
 
     Args:
-        game: One that is not over. A list of games gives a list of dicts, and is quicker than a call for each.
+        game: One that is not over. A list of games gives a list of dicts, with the values that each has alone.
         reference: A policy with no memory, whose likeliest moves are played in every seat.
         seed: For the guesses at the hidden cards.
         effort: Up to 100. Four times the effort takes four times as long, and halves the intervals.

@@ -54,7 +54,8 @@ def _cost(loop: Loop, twin: Loop) -> float:
 
 
 def _span(costs: Sequence[float]) -> str:
-    return f"**{min(costs):.2f} to {max(costs):.2f}**"
+    ends = dict.fromkeys(f"{cost:.2f}" for cost in (min(costs), max(costs)))
+    return f"**{' to '.join(ends)}**"
 
 
 # By name, each loop's function in `steps` and its arguments.

@@ -54,8 +54,12 @@ class Sessions:
         session, names = self._open[key]
         return session.run(names, inputs)
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._houses) >= _MOST_HOUSES
+
     def _admitted(self, house: bytes) -> bytes | None:
-        if len(self._houses) >= _MOST_HOUSES:
+        if self.is_full:
             return None
         self._houses.add(house)
         return house
@@ -80,10 +84,14 @@ class Sessions:
         return sessions_of, (self._model,)
 
 
-@functools.lru_cache(maxsize=4)
+_recent = functools.lru_cache(maxsize=4)(Sessions)
+
+
 def sessions_of(model: bytes) -> Sessions:
-    """A file that is loaded again and again, as `champion` is, need not be opened each time."""
-    return Sessions(model)
+    """A file that is loaded again and again, as `champion` is, is not opened each time, if it has room for a house."""
+    if _recent(model).is_full:
+        _recent.cache_clear()
+    return _recent(model)
 
 
 def _leanest(model: bytes) -> tuple[bytes, set[str]]:

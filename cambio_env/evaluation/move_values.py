@@ -62,9 +62,10 @@ def move_values(
         lookahead.reseed(seed)
         for guesses, batch in _batches(games, places, effort):
             values |= zip(batch, _values(lookahead, [games[place] for place in batch], guesses, seed), strict=True)
-    found = [values[place] for place in range(len(games))]
-    if not intervals:
-        found = [{move: value.margin for move, value in each.items()} for each in found]
+    found = [
+        {move: value if intervals else value.margin for move, value in values[place].items()}
+        for place in range(len(games))
+    ]
     return found if is_list(game) else found[0]
 
 

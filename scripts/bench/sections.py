@@ -17,7 +17,7 @@ from llvmlite.binding import get_host_cpu_name
 import cambio_env
 from scripts.bench import loops
 from scripts.bench.chart import Comparison
-from scripts.bench.timing import rates, timed
+from scripts.bench.timing import cpu_timed, rates, timed
 from scripts.doc_blocks import table
 
 LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo", "open-spiel", "pgx", "jax", "onnxruntime", "torch")
@@ -141,5 +141,5 @@ def evaluation() -> str:
     rows = []
     for policy, against in (("counter", "greedy"), ("counter", "counter"), ("champion", "counter")):
         cambio_env.evaluate(policy, against, deals=2)
-        rows.append((f"`{policy}` against `{against}`", f"{timed(cambio_env.evaluate, policy, against):.1f} s"))
+        rows.append((f"`{policy}` against `{against}`", f"{cpu_timed(cambio_env.evaluate, policy, against):.1f} s"))
     return table(["10,000 duplicate deals", "Time"], rows)

@@ -104,11 +104,13 @@ def test_a_file_for_any_table_with_no_lean_graph_plays_the_same(tmp_path, monkey
 
 def test_each_of_many_houses_is_played_by_its_own_rules():
     """Only the first few get sessions with their rules built in."""
+    champion = load_policy("champion")
     for points in range(0, 48, 4):
         rules = Rules(call_lost_points=points, values={"A": points // 4})
-        policy, (observations, masks) = load_policy("champion", rules), [part[-200:] for part in decisions(rules)]
+        policy, (observations, masks) = load_policy(champion, rules), [part[-200:] for part in decisions(rules)]
         expected, _ = plainly(policy, observations, remembered_only(policy.setup, observations, masks))
         assert np.abs(policy.probabilities(observations, masks) - expected).max() < 1e-4
+    assert (policy.sessions.is_full, load_policy("champion").sessions.is_full) == (True, False)
 
 
 def test_a_new_file_agrees_with_its_network_through_its_ports_and_through_its_parts(tmp_path):

@@ -25,8 +25,8 @@ package = Path(cambio_env.__file__).parent
 before = installed_files()
 assert package.is_relative_to(sys.prefix)
 assert importlib.util.find_spec("torch") is None
-assert {path.parts[0] for path in importlib.metadata.files("cambio-env")} == {
-    *("..", "cambio_env", f"cambio_env-{cambio_env.__version__}.dist-info")
+assert {path.parts[0] for path in importlib.metadata.files("cambio-env") if path.suffix != ".pyc"} == {
+    *("..", "cambio_env", "_cambio_command.py", f"cambio_env-{cambio_env.__version__}.dist-info")
 }
 assert {package / "py.typed", package / "shipped/configs/selfplay/champion-standard-2.toml"} <= before
 assert any(path.name == "index.html" for path in before)

@@ -77,7 +77,8 @@ def test_the_network_knows_a_card_by_its_traits_and_not_by_its_name():
         named[name][..., [two, nine]] = named[name][..., [nine, two]]
     usual, other = (load_policy("champion", rules, 3) for rules in ("standard", swapped))
     assert other.values(renamed, masks) == pytest.approx(usual.values(observations, masks), abs=1e-3)
-    assert other.values(observations, masks) != pytest.approx(usual.values(observations, masks), abs=0.01)
+    named["slots.kind"][..., [two, nine]] = named["slots.kind"][..., [nine, two]]  # the old names must read otherwise
+    assert other.values(renamed, masks) != pytest.approx(usual.values(observations, masks), abs=0.01)
 
 
 @pytest.mark.slow

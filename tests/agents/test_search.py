@@ -46,9 +46,9 @@ def determinized_values(game, seat, slot, count=2000):
     return states["rules"]["values"][0][kind_of_face(faces)]
 
 
+@short_practice
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
-@short_practice
 def test_a_determinized_game_looks_like_the_real_one(seed):
     game, rng = random_game(seed, forget=0.1)
     search = search_player(game)

@@ -44,9 +44,9 @@ def test_the_values_are_near_the_exact_ones_on_tiny():
     assert np.mean(found["After a reshuffle"]) < 0.6
 
 
+@short_practice
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
-@short_practice
 def test_no_value_depends_on_a_hidden_card(seed):
     game, rng = random_game(seed, forget=0.2 * (seed % 2))
     games = []

@@ -65,9 +65,9 @@ def test_the_hidden_cards_change_no_value():
     assert verdicts("AS JK 3S 9S | KH KD AH JK", "6C 2C 3C 2H") != found  # a card that it has seen does
 
 
+@short_practice
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
-@short_practice
 def test_every_move_of_any_game_gets_a_verdict(seed):
     game, rng = random_game(seed, forget=0.2 * (seed % 2))
     for _ in range(25):

@@ -71,7 +71,9 @@ class Journal:
 
 
 def _line(key: str, score: Score) -> str:
-    return json.dumps({key: dataclasses.asdict(score)}) + "\n"
+    fields = dataclasses.asdict(score)
+    del fields["gains"]  # a tournament has no baseline
+    return json.dumps({key: fields}) + "\n"
 
 
 def _read(path: Path) -> dict[str, Score]:

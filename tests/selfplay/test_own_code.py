@@ -115,7 +115,7 @@ def test_shaping_changes_what_is_learnt():
 def test_a_policy_whose_weights_do_not_fit_is_imitated():
     run = train(start_from="champion-v1", imitation_share=1.0, steps=80_000, quiet=True, **SMALL)
     assert load_policy(run.policy).metadata.training["teaching_aids"] == {"imitation": "champion-v1"}
-    assert evaluate(run.policy, "greedy", deals=300).margin_ci[0] > 4
+    assert evaluate(run.policy, "greedy", deals=3000).margin_ci[0] > 4
     idler = trained(start_from=Idler(), imitation_share=1.0, steps=20_000, **SMALL)[2]
     idler.deterministic = True
     assert evaluate(idler, deals=20).score.styles[0].counts["calls"] == 0

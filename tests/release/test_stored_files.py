@@ -79,7 +79,7 @@ def test_a_run_resumes_with_its_weights_and_its_history(tmp_path):
     assert [float(row["seconds"]) for row in rows[:2]] == pytest.approx(RESULTS["run"]["seconds"], abs=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:.*other rules")
+@pytest.mark.filterwarnings("ignore:.*other rules", "ignore:.*an earlier search")
 @pytest.mark.parametrize("case", LATER_TOURNAMENTS)
 def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
     shutil.copy(DATA / "policy_v2.onnx", "mine.onnx")
@@ -88,6 +88,18 @@ def test_a_journal_of_version_2_spares_every_pairing(case, tmp_path):
     standings = cambio_env.tournament(**LATER_TOURNAMENTS[case], deals=2, seed=1, workers=1, journal=journal)
     assert [result.margin for result in standings.played] == RESULTS["journal"][case]
     assert journal.read_bytes() == (DATA / journal.name).read_bytes()  # a pairing that is played adds a line
+
+
+@pytest.mark.filterwarnings("ignore:.*other rules")
+def test_an_earlier_search_is_never_mixed_with_todays(tmp_path):
+    journal = Path(shutil.copy(DATA / "journal_v2_entrants.jsonl", tmp_path))
+    options = {"rules": "cabo", "deals": 2, "seed": 1, "workers": 1}
+    with pytest.warns(UserWarning, match="an earlier search's results"):
+        cambio_env.tournament(["counter", "search:greedy"], **options, journal=journal)
+    entrants, before = ["counter", "search:greedy", "random"], len(journal.read_text().splitlines())
+    resumed = cambio_env.tournament(entrants, **options, journal=journal)
+    assert resumed.rows() == cambio_env.tournament(entrants, **options).rows()
+    assert len(journal.read_text().splitlines()) == before + 3
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ from cambio_env.engine.setup import SUMMARY, Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
 
+METHOD, FIRST_METHOD = "search-v2", "search"  # in fingerprints. Raise it when a change makes search play otherwise
 ROLLOUTS = 1000  # for a decision with four moves that stay in contention
 _STAGES = (1 / 32, 2 / 32, 5 / 32)  # of the rollouts, for each move that is still in contention
 _STEP = 5.0  # in log-probability for each point, if values were exact
@@ -53,7 +54,7 @@ class Search(LoadedPolicy):
         return SearchPlayer(self, table)
 
     def fingerprint(self, *, by_name: bool = False) -> str:
-        return f"search {self.rollouts} {self.base.fingerprint(by_name=by_name)}"
+        return f"{METHOD} {self.rollouts} {self.base.fingerprint(by_name=by_name)}"
 
 
 class SearchPlayer(Player):

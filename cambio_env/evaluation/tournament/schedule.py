@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cambio_env.agents.loaded import LoadedPolicy
+from cambio_env.agents.search.policy import FIRST_METHOD, METHOD
 from cambio_env.agents.side import Side, sit_down
 from cambio_env.engine.setup import Setup
 from cambio_env.evaluation.block import Block, blocks
@@ -44,10 +46,21 @@ class Schedule:
 
     def add(self, pairings: Sequence[Pairing], marks: Mapping[int, str]) -> None:
         """`marks` tell apart, by their numbers, entrants whose fingerprints may not."""
-        for pairing in pairings:
-            fingerprints = [side.fingerprint + marks.get(side.number, "") for side in pairing.sides]
-            key = pairing_key(pairing.setup, self._seed, self._deals, *fingerprints)
-            self._pairings.append((f"{key} by deal" if self._by_deal else key, pairing))
+        keys = [self._key(pairing, marks, METHOD) for pairing in pairings]
+        # A finished tournament opens as it was. In any other, two ways of searching would pass for one player.
+        earlier = [self._key(pairing, marks, FIRST_METHOD) for pairing in pairings]
+        if self._has_all(earlier) and not self._has_all(keys):
+            warnings.warn("this journal has an earlier search's results: for today's, start another", stacklevel=3)
+            keys = earlier
+        self._pairings += zip(keys, pairings, strict=True)
+
+    def _key(self, pairing: Pairing, marks: Mapping[int, str], method: str) -> str:
+        fingerprints = [side.fingerprint.replace(METHOD, method) + marks.get(side.number, "") for side in pairing.sides]
+        key = pairing_key(pairing.setup, self._seed, self._deals, *fingerprints)
+        return f"{key} by deal" if self._by_deal else key
+
+    def _has_all(self, keys: Sequence[str]) -> bool:
+        return all(key in self._journal.scores for key in keys)
 
     def standings(self) -> Standings | None:
         """Of the pairings that are finished, if any are."""

@@ -50,6 +50,7 @@ def test_a_policy_file_gives_the_same_probabilities(name):
     assert found == pytest.approx(RESULTS["probabilities"][name], abs=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:.*an earlier search")
 @pytest.mark.parametrize("case", TOURNAMENTS)
 def test_a_journal_spares_every_pairing(case, tmp_path, monkeypatch):
     """Each stored margin is raised by 1,000 points, which a pairing that was played again would not show."""

@@ -91,7 +91,7 @@ def record_of(trajectory: Trajectory, **labels: Any) -> Record:
 
 
 def _recorded_move(step: Transition, setup: Setup) -> RecordedMove:
-    fields: dict[str, Any] = {"seat": step.seat, "move": setup.moves.names[step.action]}
+    fields: dict[str, Any] = {"seat": int(step.seat), "move": setup.moves.names[step.action]}
     if step.after["deck_size"] != step.before["deck_size"] or step.after["reshuffles"]:
         fields["cards"] = _cards_beyond_the_deal(step)
     if any(setup.forget):

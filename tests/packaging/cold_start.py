@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-USE = "import cambio_env; env = cambio_env.env(); env.reset(seed=0); env.last(); env.step('pass')"
+USE = "from cold_start import make; env = make(); env.step(env.reset(seed=0)[1]['action_mask'].argmax())"
 
 
 def make():

@@ -65,7 +65,7 @@ def test_a_deals_luck_does_not_depend_on_the_games_beside_it():
     assert records(play_games(players, deals=12))[:3] == records(play_games(players, deals=3))
 
 
-@pytest.mark.parametrize("against", ["random", "champion", POOL, Remembering()], ids=str)
+@pytest.mark.parametrize("against", ["random", "champion", POOL, Remembering()])
 def test_an_env_and_an_evaluation_meet_the_same_opponent_with_the_same_luck(against, tmp_path):
     env, greedy, games = (
         gymnasium.make(ID, opponents=against),

@@ -65,7 +65,7 @@ def test_a_policy_that_wins_every_game_has_no_highest_rating(tmp_path):
     assert (
         standings.to_csv()
         .splitlines()[1]
-        .endswith(",inf,1,standard rules,2,round,0.0 0.0,0,,greedy,random," + __version__)
+        .endswith(",inf,1,standard rules,2,round,0.0 0.0,0,,greedy,random,1," + __version__)
     )
     write_report(standings, tmp_path / "report.html")
     assert "<b>+382</b> <small>(+188 or more)<" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -84,6 +84,13 @@ def check_int(what: str, value: object, low: int, high: int) -> int:
     return value
 
 
+def check_flag(what: str, value: object) -> bool:
+    """True or False. Text such as "false" would count as true."""
+    if not isinstance(value, bool | np.bool_) and value not in (0, 1):
+        raise WrongType(f"{what} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:
     """Whether a value holds items in order, as a list, a tuple or an array does, and is not text."""
     if isinstance(value, np.ndarray):

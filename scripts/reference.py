@@ -24,7 +24,8 @@ SECTIONS = {
     ],
     "Stable-Baselines3": [f"{SB3}.{name}" for name in ("CambioVecEnv", "CardPolicy", "MarginCallback")],
     "Games": ["Rules", "Game", "View", "Event", "Phase"],
-    "Policies": ["load_policy", "Policy", "TextPolicy", "export_policy", "CardNetwork"],
+    "Policies": ["load_policy", "Policy", "export_policy", "CardNetwork"],
+    "Language models": ["TextPolicy", "ServedPolicy", "TextGame", "text_positions", "move_reward"],
     "Evaluation": [
         "evaluate",
         "play_games",

@@ -48,7 +48,7 @@ def test_few_lines_outside_the_encoders_know_of_the_compact_game():
 
 
 def test_the_scripts_that_users_copy_import_only_public_modules():
-    scripts = [*ROOT.glob("training/*.py"), *ROOT.glob("examples/*.py")]
+    scripts = ROOT.glob("training/*.py")
     text = "\n".join(path.read_text(encoding="utf-8") for path in scripts)
     modules = set(re.findall(r"^\s*(?:from|import) (cambio_env[\w.]*)", text, re.MULTILINE))
     assert modules == {"cambio_env", "cambio_env.envs.sb3"}

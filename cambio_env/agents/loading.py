@@ -37,6 +37,11 @@ NAMES = (*BOTS, "search", *ALIASES, "champion-v1", *ALIASES.values())
 
 _SB3_ZIP = re.compile(r"(?P<path>.+\.zip)(:(?P<options>[\w,]*))?", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"(?P<module>[^\W\d][\w.]*):[^\W\d][\w.]*")
+_SERVED = re.compile(r"\s*openai:\s*(?P<model>.*?)\s*", re.IGNORECASE)
+_FOR_A_FUNCTION = (
+    ". Wrap a function from a prompt to a reply in cambio_env.TextPolicy, or give one of observations to "
+    "evaluate(env=...)"
+)
 _MODELS = {"torch.nn": "Module", "stable_baselines3.common.base_class": "BaseAlgorithm"}
 
 
@@ -53,7 +58,7 @@ def load_policy(
     Args:
         policy: `random`, `greedy`, `counter`, `champion`, `search` or `search:POLICY`; a policy file, a run's folder or
             an SB3 zip; a torch module or an SB3 model; an object with `act` or `act_batch`, or its `module:attribute`;
-            or a dict of policies and weights, from which one is drawn for each episode.
+            `openai:MODEL`; or a dict of policies and weights, from which one is drawn for each episode.
         rules: By default, those that the policy was made for, or else `standard`.
         num_players: By default, the policy's own, or else 2.
         seed: For its random moves.
@@ -95,6 +100,10 @@ def load(policy: PolicyLike) -> LoadedPolicy:
     name = text.strip().lower() if isinstance(policy, str) else ""
     if name in NAMES or name.startswith("search:"):
         return _built_in(name, text)
+    if (model := served_model(policy)) is not None:
+        from cambio_env.agents.llm.served import ServedPolicy  # which builds on this module
+
+        return ServedPolicy(model)
     if (found := _SB3_ZIP.fullmatch(text)) and not os.path.isdir(text):
         require_extra("train", "torch")
         from cambio_env.networks.sb3_zip import zip_policy
@@ -105,6 +114,12 @@ def load(policy: PolicyLike) -> LoadedPolicy:
     file = _read(text, _policy_path(text))
     file.may_give_values = not file.metadata.training  # which every trainer of ours fills in
     return file
+
+
+def served_model(policy: PolicyLike) -> str | None:
+    """The model in `openai:MODEL`, or None for any other policy."""
+    found = _SERVED.fullmatch(policy) if isinstance(policy, str) else None
+    return found["model"] if found else None
 
 
 def mixture_in(policy: PolicyLike) -> Mapping[Any, Any] | None:
@@ -124,7 +139,7 @@ def files_in(policy: str) -> list[str]:
     if (name := policy.strip().lower()) in NAMES or name.startswith("search:"):
         return [policy] if name.startswith("champion-") else []
     is_own_code = _ATTRIBUTE.fullmatch(policy) and not (_SB3_ZIP.fullmatch(policy) or os.path.exists(policy))
-    return [] if is_own_code else [policy]
+    return [] if is_own_code or served_model(policy) else [policy]
 
 
 def load_all(policies: Sequence[PolicyLike]) -> list[LoadedPolicy]:
@@ -209,7 +224,8 @@ def _from_object(player: Any) -> LoadedPolicy:
         return model_policy(player)
     if isinstance(player, type) or not (has_policy_methods(player) or hasattr(player, "act_with_state")):
         kinds = "a name, a file, a torch module, an SB3 model, an object with act or act_batch, or a mixture"
-        raise WrongType(f"a policy is {kinds}, not {brief(player)}")
+        hint = _FOR_A_FUNCTION if callable(player) and not isinstance(player, type) else ""
+        raise WrongType(f"a policy is {kinds}, not {brief(player)}{hint}")
     return Adapter(player)
 
 

@@ -20,7 +20,7 @@ from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array, states_from
 from cambio_env.game import Game
 
-Watch: TypeAlias = Callable[[Array, Array], None]  # is given the games that are about to move, and their moves
+Watch: TypeAlias = Callable[[Array, Array], None]  # gets the games about to move, and their moves, which it may change
 
 
 class Table:
@@ -28,6 +28,8 @@ class Table:
 
     A player is shown every decision of its seat, in the observation that it reads.
     """
+
+    caller_reads_text = False  # if so, a user's generator is seeded for each move, as it is beside a text policy
 
     def __init__(
         self, games: Games, sides: Sequence[Side] = (), branches: Array | None = None, usual: Setup | None = None
@@ -52,7 +54,7 @@ class Table:
         """Change the sides that lineups name. Those who are seated play on to the end of their episodes."""
         self.sides = list(sides)
         newcomers = _with_copies([player for side in sides for player in side.players])
-        if any(player.policy.obs_type == TEXT for player in newcomers):
+        if self.caller_reads_text or any(player.policy.obs_type == TEXT for player in newcomers):
             newcomers = [RowByRow(player) if player.has_own_generator else player for player in newcomers]
         places = self._seats["player"]
         seated = np.unique(places[places != OUTSIDE])

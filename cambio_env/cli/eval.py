@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cambio_env.cli import options
+from cambio_env.cli import options, served
 
 
 def eval_command(
@@ -31,6 +31,13 @@ def eval_command(
     save_games: Annotated[Path | None, typer.Option(help="Keep the ten worst losses in this new folder.")] = None,
     as_json: options.Json = False,
     by_deal: options.ByDeal = False,
+    base_url: served.BaseUrl = None,
+    style: served.Style = None,
+    skip_snaps: served.SkipSnaps = None,
+    fallback: served.Fallback = None,
+    concurrency: served.Concurrency = None,
+    transcript: served.Transcript = None,
+    fields: served.Fields = None,
 ) -> None:
     """Measure a policy's margin and win rate, with 95% intervals."""
     from cambio_env.evaluation.checkpoints import with_checkpoints
@@ -39,13 +46,16 @@ def eval_command(
     options.check_by_deal(by_deal, as_json)
     given = options.table(players, rules, match, forget)
     given |= {"deals": deals, "seed": seed, "workers": workers, "deterministic": deterministic}
+    asked: dict[str, Any] = {"style": style, "skip_snaps": skip_snaps, "fallback": fallback, "concurrency": concurrency}
+    asked |= {"base_url": base_url, "transcript": transcript}
+    player, *opponents = served.with_served([policy, *against], fields, **asked)
 
-    def measure(policy: str, **more: Any) -> Any:
+    def measure(policy: Any, **more: Any) -> Any:
         with options.progress_bar("Playing") as show:
-            return evaluate(policy, options.one_or_all(against), progress=show, **given, **more)
+            return evaluate(policy, options.one_or_all(opponents), progress=show, **given, **more)
 
     with options.showing_unsaved(as_json, report), options.showing_finished(_deals, as_json):
-        result = measure(policy, baseline=baseline, by_deal=by_deal, save_games=save_games)
+        result = measure(player, baseline=baseline, by_deal=by_deal, save_games=save_games)
     if save_games is not None:
         options.say_saved(result.saved, "losses", [policy, *against])
     options.show_results(result, as_json, report, lambda found: with_checkpoints(found, policy, measure))

@@ -17,7 +17,10 @@ from cambio_env.cli.streams import say
 from cambio_env.errors import CambioError, WriteError
 from cambio_env.files import as_path, check_new_file
 
-POLICY_HELP = "A name (random, greedy, counter, champion, search), a policy file, a run's folder or module:attribute."
+POLICY_HELP = (
+    "A name (random, greedy, counter, champion, search), a policy file, a run's folder, module:attribute or "
+    "openai:MODEL."
+)
 
 
 def _writable(path: Path | None) -> Path | None:

@@ -17,6 +17,7 @@ from cambio_env.evaluation.stats import Sums
 from cambio_env.evaluation.worst_games import KEPT, Played, record_fingerprint
 
 DEALS_PER_SEED = 2**32
+EVALUATED_DEALS = DEALS_PER_SEED // 2  # each seed's later deals are left for training on
 BLOCK = 1000  # deals played together. Users' code is reseeded for each block, so blocks can run in any order
 
 

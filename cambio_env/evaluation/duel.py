@@ -16,7 +16,7 @@ from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, RulesLike
 from cambio_env.engine.setup import Setup
 from cambio_env.errors import CambioError, check_int, keeping
 from cambio_env.evaluation.baseline import Comparison, seat_baseline
-from cambio_env.evaluation.block import DEALS_PER_SEED, Block, blocks
+from cambio_env.evaluation.block import DEALS_PER_SEED, EVALUATED_DEALS, Block, blocks
 from cambio_env.evaluation.pool import check_workers, pool_of
 from cambio_env.evaluation.result import Result as Result
 from cambio_env.evaluation.result import Score
@@ -215,4 +215,4 @@ def evaluate_under(
 
 def check_deals(deals: int, seed: int) -> tuple[int, int]:
     """An interval needs two deals; the upper limits keep the deals of different seeds apart."""
-    return check_int("deals", deals, 2, DEALS_PER_SEED), check_int("seed", seed, 0, DEALS_PER_SEED - 1)
+    return check_int("deals", deals, 2, EVALUATED_DEALS), check_int("seed", seed, 0, DEALS_PER_SEED - 1)

@@ -1,15 +1,18 @@
-"""One seat's situation as text. All of it comes from the seat's view and history, so none of it can leak."""
+"""One seat's situation as text. All of it comes from what the seat knows, so none of it can leak."""
 
 from collections.abc import Iterator, Sequence
 
 from cambio_env.engine.rules import Rules
 from cambio_env.game.history import Event, is_snap_pass
-from cambio_env.game.narrate import card_words, narrate, place_words, seat_names
+from cambio_env.game.narrate import card_words, narrate, place_words
 from cambio_env.game.numbers import is_numbered
-from cambio_env.game.rulebook import kamikaze_words, lowest_zero_words
+from cambio_env.game.rulebook import kamikaze_words, kind_names, lowest_zero_words
+from cambio_env.game.situation import Situation
 from cambio_env.game.view import KIND_NAMES, UNKNOWN, Outcome, Phase, View
 
-NOTATION = "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you)."
+NOTATION = (
+    "In a move, 1.2 is Player 1's slot 2. Your own slot 2 is 0.2 or just 2, so `swap 2` and `snap 0.2` name one card."
+)
 
 _POWERS = {
     "peek": "look at one of your own cards",
@@ -19,25 +22,30 @@ _POWERS = {
 }
 
 
-def describe(
-    rules: Rules, view: View, history: list[Event], legal: list[str], outcome: Outcome | None, *, memory: bool
-) -> str:
-    """`legal` is empty unless the seat must decide."""
-    names = seat_names(len(view.hands))
-    told = history if not memory else _news(history)
+def describe(seen: Situation, *, memory: bool) -> str:
+    told = _news(seen.history) if memory else seen.history
     heading = "Since your last move:" if memory else "What has happened:"
     paragraphs = [
-        [_aim(rules, len(names))],
-        [heading, *(f"- {narrate(event, names, is_numbered(rules))}" for event in told)] if told else [],
-        [*_hands(view, rules, names, memory), *_table(view, rules, names)],
-        list(_outlook(rules, view, legal, outcome, names)),
+        [" ".join([aim(seen), *stakes(seen.rules)])],
+        [heading, *(f"- {sentence}" for sentence in sentences(seen, told))] if told else [],
+        [*(_hands(seen) if memory else _slots(seen)), *_table(seen), *(_card_counts(seen) if memory else ())],
+        list(_outlook(seen)),
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def _aim(rules: Rules, num_players: int) -> str:
-    aim = f"You are one of {num_players} players in a round of Cambio. The lowest total of card values wins."
-    return " ".join([aim, *stakes(rules)])
+def aim(seen: Situation) -> str:
+    """What the reward pays for."""
+    others = "the other player's" if len(seen.names) == 2 else "the other players' mean"
+    episode, points = ("match", "total") if seen.is_match else ("round", "score")
+    return (
+        f"You are one of {len(seen.names)} players in a {episode} of Cambio. A hand scores the sum of its cards' "
+        f"values, and low is good. Aim for the largest margin: {others} {points} less yours."
+    )
+
+
+def sentences(seen: Situation, events: Sequence[Event]) -> list[str]:
+    return [narrate(event, seen.names, is_numbered(seen.rules)) for event in events]
 
 
 def stakes(rules: Rules) -> Iterator[str]:
@@ -58,23 +66,41 @@ def _news(history: list[Event]) -> list[Event]:
     return [event for event in history[own[-1] + 1 if own else 0 :] if event.kind not in ("dealt", "reveal")]
 
 
-def _hands(view: View, rules: Rules, names: Sequence[str], memory: bool) -> Iterator[str]:
-    for seat, hand in enumerate(view.hands):
-        cards = {slot: card for slot, card in enumerate(hand) if card is not None}
-        title = "Your hand" if seat == 0 else f"{names[seat]}'s hand"
-        if not cards:
+def _slots(seen: Situation) -> Iterator[str]:
+    for seat in range(len(seen.names)):
+        slots = ", ".join(map(str, seen.hand(seat)))
+        yield f"{_hand_title(seen, seat)} {f'has cards in slots: {slots}' if slots else 'is empty'}."
+
+
+def _hands(seen: Situation) -> Iterator[str]:
+    for seat in range(len(seen.names)):
+        hand, title = seen.hand(seat), _hand_title(seen, seat)
+        if not hand:
             yield f"{title} is empty."
-        elif memory:
-            yield f"{title}:"
-            for slot, card in cards.items():
-                others = ", ".join(names[other] for other in sorted(view.seen_by[seat][slot] - {0}))
-                seen = f"; seen by {others}" if others and view.phase != Phase.OVER else ""
-                yield f"- slot {slot}: {'unknown' if card == UNKNOWN else _valued(card, rules)}{seen}"
-        else:
-            yield f"{title} has cards in slots: {', '.join(map(str, cards))}."
+            continue
+        yield f"{title}, worth {'about ' if UNKNOWN in hand.values() else ''}{seen.hand_estimate(seat)}:"
+        for slot, card in hand.items():
+            notes = [_valued(card, seen.rules)] if card != UNKNOWN else ["unknown", *_clues(seen, seat, slot)]
+            others = ", ".join(seen.names[other] for other in sorted(seen.view.seen_by[seat][slot] - {0}))
+            if others and seen.outcome is None:
+                notes.append(f"seen by {others}")
+            yield f"- slot {slot}: {'; '.join(notes)}"
 
 
-def _table(view: View, rules: Rules, names: Sequence[str]) -> Iterator[str]:
+def _hand_title(seen: Situation, seat: int) -> str:
+    return "Your hand" if seat == 0 else f"{seen.names[seat]}'s hand"
+
+
+def _clues(seen: Situation, seat: int, slot: int) -> Iterator[str]:
+    """What everybody has seen that bears on a card's value."""
+    if seen.summary["slots.swapped_in"][seat, slot]:
+        yield f"it replaced a card worth {seen.points('slots.displaced', seat, slot):g}"
+    if seen.summary["slots.has_ceiling"][seat, slot]:
+        yield f"it was kept over a card worth {seen.points('slots.ceiling', seat, slot):g}"
+
+
+def _table(seen: Situation) -> Iterator[str]:
+    view, rules, names = seen.view, seen.rules, seen.names
     yield f"The pile's top card is {_valued(view.pile[-1], rules)}." if view.pile else "The pile is empty."
     yield f"Cards in the deck: {view.deck_size}. Turns begun: {view.turns}."
     if view.held is not None and view.turn is not None:
@@ -83,22 +109,44 @@ def _table(view: View, rules: Rules, names: Sequence[str]) -> Iterator[str]:
         why = "Picked by the power in play" if view.held is None else "Named for an exchange"
         yield f"{why}: {' and '.join(place_words(at, names) for at in view.picked)}."
     yield "Nobody has called." if view.caller is None else f"{names[view.caller]} called Cambio."
-    if view.rounds_played or any(view.totals):
-        yield f"This is round {view.rounds_played + 1} of a match. Totals before it: {by_seat(view.totals, names)}."
+    yield from standing(seen)
 
 
-def _outlook(
-    rules: Rules, view: View, legal: list[str], outcome: Outcome | None, names: Sequence[str]
-) -> Iterator[str]:
-    if outcome is not None:
-        yield result(outcome, names)
-    elif legal:
-        yield question(view, rules, legal)
-        yield from exchange_help(view, legal)
+def standing(seen: Situation) -> Iterator[str]:
+    if seen.is_match:
+        totals = by_seat(seen.view.totals, seen.names)
+        yield f"This is round {seen.view.rounds_played + 1} of a match. Totals before it: {totals}."
+
+
+def _card_counts(seen: Situation) -> Iterator[str]:
+    names = kind_names(seen.rules)
+    piled = [KIND_NAMES[card] for card in seen.view.pile]
+
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{counts[kind]} x {name}" for kind, name in names.items() if counts[kind])
+
+    if piled:
+        yield f"In the pile: {listed({kind: piled.count(kind) for kind in names})}."
+    if unseen := listed(seen.unseen()):
+        yield f"Unseen, in the deck or unknown in a hand: {unseen}. Their mean value is {seen.points('unseen_mean'):g}."
+
+
+def _outlook(seen: Situation) -> Iterator[str]:
+    view = seen.view
+    if seen.outcome is not None:
+        yield result(seen.outcome, seen.names)
+    elif seen.legal:
+        yield question(view, seen.rules, seen.legal)
+        yield from move_help(seen)
         yield NOTATION
-        yield f"Legal moves: {', '.join(legal)}"
+        yield legal_line(seen)
     else:
-        yield "You have no decision to make now." + (f" The turn is {names[view.turn]}'s." if view.turn else "")
+        yield "You have no decision to make now." + (f" The turn is {seen.names[view.turn]}'s." if view.turn else "")
+
+
+def legal_line(seen: Situation) -> str:
+    """The last line of every prompt, which users' code may read."""
+    return f"Legal moves: {', '.join(seen.legal)}"
 
 
 def question(view: View, rules: Rules, legal: Sequence[str]) -> str:
@@ -130,13 +178,20 @@ def question(view: View, rules: Rules, legal: Sequence[str]) -> str:
     }[view.phase]
 
 
-def exchange_help(view: View, legal: Sequence[str]) -> Iterator[str]:
-    """How to type an exchange, if one is on offer."""
-    if view.held is not None and any(move.startswith("shed") for move in legal):
+def move_help(seen: Situation) -> Iterator[str]:
+    """What the moves on offer would do, where their names do not tell."""
+    view, verbs = seen.view, {move.split()[0] for move in seen.legal}
+    if view.held is not None and "shed" in verbs:
         yield (
             "To replace several cards of one rank, `shed` all but one of them, then `swap` the last. "
             "If they differ, they are shown and you lose the held card."
         )
+    if "switch" in verbs and not view.picked:
+        yield "The first `switch` only picks a card."
+    if "switch" in verbs and len(view.picked) == 2:
+        yield "To do so, name the second with `switch`."
+    if seen.gap is not None:
+        yield f"The gap is {place_words(seen.gap, seen.names)}."
 
 
 def _switch_question(view: View, rules: Rules) -> str:

@@ -18,6 +18,7 @@ from cambio_env.game.kernels import ask_one, askable_seats, ends_match, play_one
 from cambio_env.game.observed import Episode
 from cambio_env.game.observed import Observed as Observed  # pickled observations look for it here
 from cambio_env.game.record import RecordedMove, parse_record, record_of
+from cambio_env.game.situation import Situation
 from cambio_env.game.steps import Chance, check_cards, play_with
 from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import PHASES, Cards, Outcome, Phase, View, outcome_of, seats_in, view_of
@@ -214,9 +215,7 @@ class Game:
 
     def describe(self, seat: int, memory: bool = True) -> str:
         """The seat's situation and legal moves as text. Without `memory`, what has happened, not what it knows."""
-        view, history = self.view(seat), self.history(seat)
-        legal = self.legal_moves() if self.current_player == seat else []
-        return describe(self.rules, view, history, legal, outcome(self, seat) if self.is_over else None, memory=memory)
+        return describe(situation(self, seat), memory=memory)
 
     def clone(self) -> Self:
         """An exact copy, with the hidden cards and the luck still to come."""
@@ -316,6 +315,10 @@ def trajectory_of(game: Game) -> Trajectory:
 def outcome(game: Game, seat: int) -> Outcome:
     """Of a round that is over, with seats counted from `seat`."""
     return outcome_of(game._state, seat)
+
+
+def situation(game: Game, seat: int) -> Situation:
+    return Situation(game._trajectory, game._check_seat(seat))
 
 
 def game_of(trajectory: Trajectory) -> Game:

@@ -37,6 +37,11 @@ def named_slot(move: str, mover: int, num_players: int) -> Position | None:
     return (mover + int(steps or 0)) % num_players, int(slot)
 
 
+def place_in_full(place: str) -> str:
+    """A move's slot with its seat: a bare number is one of the mover's own."""
+    return f"0.{place}" if place.isdecimal() else place
+
+
 def move_label(move: str, phase: Phase, mover: int, names: Sequence[str]) -> str:
     if move == "pass":
         return _PASSES.get(phase, "No switch")

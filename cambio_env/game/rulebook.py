@@ -60,12 +60,12 @@ def card_rows(rules: Rules) -> list[CardRow]:
     powers = _LOOKS | {"blind": _BLIND[rules.blind_switch], "king": _KING[rules.king_switch]}
     return [
         CardRow(f"{rules.counts[kind]} x {name}", _count(rules.values[kind], "point"), powers[rules.powers[kind]])
-        for kind, name in _kind_names(rules).items()
+        for kind, name in kind_names(rules).items()
         if rules.counts[kind]
     ]
 
 
-def _kind_names(rules: Rules) -> dict[str, str]:
+def kind_names(rules: Rules) -> dict[str, str]:
     if is_numbered(rules):
         return {kind: str(rules.values[kind]) for kind in sorted(rules.values, key=rules.values.__getitem__)}
     return {kind: _KIND_NAMES.get(kind, kind) for kind in rules.values}
@@ -73,7 +73,20 @@ def _kind_names(rules: Rules) -> dict[str, str]:
 
 def sections(rules: Rules) -> dict[str, str]:
     """Each paragraph, by its title."""
-    writers = {"Deal": _deal, "Turn": _turn, "Snapping": _snapping, "Calling": _calling, "Match": _match}
+    paragraphs = _of_a_round(rules)
+    paragraphs["Calling"] += f" The lowest score wins. {_TIES[rules.tie_break]}"
+    return paragraphs | {"Match": f"{_match(rules)} The lowest total wins."}
+
+
+def rules_for_a_model(rules: Rules, is_match: bool) -> str:
+    """With no padding, which costs tokens, and no word of who wins, since the reward is the margin."""
+    cards = [f"{row.cards}: {row.value}{row.power and f'. Power: {row.power}'}" for row in card_rows(rules)]
+    paragraphs = _of_a_round(rules) | ({"Match": _match(rules)} if is_match else {})
+    return "\n".join(["Cards:", *cards, *(f"{title}: {text}" for title, text in paragraphs.items())])
+
+
+def _of_a_round(rules: Rules) -> dict[str, str]:
+    writers = {"Deal": _deal, "Turn": _turn, "Snapping": _snapping, "Calling": _calling}
     return {title: write(rules).strip() for title, write in writers.items()}
 
 
@@ -98,7 +111,15 @@ def _turn(rules: Rules) -> str:
     draw = "Draw a card, then swap it for one of yours, or discard it and use its power if you wish."
     call = "Or call." if rules.call_when == "before_turn" else "When your turn is over, you may call."
     exchange = _EXCHANGE if rules.exchange == "matching" else ""
-    return f"{draw} {take}{call} {exchange}{fires}"
+    ranks = _ranks(rules) if exchange and rules.snap == "off" else ""  # or else snapping tells of them
+    return " ".join(f"{draw} {take}{call} {exchange}{ranks} {fires}".split())
+
+
+def _ranks(rules: Rules) -> str:
+    """What is not plain from the list of cards, which has the Kings apart."""
+    if not (rules.counts["red_king"] and rules.counts["black_king"]):
+        return ""
+    return "Only rank counts, not value or colour: a red King matches a black King."
 
 
 def _snapping(rules: Rules) -> str:
@@ -108,6 +129,7 @@ def _snapping(rules: Rules) -> str:
         f"When a card lands on the pile, you may snap {'any' if rules.snap == 'any' else 'one of your own'} "
         f"card{'' if rules.snap == 'any' else 's'} of the same rank onto it.",
         "If it was another player's, give them one of yours." if rules.snap == "any" else "",
+        _ranks(rules),
         "After snapping your own card, you may shed one more." if rules.snap_sheds else "",
         f"A wrong snap shows the card to all, and costs you {_count(rules.forfeit_cards, 'extra card')}.",
         _WINDOW[rules.window_closes],
@@ -142,7 +164,7 @@ def _calling(rules: Rules) -> str:
     return (
         f"{wait}After a call, or once a hand is empty, every other player has one last turn. "
         f"{cards}{'' if rules.snap == 'off' else snaps}. "
-        f"Each player scores their hand's total. {_stakes(rules)} The lowest score wins. {_TIES[rules.tie_break]} "
+        f"Each player scores their hand's total. {_stakes(rules)} "
         f"With no call, the round ends after {_count(rules.max_turns, 'turn')} each."
     )
 
@@ -150,7 +172,7 @@ def _calling(rules: Rules) -> str:
 def _match(rules: Rules) -> str:
     limit = "" if rules.score_limit is None else f", or once {limit_words(rules)}"
     sentences = [
-        f"Scores add up. The match ends after {_count(rules.max_rounds, 'round')}{limit}. The lowest total wins.",
+        f"Scores add up. The match ends after {_count(rules.max_rounds, 'round')}{limit}.",
         f"A total of exactly {rules.score_limit} is halved." if rules.reset_at_limit else "",
         "The winner of a round plays first in the next." if rules.next_lead == "winner" else "",
     ]

@@ -14,8 +14,8 @@ from cambio_env.envs.opponents import LEARNER, seat_opponents
 from cambio_env.errors import CambioError, IllegalMove
 from cambio_env.files import printable
 from cambio_env.game import Event, Game, Phase
-from cambio_env.game.describe import NOTATION, by_seat, exchange_help, question, result, stakes, who_won
-from cambio_env.game.game import outcome, trajectory_of
+from cambio_env.game.describe import NOTATION, by_seat, move_help, question, result, stakes, who_won
+from cambio_env.game.game import outcome, situation, trajectory_of
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import UNKNOWN
@@ -115,8 +115,8 @@ class Terminal:
         print(f"\n{as_text(scene, status=not game.is_over)}\n")  # the result says that the round is over
 
     def _ask(self, game: Game) -> str:
-        view, legal = game.view(PERSON), game.legal_moves()
-        print(question(view, game.rules, legal), *exchange_help(view, legal), sep="\n")
+        seen, legal = situation(game, PERSON), game.legal_moves()
+        print(question(seen.view, game.rules, legal), *move_help(seen), sep="\n")
         while True:
             try:
                 return read_move(self._read(game, f"[{list_moves(legal)}] > "), legal)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cambio_env.errors import IllegalMove, brief
+from cambio_env.game.labels import place_in_full
 
 
 def read_move(typed: str, legal: Sequence[str]) -> str:
@@ -15,7 +16,7 @@ def read_move(typed: str, legal: Sequence[str]) -> str:
     place = text.lstrip("abcdefghijklmnopqrstuvwxyz")
     verb = text.removesuffix(place)
     with_verb = [move for move in legal if move.startswith(verb)]
-    meant = [move for move in with_verb if _own(move.partition(" ")[2]) == _own(place)]
+    meant = [move for move in with_verb if place_in_full(move.partition(" ")[2]) == place_in_full(place)]
     if len(meant) == 1 or (meant and not verb and meant[0].startswith("swap")):  # a bare slot never starts an exchange
         return meant[0]
     if place and meant:
@@ -23,10 +24,6 @@ def read_move(typed: str, legal: Sequence[str]) -> str:
     if with_verb and not place:
         raise IllegalMove(f"Say which card, as in {with_verb[0]!r}.")
     raise IllegalMove(f"{brief(typed.strip())} is not a move that you can make now.")
-
-
-def _own(place: str) -> str:
-    return f"0.{place}" if place.isdecimal() else place
 
 
 def list_moves(legal: Sequence[str]) -> str:

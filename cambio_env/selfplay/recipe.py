@@ -15,7 +15,6 @@ from cambio_env.settings import CONFIG_VERSION, Settings
 
 MAX_ROLLOUT = 2**20
 MAX_WORKERS = 64
-DRAWN = "random"  # among `houses`
 OF_THE_DEFAULT_NETWORK = ("width", "card_width", "depth", "memory", "per_card", "compares_top", "reads_rules")
 _OF_THE_CARD_NETWORK = ("card_width", "memory", "per_card", "reads_rules", "snap_loss")
 MEMORIES = ("none", "gru", "lstm", "cards")

@@ -7,6 +7,7 @@ import random
 import shutil
 import threading
 import zlib
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -38,6 +39,7 @@ TURN, DRAWN, LOOK = ["draw", "take", "call"], ["discard", "swap 0", "swap 1"], [
 
 
 def legal_in(prompt):
+    prompt = prompt if isinstance(prompt, str) else prompt[-1]["content"]
     return prompt.rpartition("Legal moves: ")[2].split(", ")
 
 
@@ -90,7 +92,13 @@ class Model:
         ("Legal moves: call", TURN, None),
         ("To discard is poor. Move: swap 7", DRAWN, None),
         ("Move: swap 10", DRAWN, None),
-        ("Move: look 1", LOOK, None),
+        ("Move: look 1", LOOK, "look 0.1"),
+        ("Move: look 1", ["pass", "look 1.1"], None),
+        ("snap 2", ["pass", "snap 0.2", "snap 1.2"], "snap 0.2"),
+        ("Move: swap 0.1", DRAWN, "swap 1"),
+        ("Move: swap 1.1", DRAWN, None),
+        ("Move: swap 0.0.1", DRAWN, None),
+        ("Move: draw 0", TURN, None),
         ("Move: swap 1 of hearts", DRAWN, None),
     ],
 )
@@ -264,6 +272,26 @@ def test_the_command_prints_the_finished_deals(monkeypatch):
     ]
 
 
+@pytest.mark.parametrize("stored", ["transcript_v1.jsonl", "transcript_v2.jsonl"])
+def test_replies_to_an_earlier_releases_words_are_kept_and_asked_for_anew(tmp_path, stored):
+    path = Path(shutil.copy(DATA / stored, tmp_path))
+    with pytest.warns(UserWarning, match="in the words of an earlier release, so the model is asked anew"):
+        policy = TextPolicy(lambda prompt: "draw", name="mine", transcript=path, reuse=True)
+    assert policy.choose(play(Game(seed=0), "close")) == "draw"
+    assert path.read_bytes().startswith((DATA / stored).read_bytes())
+
+
+def test_a_stored_transcript_of_a_chat_is_replayed(tmp_path):
+    kept = {"name": "mine", "transcript": shutil.copy(DATA / "transcript_v3.jsonl", tmp_path), "reuse": True}
+    stored = json.loads((DATA / "transcript_v3.jsonl").read_text().splitlines()[1])
+    policy = TextPolicy(Model(fails_at=1), style="chat", **kept)
+    policy.prompt = lambda *_: stored["prompt"]
+    assert policy.choose(play(Game(seed=0), "close")) == "take"
+    with pytest.warns(UserWarning, match="in another style"):
+        TextPolicy(Model(), **kept)
+
+
+@pytest.mark.filterwarnings("ignore:.*earlier release")
 @pytest.mark.parametrize(("stored", "replayed"), [("transcript_v1.jsonl", "call"), ("transcript_v2.jsonl", "take")])
 def test_a_stored_transcript_is_reused_only_on_request_and_for_its_policy(tmp_path, stored, replayed):
     """The first holds "I will take it.", which states no move, so its second try is put to the model."""
@@ -336,7 +364,13 @@ def test_a_journal_knows_a_model_by_its_name_after_a_restart(tmp_path, named_by)
     assert played(mended, concurrency=3) == evaluate(TextPolicy(whole), "random", deals=8).margin
     assert len(mended.prompts) in range(len(whole.prompts) - 19, len(whole.prompts) - 9)  # and one deal again
     played(Model(fails_at=1))
-    for other in ({"name": "another"}, {"skip_snaps": True}, {"memory": False}, {"fallback": "greedy"}):
+    for other in (
+        {"name": "another"},
+        {"skip_snaps": True},
+        {"memory": False},
+        {"fallback": "greedy"},
+        {"style": "chat"},
+    ):
         with pytest.raises(PolicyError, match="no answer"):
             played(Model(fails_at=1), **other)
 
@@ -427,6 +461,9 @@ def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):
         (Model(), {"fallback": True}, "fallback must be the name of a policy"),
         (Model(), {"fallback": "champion-memory-v1"}, "cannot be a fallback"),
         (Model(), {"retries": -1}, "retries must be from 0"),
+        (Model(), {"style": "shot"}, "Did you mean 'short'?"),
+        (Model(), {"style": "short", "memory": False}, "needs the memory aid"),
+        (Model(), {"skip_snaps": "no"}, "skip_snaps must be True or False"),
         (Model(), {"reuse": True}, "reuse needs a transcript"),
         (Model(), {"reuse": True, "transcript": "/dev/null/kept"}, "and a name, which tells this model's replies from"),
         (Model(), {"transcript": DATA / "journal_v2.jsonl"}, "is not a transcript, so it was left alone"),
@@ -435,6 +472,27 @@ def test_a_reply_that_stopped_the_run_is_not_reused(tmp_path):
 def test_bad_arguments(reply, options, message):
     with pytest.raises(CambioError, match=message):
         evaluate(TextPolicy(reply, **options), deals=2)
+
+
+def test_a_plain_function_on_the_command_line_is_pointed_to_text_policy(monkeypatch):
+    monkeypatch.setattr(players, "reply", lambda prompt: "pass", raising=False)
+    ran = cambio("eval", "tests.players:reply")
+    assert (ran.code, "from a prompt to a reply in cambio_env.TextPolicy" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("style", ["full", "chat"])
+def test_only_a_match_is_told_of_one_and_nobody_of_winning(style):
+    def first_prompt(episode):
+        with pytest.raises(PolicyError):
+            evaluate(TextPolicy(model := Model(fails_at=1), style=style), deals=2, episode=episode)
+        return json.dumps(model.prompts[0])
+
+    in_round, in_match = first_prompt("round"), first_prompt("match")
+    assert "largest margin: the other player's score less yours" in in_round
+    assert "largest margin: the other player's total less yours" in in_match
+    for words in ("Match:", "This is round 1 of a match."):
+        assert (words in in_round, words in in_match) == (False, True)
+    assert " win" not in in_round + in_match
 
 
 def test_an_observation_is_not_enough():

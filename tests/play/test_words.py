@@ -11,7 +11,8 @@ from tests.helpers import play, table
 NAMES = ["You", "Ann", "Bo"]
 DECK = ["AS", "2S", "3S", "KH", "5H", "6H", "7H", "8H", "9C", "10D", "JK"]
 AIM = (
-    "You are one of 2 players in a round of Cambio. The lowest total of card values wins. "
+    "You are one of 2 players in a round of Cambio. A hand scores the sum of its cards' values, and low is good. "
+    "Aim for the largest margin: the other player's score less yours. "
     "The caller adds -10 if strictly lowest, and +10 otherwise.\n\n"
 )
 
@@ -55,12 +56,12 @@ def after_a_spy(**options):
 
 def test_with_memory_it_says_what_the_seat_knows():
     assert after_a_spy().describe(0) == AIM + (
-        "Your hand:\n"
+        "Your hand, worth about 14:\n"
         "- slot 0: unknown; seen by Player 1\n"
         "- slot 1: unknown\n"
         "- slot 2: the 3 of spades (worth 3)\n"
         "- slot 3: the King of hearts (worth -1)\n"
-        "Player 1's hand:\n"
+        "Player 1's hand, worth about 23:\n"
         "- slot 0: unknown\n"
         "- slot 1: unknown\n"
         "- slot 2: unknown; seen by Player 1\n"
@@ -68,9 +69,13 @@ def test_with_memory_it_says_what_the_seat_knows():
         "The pile's top card is the 10 of diamonds (worth 10).\n"
         "Cards in the deck: 43. Turns begun: 2.\n"
         "Held by you: a Joker (worth 0).\n"
-        "Nobody has called.\n\n"
+        "Nobody has called.\n"
+        "In the pile: 1 x 9, 1 x 10.\n"
+        "Unseen, in the deck or unknown in a hand: 4 x Ace, 4 x 2, 3 x 3, 4 x 4, 4 x 5, 4 x 6, 4 x 7, 4 x 8, 3 x 9, "
+        "3 x 10, 4 x Jack, 4 x Queen, 1 x red King, 2 x black King, 1 x Joker. Their mean value is 6.1.\n\n"
         "Swap a Joker (worth 0) into your hand, or discard it.\n"
-        "In a move, K is one of your slots, and S.K is slot K of Player S (0 is you).\n"
+        "In a move, 1.2 is Player 1's slot 2. Your own slot 2 is 0.2 or just 2, so `swap 2` and `snap 0.2` name one "
+        "card.\n"
         "Legal moves: discard, swap 0, swap 1, swap 2, swap 3"
     )
 
@@ -200,13 +205,39 @@ def test_cabo_is_described_in_numbers_and_an_exchange_is_explained():
         ({"exchange": "matching"}, "Turn", "several of yours, if they have one rank"),
         ({"scoring": "lowest_zero"}, "Calling", "even in a tie, scores just -10."),
         ({"kamikaze_points": 0}, "Calling", "two Queens and two Kings scores 0, and then every other hand scores 0."),
-        ({"reset_at_limit": True}, "Match", "passes 100. The lowest total wins. A total of exactly 100 is halved."),
+        ({"reset_at_limit": True}, "Match", "passes 100. A total of exactly 100 is halved. The lowest total wins."),
         ({"next_lead": "winner"}, "Match", "The winner of a round plays first in the next."),
     ],
 )
 def test_the_rule_book_tells_each_house_rule(change, section, words):
     assert words in sections(Rules(**change))[section]
     assert words not in sections(Rules())[section]
+
+
+@pytest.mark.parametrize(
+    ("deck", "preset", "script", "words"),
+    [
+        ("6C JC", "standard", "draw, discard", "The first `switch` only picks a card."),
+        ("6C KC", "stick", "draw, discard, look 0.0, look 1.1", "To do so, name the second with `switch`."),
+        ("4C", "standard", "0: snap 1.2", "The gap is Player 1's slot 2."),
+        ("6C 7C", "standard", "draw, swap 1, draw, swap 3, close", "- slot 3: unknown; it replaced a card worth 5;"),
+    ],
+)
+def test_it_tells_what_the_names_of_moves_and_cards_do_not(deck, preset, script, words):
+    assert words in play(table("AS 2S 3S 8S | 2H 3H 4H 5H", deck, preset), script).describe(0)
+
+
+@pytest.mark.parametrize(
+    ("rules", "told_in"),
+    [
+        (Rules(), ["Snapping"]),
+        (Rules(snap="off", exchange="matching"), ["Turn"]),
+        (Rules(snap="off"), []),
+        (Rules(counts={"red_king": 0}), []),
+    ],
+)
+def test_the_rule_book_says_that_kings_match_where_it_matters(rules, told_in):
+    assert [title for title, text in sections(rules).items() if "a red King matches a black King" in text] == told_in
 
 
 def test_only_cabos_deck_goes_by_numbers():

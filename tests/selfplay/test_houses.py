@@ -10,11 +10,12 @@ from cambio_env.agents.any_table import TrainingRange
 from cambio_env.encoding.house import HOUSE_SIZE, encode_rules
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.moves import Verb
+from cambio_env.engine.random_rules import draw_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.files import shipped
 from cambio_env.selfplay.env import TableEnv
 from cambio_env.selfplay.league import League
-from cambio_env.selfplay.randomization import draw_rules, houses_of, tables_of
+from cambio_env.selfplay.randomization import houses_of, tables_of
 from scripts.champion_checks import HELD_OUT
 from tests.selfplay.helpers import GAMES, TINY, decisions, trained
 

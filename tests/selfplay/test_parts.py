@@ -10,6 +10,7 @@ from cambio_env import Batch, CardNetwork, Recipe, named_observation
 from cambio_env.batch import Games
 from cambio_env.encoding.layout import LAYOUTS
 from cambio_env.engine.moves import moves_for
+from cambio_env.engine.random_rules import draw_rules
 from cambio_env.engine.setup import Setup
 from cambio_env.game.game import trajectory_of
 from cambio_env.networks.adapters import OwnNetwork
@@ -21,7 +22,6 @@ from cambio_env.selfplay.league import League
 from cambio_env.selfplay.magnet import magnet_targets, new_magnet
 from cambio_env.selfplay.optimizer import Optimizer, orthogonalised
 from cambio_env.selfplay.ppo import PPO
-from cambio_env.selfplay.randomization import draw_rules
 from cambio_env.selfplay.run.distributed import ProcessGroup
 from cambio_env.selfplay.run.logging import collapse
 from tests.helpers import random_actions, table

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
+from cambio_env.agents.llm.chat import Prompt
 from cambio_env.errors import CambioError, brief, is_list
 
 
 def send(
-    reply: Callable[[Any], Any], prompts: Sequence[str], batch: int | None, at_once: int
+    reply: Callable[[Any], Any], prompts: Sequence[Prompt], batch: int | None, at_once: int
 ) -> Iterator[tuple[int, str]]:
     """Each prompt's index and its reply, as they come. If a call fails, those under way are still given first."""
     firsts, failures = range(0, len(prompts), batch or 1), list[BaseException]()

@@ -9,51 +9,38 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cambio_env.agents.llm.calls import send
+from cambio_env.agents.llm.chat import FULL, Chat, Chats, Prompt, Style, only_move
 from cambio_env.agents.llm.replies import find_move
 from cambio_env.agents.llm.transcript import Question, Transcript
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import load_policy, versioned
-from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.player import Answer, Player, blaming, failure
-from cambio_env.agents.policy import Policy, PolicyError, as_batch
+from cambio_env.agents.policy import Policy, PolicyError
 from cambio_env.agents.seated import needs_a_game
 from cambio_env.agents.spec import TEXT, Spec
+from cambio_env.documented import explained_by
 from cambio_env.encoding.encoders import Decision
-from cambio_env.engine.setup import SUMMARY, Setup
+from cambio_env.engine.setup import Setup
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, WrongType, brief, check_int
 from cambio_env.files import PathLike
-from cambio_env.game import Game, Phase
+from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
-from cambio_env.game.rulebook import rulebook
 
 MAX_AT_ONCE = 1024
-_OPENING = "You are playing the card game Cambio. These are its rules."
-_REQUEST = 'Choose one of the legal moves, and end your reply with a line that has "Move:" and that move.'
 _AGAIN = 'Your reply did not end with "Move:" and just one legal move. This is try {} of {}.'
 
 
 class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
-    """A player made of any function from a prompt to a reply, such as a language model.
+    """A player made of any function from a prompt to a reply, such as a language model."""
 
-    Args:
-        reply: Returns text that ends with `Move:` and a move, or is only a move.
-        name: What results, transcripts and journals call it.
-        memory: The prompt shows every card that the seat knows. If false, it lists what has happened instead.
-        retries: How often to ask again after an unusable reply, up to 100.
-        fallback: The name of a policy that moves once the retries are used up. Without one, that is a `PolicyError`.
-        skip_snaps: Ask in a snap window only if the seat knows of a match. That saves prompts, and also wrong snaps.
-        batch: `reply` takes a list of up to so many prompts, and returns a list.
-        concurrency: Calls made at once, each in a thread. This and `batch` go up to 1,024.
-        transcript: A file to which each prompt and reply is added.
-        reuse: Replay the transcript's replies under this `name`, in place of calls.
-    """
-
+    @explained_by(Style.of)
     def __init__(
         self,
         reply: Callable[[Any], Any],
         *,
         name: str | None = None,
+        style: str = FULL,
         memory: bool = True,
         retries: int = 2,
         fallback: str | None = None,
@@ -63,6 +50,19 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         transcript: PathLike | None = None,
         reuse: bool = False,
     ) -> None:
+        """A prompt is a string in the full style. In the others it is a list of messages, as in `TextGame`.
+
+        Args:
+            reply: Returns text that ends with `Move:` and a move, or is only a move.
+            name: What results, transcripts and journals call it.
+            retries: How often to ask again after an unusable reply, up to 100.
+            fallback: The name of a policy that moves once the retries are used up. Without one, that is a
+                `PolicyError`.
+            batch: `reply` takes a list of up to so many prompts, and returns a list.
+            concurrency: Calls made at once, each in a thread. This and `batch` go up to 1,024.
+            transcript: A file to which each prompt and reply is added.
+            reuse: Replay the transcript's replies under this `name`, in place of calls.
+        """
         if not callable(reply) or inspect.iscoroutinefunction(reply):
             raise WrongType(f"reply must be a function from a prompt to a reply, and not async: not {brief(reply)}")
         if not isinstance(fallback, str | None):
@@ -71,22 +71,26 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
             raise CambioError("reuse needs a transcript and a name, which tells this model's replies from another's")
         super().__init__(name or type(self).__name__, Spec(obs_type=TEXT))
         self._reply, self._fallback = reply, fallback
-        self._memory, self._skip_snaps, self._tries = memory, skip_snaps, check_int("retries", retries, 0, 100) + 1
+        self._style, self._chats = Style.of(style, memory, skip_snaps), Chats()
+        self._tries = check_int("retries", retries, 0, 100) + 1
         self._batch = None if batch is None else check_int("batch", batch, 1, MAX_AT_ONCE)
         self._concurrency = check_int("concurrency", concurrency, 1, MAX_AT_ONCE)
         self.deals_at_once = (self._batch or 1) * self._concurrency
-        self._transcript = None if transcript is None else Transcript(transcript, self.name, reuse)
+        self._transcript = None if transcript is None else Transcript(transcript, self.name, self._style.name, reuse)
         self._asked = Counter[bytes]()  # since the last reseed
         self._stand_ins: dict[tuple[str, int], Any] = {}  # the fallback, by rules and table size
         self._counts = Counter[str]()
         self._seed: int | None = None
         self._own_mark = os.urandom(16).hex()
 
-    def prompt(self, game: Game, attempt: int = 1) -> str:
+    def prompt(self, game: Game, attempt: int = 1) -> Prompt:
         """The prompt for the seat that is to move. Its last line lists the legal moves."""
-        position, _, legal = game.describe(_mover(game), self._memory).rpartition("\n")
-        again = [_AGAIN.format(attempt, self._tries)] if attempt > 1 else []
-        return "\n\n".join([_OPENING, rulebook(game.rules), "\n".join([position, *again, _REQUEST, legal])])
+        messages = self._chat(game).ask(game, [_AGAIN.format(attempt, self._tries)] if attempt > 1 else [])
+        return messages[0]["content"] if self._style.name == FULL else messages
+
+    def _chat(self, game: Game) -> Chat:
+        seat = _mover(game)
+        return self._chats.setdefault(game, {}).setdefault(seat, Chat(self._style, seat))
 
     def choose(self, game: Game) -> str:
         """The move of the seat that is to move, for a loop of your own."""
@@ -100,21 +104,19 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
             waiting = {index: game for index, game in enumerate(games) if index not in moves}
             for index, reply, move in self._ask(waiting, attempt):
                 self._counts.update(prompts=1, unusable_replies=int(move is None))
-                if move is not None:
-                    moves[index] = move
-                elif attempt == self._tries:
-                    seed = None if seeds is None else seeds[index]
-                    moves[index] = self._fall_back(stand_ins[index], games[index], reply, seed)
+                if move is None and attempt < self._tries:
+                    continue
+                seed = None if seeds is None else seeds[index]
+                moves[index] = move or self._fall_back(stand_ins[index], games[index], reply, seed)
+                self._chat(games[index]).answer(games[index], reply)
         return [moves[index] for index in range(len(games))]
 
     def _without_asking(self, game: Game) -> str | None:
-        seat, legal = _mover(game), game.legal_moves()
-        if self._skip_snaps and game.phase == Phase.SNAP:
-            setup = trajectory_of(game).setup.with_obs_type(SUMMARY)
-            if remembered_only(setup, *as_batch(game.observe(seat))).sum() == 1:
-                self._counts["skipped_snaps"] += 1
-                return "pass"
-        return legal[0] if len(legal) == 1 else None
+        _mover(game)
+        if self._style.skips(game):
+            self._counts["skipped_snaps"] += 1
+            return "pass"
+        return only_move(game)
 
     def _ask(self, games: dict[int, Game], attempt: int) -> list[tuple[int, str, str | None]]:
         """Each game's index, its reply and the move in that, in order, however the replies arrive."""
@@ -181,13 +183,13 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         """The prompts, replies and fallbacks since the last call. An option in force has its count even at 0."""
         counts = self._counts.copy()
         self._counts.clear()
-        in_force = {"fallback_moves": self._fallback, "skipped_snaps": self._skip_snaps}
+        in_force = {"fallback_moves": self._fallback, "skipped_snaps": self._style.skip_snaps}
         zeros = dict.fromkeys(["prompts", "unusable_replies", *filter(in_force.get, in_force)], 0)
-        return zeros | counts | ({} if self._memory else {"unaided_prompts": counts["prompts"]})
+        return zeros | counts | ({} if self._style.memory else {"unaided_prompts": counts["prompts"]})
 
     @property
     def can_forget(self) -> bool:
-        return self._memory
+        return self._style.memory
 
     def act_batch(self, observations: Array, masks: Array) -> NoReturn:
         raise needs_a_game(self.name)
@@ -202,7 +204,7 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         """Only its name tells what model lies behind its function. Without one, it stands only for itself."""
         if by_name:
             return self.origin
-        options = self._memory, self._tries, self._fallback and versioned(self._fallback), self._skip_snaps
+        options = *self._style, self._tries, self._fallback and versioned(self._fallback)
         return repr(("text", self.name, *options)) if self.is_named else self._own_mark
 
     @property

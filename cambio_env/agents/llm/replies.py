@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from cambio_env.game.labels import place_in_full
+
 _TAG = r"(?:think|thinking|thought|reasoning|analysis)"
 _THOUGHTS = re.compile(rf"\A.*[<\[]/{_TAG}[>\]]|[<\[]{_TAG}[>\]].*", re.DOTALL)  # to their end, or left unfinished
 _MARKUP = re.compile(r"(?:\\boxed|\\text\w*|[^\S\n]|[*_`$\"'#\\(){}\[\]<>])+")
@@ -13,5 +15,12 @@ def find_move(reply: str, legal: Sequence[str]) -> str | None:
     """The legal move that a reply names, or None. It must end with a sentence such as `Move: swap 2`, or be a move."""
     text = _MARKUP.sub(" ", _THOUGHTS.sub("", reply.lower())).replace(" :", ":")
     before, _, answer = text.rpartition("move:")
-    move = answer.strip().rstrip(".! ")
-    return move if move in legal and _OPENS_A_SENTENCE.search(before) else None
+    named = _parts(answer.strip().rstrip(".! "))
+    if not _OPENS_A_SENTENCE.search(before):
+        return None
+    return next((move for move in legal if _parts(move) == named), None)
+
+
+def _parts(move: str) -> tuple[str, str]:
+    verb, _, place = move.partition(" ")
+    return verb, place_in_full(place)

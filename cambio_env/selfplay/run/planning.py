@@ -8,13 +8,14 @@ from cambio_env.agents.loading import versioned
 from cambio_env.agents.own_table import table_for
 from cambio_env.agents.policy_file import FilePolicy
 from cambio_env.encoding.encoders import ENCODERS, Encoder
+from cambio_env.engine.random_rules import DRAWN
 from cambio_env.engine.rules import PRESETS, resolve_rules
 from cambio_env.engine.setup import GLIMPSE, SUMMARY, Setup
 from cambio_env.errors import CambioError, brief, unknown
 from cambio_env.evaluation.runs import OFF_IF_ABSENT, POLICY_FIELDS, upgraded
 from cambio_env.files import PathLike, shipped
 from cambio_env.selfplay.own_code import label, same_code, supplied_policies
-from cambio_env.selfplay.recipe import DRAWN, MEMORIES, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
+from cambio_env.selfplay.recipe import MEMORIES, OF_THE_DEFAULT_NETWORK, Recipe, idle_fields
 
 _TABLE = ("rules", "num_players", "episode", "forget")
 _OF_THE_MACHINE = ("workers", "threads", "precision")  # a run may be resumed on another

@@ -1,0 +1,1 @@
+"""Training language models: on whole rounds, or on single decisions."""

@@ -6,6 +6,7 @@ import typing
 import numpy
 import pettingzoo.utils.env
 
+import cambio_env.agents.llm.served
 import cambio_env.agents.policy
 import cambio_env.engine.rules
 import cambio_env.envs.aec
@@ -25,6 +26,8 @@ from cambio_env.agents.loading import load_policy as load_policy
 from cambio_env.agents.policy import Policy as Policy
 from cambio_env.agents.policy import PolicyError as PolicyError
 from cambio_env.engine.rules import Rules as Rules
+from cambio_env.envs.text.game import TextGame as TextGame
+from cambio_env.envs.text.reward import move_reward as move_reward
 from cambio_env.errors import CambioError as CambioError
 from cambio_env.errors import IllegalMove as IllegalMove
 from cambio_env.evaluation.move_values import move_values as move_values
@@ -229,6 +232,83 @@ def observation_layout(
             `"glimpse"` shows each card once, and `"recall"` is its twin that remembers.
     """
 
+class ServedPolicy(cambio_env.agents.llm.served.ServedPolicy):
+    """A `TextPolicy` that asks a server, through the `openai` extra. Results count its tokens."""
+    def __init__(
+        self,
+        model: str,
+        base_url: str | None = None,
+        *,
+        request: collections.abc.Mapping[str, typing.Any] | None = None,
+        name: str | None = None,
+        style: str = "full",
+        memory: bool = True,
+        retries: int = 2,
+        fallback: str | None = None,
+        skip_snaps: bool = False,
+        concurrency: int = 1,
+        transcript: str | os.PathLike[str] | None = None,
+        reuse: bool = False,
+    ) -> None:
+        """Any key is read from `OPENAI_API_KEY`, and goes only to that server. A busy server is retried for a minute.
+
+        Args:
+            model: The server's name for it.
+            base_url: Such as `http://localhost:8000/v1`. By default `OPENAI_BASE_URL`: there is no default host.
+            request: More fields for each request, such as `temperature`. They become part of the default `name`.
+            name: What results, transcripts and journals call it.
+            style: `"full"` is one message with the rules and the position. `"chat"` only grows: the rules once, and
+                then what has happened. `"short"` is one position in few tokens, for a model that is trained on it.
+            memory: The full style shows all that the seat knows. If false, it lists what has happened, as a chat
+                does.
+            retries: How often to ask again after an unusable reply, up to 100.
+            fallback: The name of a policy that moves once the retries are used up. Without one, that is a
+                `PolicyError`.
+            skip_snaps: Ask in a snap window only if the seat knows of a match. That saves prompts, and wrong snaps.
+            concurrency: Calls made at once, each in a thread. This and `batch` go up to 1,024.
+            transcript: A file to which each prompt and reply is added.
+            reuse: Replay the transcript's replies under this `name`, in place of calls.
+        """
+
+def text_positions(
+    count: int,
+    seed: int = 0,
+    *,
+    rules: cambio_env.engine.rules.Rules | dict[str, typing.Any] | str | os.PathLike[str] = "standard",
+    num_players: int = 2,
+    style: str = "full",
+    memory: bool = True,
+    skip_snaps: bool = False,
+    teacher: str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any = "champion",
+    mistakes: float = 0.05,
+    values: bool = True,
+    reference: str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any = "champion",
+    effort: float = 0.25,
+    progress: collections.abc.Callable[[int, int], None] | None = None,
+) -> list[dict[str, typing.Any]]:
+    """Rows for `datasets.Dataset.from_list`, from games that a teacher plays in every seat.
+
+    A row has a `prompt` and the teacher's `completion`, both lists of messages, the legal `moves`, and their `values`.
+
+    Args:
+        count: Up to 10,000,000.
+        seed: Below `2**32`. Different seeds share no deals, and none shares any with `evaluate`.
+        rules: As in the envs, or `"random"` for new house rules every 32 rows.
+        num_players: 2 to 6.
+        style: `"full"` is one message with the rules and the position. `"chat"` only grows: the rules once, and
+            then what has happened. `"short"` is one position in few tokens, for a model that is trained on it.
+        memory: The full style shows all that the seat knows. If false, it lists what has happened, as a chat
+            does.
+        skip_snaps: Ask in a snap window only if the seat knows of a match. That saves prompts, and wrong snaps.
+        teacher: Any policy, at its likeliest moves.
+        mistakes: The share of the games' moves that are random, so that rows also show how to go on after a
+            mistake.
+        values: Give the points of `move_values`. They take most of the time, and imitation needs none.
+        reference: That of `move_values`.
+        effort: Likewise.
+        progress: Is called with the rows done and their total.
+    """
+
 def evaluate(
     policy: str | os.PathLike[str] | cambio_env.agents.policy.Policy | typing.Any,
     against: str
@@ -259,7 +339,8 @@ def evaluate(
     Args:
         policy: `random`, `greedy`, `counter`, `champion`, `search` or `search:POLICY`; a policy file, a run's
             folder or an SB3 zip; a torch module or an SB3 model; an object with `act` or `act_batch`, or its
-            `module:attribute`; or a dict of policies and weights, from which one is drawn for each episode.
+            `module:attribute`; `openai:MODEL`; or a dict of policies and weights, from which one is drawn for
+            each episode.
         against: A policy for all the other seats, or a list with one for each, which change places from deal to
             deal.
         num_players: By default, what the policies were made for, or else 2.
@@ -369,7 +450,8 @@ def review(
     Args:
         policy: `random`, `greedy`, `counter`, `champion`, `search` or `search:POLICY`; a policy file, a run's
             folder or an SB3 zip; a torch module or an SB3 model; an object with `act` or `act_batch`, or its
-            `module:attribute`; or a dict of policies and weights, from which one is drawn for each episode.
+            `module:attribute`; `openai:MODEL`; or a dict of policies and weights, from which one is drawn for
+            each episode.
         against: By default, the reference.
         num_players: By default, what the policies were made for, or else 2.
         deals: By default 500, or 100 with a text policy.

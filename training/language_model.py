@@ -72,7 +72,7 @@ class ChatModel:
         ids, mask = padded_left([prompt[len(shared) :] for prompt in prompts], end, device)
         start, cache = torch.tensor([shared], dtype=torch.long, device=device), DynamicCache()
         if shared:
-            self.model(start, past_key_values=cache, logits_to_keep=1)
+            self.model(start, cache=cache, logits_to_keep=1)
             cache.batch_repeat_interleave(len(prompts))
         start = start.expand(len(prompts), -1)
         ids, mask = torch.cat([start, ids], 1), torch.cat([torch.ones_like(start), mask], 1)
@@ -80,7 +80,7 @@ class ChatModel:
         longest = max(len(reply) for replies in allowed for reply in replies)
         options = {"max_new_tokens": longest, "do_sample": False, "eos_token_id": end, "pad_token_id": end}
         output = self.model.generate(
-            ids, attention_mask=mask, past_key_values=cache, prefix_allowed_tokens_fn=next_tokens, **options
+            ids, attention_mask=mask, cache=cache, prefix_allowed_tokens_fn=next_tokens, **options
         )
         return list(self.tokenizer.batch_decode(output[:, ids.shape[1] :], skip_special_tokens=True))
 
@@ -114,7 +114,7 @@ def load(model: str | Path, **options: Any) -> Any:
     """A player for `evaluate`, or for `cambio play` as `module:attribute`. `options` are those of `TextPolicy`."""
     note = Path(model, NOTE)
     asked = Asked.from_file(note) if note.is_file() else Asked()
-    options = {"name": str(model), "style": asked.style, "skip_snaps": asked.skip_snaps} | options
+    options = {"name": str(model), "style": asked.style, "skip_snaps": asked.skip_snaps, **options}
     policy = cambio_env.TextPolicy(ChatModel(str(model), options["style"]), batch=_PROMPTS_AT_ONCE, **options)
     if not note.is_file():
         return policy

@@ -113,8 +113,9 @@ def grpo(recipe: Recipe, start: str, folder: Path) -> GRPOTrainer:
         options = {"reward_funcs": cambio_env.move_reward}
     else:
         rows = trl_rounds.deals(count, seed)
-        table = {"rules": recipe.rules, "num_players": recipe.num_players, "skip_snaps": recipe.skip_snaps}
-        play = partial(trl_rounds.play_rounds, max_tokens=recipe.round_tokens, opponents=recipe.opponents, **table)
+        play = partial(
+            trl_rounds.play_rounds, max_tokens=recipe.round_tokens, opponents=recipe.opponents, **recipe.asked()
+        )
         options = {"reward_funcs": trl_rounds.round_reward, "rollout_func": play}
     config = GRPOConfig(
         **_shared_options(recipe, folder),

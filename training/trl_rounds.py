@@ -59,8 +59,8 @@ class Rollout:
 
 
 def play_rounds(prompts: list[str], trainer: Any, *, max_tokens: int, **table: Any) -> dict[str, Any]:
-    """A group's prompts arrive repeated, so its rounds share the deal and the opponents' luck."""
-    games = [cambio_env.TextGame(int(prompt), style="chat", **table) for prompt in prompts]
+    """A group's prompts arrive repeated, so its rounds share the deal and the opponents' luck. The style is a chat."""
+    games = [cambio_env.TextGame(int(prompt), **table) for prompt in prompts]
     rollouts = [Rollout(game, trainer.processing_class, max_tokens) for game in games]
     model = trainer.accelerator.unwrap_model(trainer.model).eval()  # which lets it keep a cache
     _play(rollouts, model, trainer.generation_config, trainer.eos_token_ids)
@@ -82,7 +82,7 @@ def _play(rollouts: list[Rollout], model: Any, sampling: Any, ends: list[int]) -
     while any(rollout.unread for rollout in rollouts):
         new_ids, new_mask = padded_left([rollout.unread for rollout in rollouts], sampling.pad_token_id, model.device)
         ids, mask = torch.cat([ids, new_ids], 1), torch.cat([mask, new_mask], 1)
-        output = model.generate(ids, attention_mask=mask, past_key_values=cache, generation_config=sampling)
+        output = model.generate(ids, attention_mask=mask, cache=cache, generation_config=sampling)
         written = output[:, ids.shape[1] :]
         lengths = [rollout.add(tokens, ends) for rollout, tokens in zip(rollouts, written.tolist(), strict=True)]
         is_reply = torch.arange(written.shape[1]) < torch.tensor(lengths)[:, None]

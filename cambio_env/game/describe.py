@@ -23,7 +23,7 @@ _POWERS = {
 
 
 def describe(seen: Situation, *, memory: bool) -> str:
-    told = _news(seen.history) if memory else seen.history
+    told = _news(seen) if memory else seen.history()
     heading = "Since your last move:" if memory else "What has happened:"
     paragraphs = [
         [" ".join([aim(seen), *stakes(seen.rules)])],
@@ -59,11 +59,9 @@ def stakes(rules: Rules) -> Iterator[str]:
         yield kamikaze_words(rules)
 
 
-def _news(history: list[Event]) -> list[Event]:
+def _news(seen: Situation) -> list[Event]:
     """Without the opening peek: what is remembered of it shows in the hands, and it may have been forgotten."""
-    history = [event for event in history if not is_snap_pass(event)]
-    own = [index for index, event in enumerate(history) if event.seat == 0 and event.phase is not None]
-    return [event for event in history[own[-1] + 1 if own else 0 :] if event.kind not in ("dealt", "reveal")]
+    return [event for event in seen.since_own_move() if not (is_snap_pass(event) or event.kind in ("dealt", "reveal"))]
 
 
 def _slots(seen: Situation) -> Iterator[str]:

@@ -8,7 +8,7 @@ from cambio_env.encoding.layout import named_observation
 from cambio_env.engine.cards import KINDS
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.engine.state import NOBODY, Array
-from cambio_env.game.history import Event, Position, seen_from
+from cambio_env.game.history import Event, Position, is_snap_pass, seen_from
 from cambio_env.game.narrate import seat_names
 from cambio_env.game.trajectory import Trajectory
 from cambio_env.game.view import Phase, outcome_of, view_of
@@ -28,9 +28,19 @@ class Situation:
         legal = state["legal"].nonzero()[0].tolist() if trajectory.player == seat else []
         self.legal = [setup.moves.names[move] for move in legal]
 
-    @cached_property
-    def history(self) -> list[Event]:
-        return seen_from(self._seat, len(self.names), self._trajectory.events())
+    def history(self, after: int | None = None) -> list[Event]:
+        """What the seat has seen happen: all of it, or only once the game had had so many moves."""
+        by_move = self._trajectory.events_by_move()[0 if after is None else after + 1 :]
+        return seen_from(self._seat, len(self.names), [event for events in by_move for event in events])
+
+    def since_own_move(self) -> list[Event]:
+        """A pass in a snap window does not count as one."""
+        events = self._trajectory.events()
+        own = (place for place in reversed(range(len(events))) if self._is_own_move(events[place][0]))
+        return seen_from(self._seat, len(self.names), events[next(own, -1) + 1 :])
+
+    def _is_own_move(self, event: Event) -> bool:
+        return event.seat == self._seat and event.phase is not None and not is_snap_pass(event)
 
     @cached_property
     def summary(self) -> dict[str, Array]:

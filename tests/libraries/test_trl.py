@@ -63,7 +63,7 @@ def trained(tiny, tmp_path_factory):
 def test_both_stages_train_and_the_model_is_measured_as_it_was_trained(trained):
     assert [logged(trained / stage)[-1]["step"] for stage in ("imitation", "grpo")] == [3, 2]
     result = cambio_env.evaluate(language_model.load(trained / "grpo"), deals=2, by_deal=True).to_dict()
-    assert result == json.loads((trained / "grpo/result.json").read_text())
+    assert json.dumps(result) == (trained / "grpo/result.json").read_text()
     assert (result["num_players"], result["text_counts"]["policy"]["unusable_replies"]) == (3, 0)
 
 
@@ -113,7 +113,7 @@ class Scripted:
 
     train = eval
 
-    def generate(self, ids, attention_mask, past_key_values, generation_config):
+    def generate(self, ids, attention_mask, cache, generation_config):
         tokenizer = self.chat_model.tokenizer
         texts = [tokenizer.decode(row[mask > 0]) for row, mask in zip(ids, attention_mask, strict=True)]
         lines = [text.rpartition("Legal moves: ")[2].partition("<")[0] for text in texts]
@@ -121,7 +121,7 @@ class Scripted:
         output = self.model.generate(
             ids,
             attention_mask=attention_mask,
-            past_key_values=past_key_values,
+            cache=cache,
             generation_config=generation_config,
             prefix_allowed_tokens_fn=language_model.only(allowed, ids.shape[1], tokenizer.eos_token_id),
         )

@@ -9,7 +9,7 @@ from cambio_env.agents.masks import remembered_only
 from cambio_env.agents.policy import as_batch
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.errors import CambioError, check_choice, check_flag
-from cambio_env.game import Game, Phase
+from cambio_env.game import Event, Game, Phase
 from cambio_env.game.describe import NOTATION, aim, describe, legal_line, move_help, question, sentences, standing
 from cambio_env.game.game import situation, trajectory_of
 from cambio_env.game.history import is_snap_pass
@@ -67,39 +67,51 @@ def only_move(game: Game) -> str | None:
     return legal[0] if len(legal) == 1 else None
 
 
-class _Exchange(NamedTuple):
-    moves_made: int  # in the game, when the model was asked
-    events_told: int
-    messages: Messages  # all so far, ending with the reply
+class _Question(NamedTuple):
+    moves_made: int  # in the game, when it was put
+    earlier: Messages
+    lines: list[str]  # the last of which has the legal moves
+
+    def messages(self, notes: Sequence[str] = ()) -> Messages:
+        *position, legal = self.lines
+        return [*self.earlier, message("user", "\n".join([*position, *notes, legal]))]
 
 
 class Chat:
-    """One seat's talk with a model, in one round. Asking changes nothing, so a question may be put again."""
+    """One seat's talk with a model, in one round. A question may be put and answered again, until the game moves."""
 
     def __init__(self, style: Style, seat: int) -> None:
         self._style, self._seat = style, seat
-        self._exchanges: list[_Exchange] = []
+        self._question: _Question | None = None
+        self._answered: tuple[_Question, str] | None = None
 
     def ask(self, game: Game, notes: Sequence[str] = ()) -> Messages:
-        """The messages for the seat's decision. `notes` come just before the legal moves."""
-        seen = situation(game, self._seat)
-        if self._style.name == FULL:
-            earlier, lines = [], _in_full(seen, self._style.memory)
-        elif self._style.name == SHORT:
-            earlier, lines = [message("system", short.house(seen))], short.position(seen)
-        else:
-            last = self._last_before(game) or _Exchange(0, 0, [message("system", _rules_once(seen))])
-            earlier, lines = last.messages, _news(seen, last.events_told)
-        return [*map(dict, earlier), message("user", "\n".join([*lines, *notes, legal_line(seen)]))]
+        """The messages for the seat's decision, for the caller to keep. `notes` come just before the legal moves."""
+        return list(map(dict, self._question_in(game).messages(notes)))
 
     def answer(self, game: Game, reply: str) -> None:
         """Keep the model's own words for the next question, if the style has a past. Call it before the move."""
         if self._style.name == CHAT:
-            messages = [*self.ask(game), message("assistant", reply)]
-            self._exchanges.append(_Exchange(_moves_made(game), len(game.history(self._seat)), messages))
+            self._answered = self._question_in(game), reply
 
-    def _last_before(self, game: Game) -> _Exchange | None:
-        return next((each for each in reversed(self._exchanges) if each.moves_made < _moves_made(game)), None)
+    def _question_in(self, game: Game) -> _Question:
+        moves_made = len(trajectory_of(game).steps)
+        if self._question is None or self._question.moves_made != moves_made:
+            seen = situation(game, self._seat)
+            earlier, lines = self._write(seen)
+            self._question = _Question(moves_made, earlier, [*lines, legal_line(seen)])
+        return self._question
+
+    def _write(self, seen: Situation) -> tuple[Messages, list[str]]:
+        """The messages before the question, and its lines."""
+        if self._style.name == FULL:
+            return [], _in_full(seen, self._style.memory)
+        if self._style.name == SHORT:
+            return [message("system", short.house(seen))], short.position(seen)
+        if self._answered is None:
+            return [message("system", _rules_once(seen))], _news(seen, seen.history())
+        last, reply = self._answered
+        return [*last.messages(), message("assistant", reply)], _news(seen, seen.history(last.moves_made))
 
 
 class Chats(WeakKeyDictionary[Game, dict[int, Chat]]):
@@ -107,10 +119,6 @@ class Chats(WeakKeyDictionary[Game, dict[int, Chat]]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Chats, ()
-
-
-def _moves_made(game: Game) -> int:
-    return len(trajectory_of(game).steps)
 
 
 def message(role: str, content: str) -> dict[str, str]:
@@ -126,7 +134,7 @@ def _rules_once(seen: Situation) -> str:
     return "\n".join([aim(seen), *standing(seen), rules_for_a_model(seen.rules, seen.is_match), NOTATION, _REQUEST])
 
 
-def _news(seen: Situation, told: int) -> list[str]:
-    events = [event for event in seen.history[told:] if not is_snap_pass(event)]
+def _news(seen: Situation, events: list[Event]) -> list[str]:
+    events = [event for event in events if not is_snap_pass(event)]
     asked = [] if seen.view.phase in _PLAIN_PHASES else [question(seen.view, seen.rules, seen.legal)]
     return [*sentences(seen, events), *asked, *move_help(seen)]

@@ -41,7 +41,8 @@ class ServedPolicy(TextPolicy):
             raise CambioError("a server takes one prompt a call: in place of batch, give concurrency")
         self._server = _Server(model, _checked_url(base_url), _checked_request(request))
         fields = "".join(f" {name}={json.dumps(value)}" for name, value in sorted(self._server.request.items()))
-        super().__init__(self._server, **options | {"name": options.get("name") or f"openai:{model}{fields}"})
+        name = options.pop("name", None) or f"openai:{model}{fields}"
+        super().__init__(self._server, name=name, **options)
         self.origin = self.fingerprint()
 
     def take_counts(self) -> dict[str, int]:

@@ -36,7 +36,7 @@ class TextGame:
 
         Args:
             seed: Fixes the deal, which is that of `Game(seed=seed)`, and the opponents' luck. Evaluation never deals
-                those from 2**31 to 2**32 - 1, so train on them.
+                those from `2**31` to `2**32 - 1`, so train on them.
             opponents: As in the Gymnasium env, or `"self"`.
             rules: As in the envs, or `"random"` for house rules that follow from the seed.
         """

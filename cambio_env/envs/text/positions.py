@@ -58,7 +58,7 @@ def text_positions(
 
     Args:
         count: Up to 10,000,000.
-        seed: Below 2**32. Different seeds share no deals, and none shares any with `evaluate`.
+        seed: Below `2**32`. Different seeds share no deals, and none shares any with `evaluate`.
         rules: As in the envs, or `"random"` for new house rules every 32 rows.
         teacher: Any policy, at its likeliest moves.
         mistakes: The share of the games' moves that are random, so that rows also show how to go on after a mistake.

@@ -4,6 +4,7 @@ Those figures are copied from docs/results.md and docs/speed.md, where the measu
 """
 
 import itertools
+import itertools
 import json
 from typing import Any
 
@@ -25,10 +26,17 @@ def _span(first: int, last: int) -> str:
     return str(first) if first == last else f"{first} to {last}"
 
 
-def features(row: layout.Row) -> str:
-    columns = row.columns
-    rows = [(_span(columns[f.name].start, columns[f.name].stop - 1), f"`{f.name}`", f.meaning) for f in row.features]
+def features(row: layout.Row, first: int = 0) -> str:
+    columns, listed = row.columns, row.features[first:]
+    rows = [(_span(columns[f.name].start, columns[f.name].stop - 1), f"`{f.name}`", f.meaning) for f in listed]
     return table(["Columns", "Name", "Meaning"], rows)
+
+
+def features_beyond(row: layout.Row, summary: layout.Row) -> str:
+    """Of a row that begins with features of the summary's: their names, and a table of the rest."""
+    shared = list(itertools.takewhile(summary.features.__contains__, row.features))
+    names = ", ".join(f"`{feature.name}`" for feature in shared)
+    return f"The table has these as in the summary: {names}. Then come:\n\n{features(row, len(shared))}"
 
 
 def sizes(obs_type: str) -> str:
@@ -130,7 +138,7 @@ def blocks() -> dict[tuple[str, str], str]:
         (OBSERVATION, "seat"): features(summary.seat),
         (OBSERVATION, "slot"): features(summary.slot),
         (OBSERVATION, "actions"): actions(),
-        (OBSERVATION, "glimpse_table"): features(glimpse.table),
+        (OBSERVATION, "glimpse_table"): features_beyond(glimpse.table, summary.table),
         (OBSERVATION, "glimpse_slot"): features(glimpse.slot),
         ("docs/training.md", "dependent"): dependent_fields(),
         ("docs/memory.md", "baselines"): baselines(),

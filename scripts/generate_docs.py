@@ -4,7 +4,6 @@ Those figures are copied from docs/results.md and docs/speed.md, where the measu
 """
 
 import itertools
-import itertools
 import json
 from typing import Any
 

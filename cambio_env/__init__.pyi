@@ -252,6 +252,8 @@ class ServedPolicy(cambio_env.agents.llm.served.ServedPolicy):
     ) -> None:
         """Any key is read from `OPENAI_API_KEY`, and goes only to that server. A busy server is retried for a minute.
 
+        Transcripts and journals keep each server's replies apart, unless you give a `name`.
+
         Args:
             model: The server's name for it.
             base_url: Such as `http://localhost:8000/v1`. By default `OPENAI_BASE_URL`: there is no default host.

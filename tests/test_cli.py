@@ -89,7 +89,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         ("costly-call", "and 25 otherwise", "and 10 otherwise"),
         ("kings-ten", "2 x red King 10 points", "-1 point"),
         ("locked-caller", "The caller's hand is locked", "may still snap"),
-        ("high-courts", "4 x Queen 12 points exchange any two cards without looking", "Jack 10 points"),
+        ("high-courts", "4 x Queen 12 points switch any two cards without looking", "Jack 10 points"),
     ],
 )
 def test_rules_in_plain_words(name, said, unsaid):

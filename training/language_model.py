@@ -33,7 +33,7 @@ _PROMPTS_AT_ONCE, _TOKENS_AT_ONCE = 256, 4096
 class Asked(cambio_env.Settings):
     """How a model is asked, and at what table."""
 
-    rules: str = "standard"
+    rules: str | dict[str, Any] = "standard"
     num_players: int = 2
     style: str = "full"
     skip_snaps: bool = True

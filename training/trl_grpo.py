@@ -13,6 +13,7 @@ import os
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # TRL reports each trainer that is made
 
 import argparse
+import contextlib
 import json
 import random
 import shutil
@@ -21,7 +22,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import scipy.stats
 import tomli_w
@@ -31,8 +32,7 @@ import trl_rounds
 from datasets import Dataset
 from language_model import BF16, NOTE, ON_GPU, Asked, load, measure
 from pydantic import Field
-from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
-from transformers.trainer_utils import get_last_checkpoint
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 import cambio_env
@@ -67,8 +67,19 @@ class Recipe(Asked):
     def asked(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Asked.model_fields}
 
-    def check(self) -> None:
-        """Refuse now what would otherwise fail after the imitation."""
+    def spelled_out(self) -> Self:
+        """With the rules themselves in place of a file, which may change or go."""
+        if not (isinstance(self.rules, str) and os.path.isfile(os.path.expanduser(self.rules))):
+            return self
+        fields = cambio_env.Rules.from_file(self.rules).model_dump()
+        return self.replace(rules={name: "none" if value is None else value for name, value in fields.items()})
+
+    def check(self, model: str) -> None:
+        """Refuse now what would otherwise fail after the folder is claimed, or after the imitation."""
+        if not (self.imitation_steps or self.grpo_steps):
+            raise cambio_env.CambioError("there is nothing to train: imitation_steps and grpo_steps are both 0")
+        if self.frozen_layers >= (layers := AutoConfig.from_pretrained(model).get_text_config().num_hidden_layers):
+            raise cambio_env.CambioError(f"frozen_layers must be below this model's {layers} layers")
         if self.grpo_on == "rounds" and self.style != "chat":
             raise cambio_env.CambioError(
                 'a round is trained on as one chat: with grpo_on = "rounds", set style = "chat"'
@@ -110,7 +121,7 @@ def grpo(recipe: Recipe, start: str, folder: Path) -> GRPOTrainer:
     options: dict[str, Any]
     if recipe.grpo_on == "decisions":
         rows = cambio_env.text_positions(count, seed, teacher=recipe.teacher, **recipe.asked())
-        options = {"reward_funcs": cambio_env.move_reward}
+        options = {"reward_funcs": partial(_reward_unless_cut_off, recipe.reply_tokens)}
     else:
         rows = trl_rounds.deals(count, seed)
         play = partial(
@@ -128,6 +139,12 @@ def grpo(recipe: Recipe, start: str, folder: Path) -> GRPOTrainer:
     )
     dataset, tokenizer = Dataset.from_list(rows), AutoTokenizer.from_pretrained(start)
     return GRPOTrainer(_model(recipe, start), args=config, train_dataset=dataset, processing_class=tokenizer, **options)
+
+
+def _reward_unless_cut_off(limit: int, completions: list[Any], completion_ids: list[Any], **row: Any) -> list[float]:
+    """A reply that reaches the limit is unusable: the start of `look 1.2` would read as another move."""
+    whole = [reply if len(ids) < limit else "" for reply, ids in zip(completions, completion_ids, strict=True)]
+    return cambio_env.move_reward(whole, **row)
 
 
 def _shared_options(recipe: Recipe, folder: Path) -> dict[str, Any]:
@@ -151,10 +168,6 @@ def _model(recipe: Recipe, name: str) -> Any:
     """In float32, since bfloat16 would round small updates away. On a CPU, plain attention trains twice as fast."""
     attention = None if ON_GPU else "eager"
     model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation=attention)
-    if recipe.frozen_layers >= model.config.num_hidden_layers:
-        raise cambio_env.CambioError(
-            f"frozen_layers must be below this model's {model.config.num_hidden_layers} layers"
-        )
     if recipe.frozen_layers:
         model.get_input_embeddings().requires_grad_(False)
         model.get_decoder().layers[: recipe.frozen_layers].requires_grad_(False)
@@ -185,12 +198,21 @@ def train(stage: Callable[[Recipe, str, Path], Any], recipe: Recipe, start: str,
         return
     began, trainer = time.process_time(), stage(recipe, start, folder)
     trainer.add_callback(SaveOnCtrlC())
-    trainer.train(resume_from_checkpoint=get_last_checkpoint(trainer.args.output_dir))
+    trainer.train(resume_from_checkpoint=_last_checkpoint(Path(trainer.args.output_dir)))
     trainer.save_model(folder)
     _write(folder / "log.json", json.dumps(trainer.state.log_history))
     _write(folder / NOTE, tomli_w.dumps(recipe.asked()))
     shutil.rmtree(trainer.args.output_dir)
     print(f"Wrote {folder}, after {(time.process_time() - began) / 60:.1f} minutes of processor time.")
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    """The trainer's state is saved last, so a checkpoint that a crash cut short lacks it."""
+    steps = {}
+    for state in folder.glob("checkpoint-*/trainer_state.json"):
+        with contextlib.suppress(ValueError):
+            steps[json.loads(state.read_bytes())["global_step"]] = str(state.parent)
+    return steps[max(steps)] if steps else None
 
 
 def _write(path: Path, text: str) -> None:
@@ -224,8 +246,7 @@ def report(folders: list[Path], deals: int) -> None:
 
 
 def run(model: str, recipe: Recipe, out: Path) -> None:
-    recipe.check()
-    AutoTokenizer.from_pretrained(model)  # a wrong name must not claim the folder
+    recipe.check(model)
     claim(out, model, recipe)
     folders: list[Path] = []
     for stage, steps in ((imitation, recipe.imitation_steps), (grpo, recipe.grpo_steps)):
@@ -242,7 +263,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or that of a run to go on with")
     args = parser.parse_args()
     try:
-        run(args.model, Recipe.from_file(args.recipe), args.out)
+        run(args.model, Recipe.from_file(args.recipe).spelled_out(), args.out)
     except (cambio_env.CambioError, OSError) as error:
         parser.exit(2, f"error: {error}\n")
     except KeyboardInterrupt:

@@ -20,6 +20,7 @@ import verifiers.v1 as vf
 from pydantic import model_validator
 from verifiers.v1.cli.eval.main import main as vf_eval
 from verifiers.v1.dialects.chat import message_to_wire
+from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
 import cambio_env
 
@@ -103,7 +104,9 @@ class ChatHarness(vf.Harness[vf.HarnessConfig]):
             async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as recorder:
                 await recorder.chat.completions.create(model=ctx.model, messages=messages)
         except openai.OpenAIError as error:  # which is also how verifiers tells of a limit
-            return vf.ProgramResult(exit_code=1, stdout="", stderr=str(error))
+            if not (isinstance(error, openai.APIStatusError) and is_context_overflow(error)):
+                return vf.ProgramResult(exit_code=1, stdout="", stderr=str(error))
+            trace.stop("max_input_tokens")  # a chat that outgrows the model is cut off, and must not escape its reward
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 
 

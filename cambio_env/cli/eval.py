@@ -48,14 +48,14 @@ def eval_command(
     given |= {"deals": deals, "seed": seed, "workers": workers, "deterministic": deterministic}
     asked: dict[str, Any] = {"style": style, "skip_snaps": skip_snaps, "fallback": fallback, "concurrency": concurrency}
     asked |= {"base_url": base_url, "transcript": transcript}
-    player, *opponents = served.with_served([policy, *against], fields, **asked)
+    player, *opponents, base = served.with_served([policy, *against, baseline], fields, **asked)
 
     def measure(policy: Any, **more: Any) -> Any:
         with options.progress_bar("Playing") as show:
             return evaluate(policy, options.one_or_all(opponents), progress=show, **given, **more)
 
     with options.showing_unsaved(as_json, report), options.showing_finished(_deals, as_json):
-        result = measure(player, baseline=baseline, by_deal=by_deal, save_games=save_games)
+        result = measure(player, baseline=base, by_deal=by_deal, save_games=save_games)
     if save_games is not None:
         options.say_saved(result.saved, "losses", [policy, *against])
     options.show_results(result, as_json, report, lambda found: with_checkpoints(found, policy, measure))

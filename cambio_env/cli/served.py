@@ -25,7 +25,7 @@ Transcript = Annotated[Path | None, _option(metavar="FILE", help="Keep the repli
 Fields = Annotated[list[str] | None, _option("--set", metavar="FIELD=VALUE", help="For each request: temperature=0.")]
 
 
-def with_served(policies: Sequence[str], fields: Sequence[str] | None, **options: Any) -> list[Any]:
+def with_served(policies: Sequence[str | None], fields: Sequence[str] | None, **options: Any) -> list[Any]:
     """The policies, with an object in place of each served model's name."""
     from cambio_env.agents.llm.served import ServedPolicy
     from cambio_env.agents.loading import served_model

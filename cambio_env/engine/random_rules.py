@@ -5,7 +5,8 @@ from typing import Any, get_args
 import numpy as np
 
 from cambio_env.engine.cards import KINDS
-from cambio_env.engine.rules import Power, Rules, RulesLike, resolve_rules
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, Power, Rules, RulesLike, resolve_rules
+from cambio_env.errors import check_int
 
 DRAWN = "random"  # in place of a name of rules
 _BASES = {"standard": 0.55, "stick": 0.2, "cabo": 0.25}
@@ -36,8 +37,15 @@ def is_drawn(rules: RulesLike) -> bool:
     return isinstance(rules, str) and rules.strip().lower() == DRAWN
 
 
-def rules_or_drawn(rules: RulesLike, rng: np.random.Generator) -> RulesLike:
-    return draw_rules(rng) if is_drawn(rules) else rules
+def rules_or_drawn(rules: RulesLike, num_players: int, rng: np.random.Generator) -> RulesLike:
+    """Drawn rules have enough cards for the table."""
+    if not is_drawn(rules):
+        return rules
+    num_players = check_int("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS)
+    drawn = draw_rules(rng)
+    while drawn.num_cards < drawn.cards_needed(num_players):
+        drawn = draw_rules(rng)
+    return drawn
 
 
 def draw_rules(rng: np.random.Generator) -> Rules:

@@ -25,6 +25,8 @@ _TEXT_NOTES = {
     "fallback_moves": "moves made by its fallback: {:,}",
     "skipped_snaps": "snap windows passed for it, where it knew of no match: {:,}",
     "unaided_prompts": "prompts without the memory aid: {:,}",
+    "chat_prompts": "prompts in the chat style: {:,}",
+    "short_prompts": "prompts in the short style: {:,}",
     "prompt_tokens": "tokens read: {:,}",
     "reply_tokens": "tokens written: {:,}",
     "uncounted_replies": "replies whose tokens the server did not count: {:,}",

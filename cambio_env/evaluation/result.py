@@ -103,8 +103,8 @@ class Result(Shown):
     @property
     def text_counts(self) -> dict[str, dict[str, int]]:
         """For each side that has a text policy: `prompts`, `unusable_replies`, and any `fallback_moves`,
-        `skipped_snaps`, `unaided_prompts` and `reused_replies`. A served model has `prompt_tokens`, `reply_tokens`,
-        and any `uncounted_replies`.
+        `skipped_snaps`, `unaided_prompts`, `chat_prompts`, `short_prompts` and `reused_replies`. A served model has
+        `prompt_tokens`, `reply_tokens`, and any `uncounted_replies`.
         """
         counts = zip(("policy", "against"), map(text_counts, self.score.styles), strict=True)
         return {side: found for side, found in counts if found}

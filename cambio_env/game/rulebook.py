@@ -16,12 +16,12 @@ _KIND_NAMES = {
 }
 _LOOKS = {"none": "", "peek": "look at one of your own cards", "spy": "look at a card of another player"}
 _BLIND = {
-    "any": "exchange any two cards without looking",
-    "own_other": "exchange one of your cards with another player's, without looking",
+    "any": "switch any two cards without looking",
+    "own_other": "switch one of your cards with another player's, without looking",
 }
 _KING = {
-    "any": "look at any card, then you may exchange it with any other",
-    "own_other": "look at one of your cards and one of another player's, then you may exchange them",
+    "any": "look at any card, then you may switch it with any other",
+    "own_other": "look at one of your cards and one of another player's, then you may switch them",
 }
 _WINDOW = {
     "first_snap": "The first snap, right or wrong, ends the chance for everybody.",
@@ -109,10 +109,12 @@ def _turn(rules: Rules) -> str:
     take = "Or take the pile's top card, and swap it in. " if rules.take_discard else "The pile cannot be taken from. "
     fires = "A card swapped out of your hand has its power too." if rules.power_on_swap_out else ""
     draw = "Draw a card, then swap it for one of yours, or discard it and use its power if you wish."
-    call = "Or call." if rules.call_when == "before_turn" else "When your turn is over, you may call."
+    call = (
+        "Or call in place of a turn." if rules.call_when == "before_turn" else "When your turn is over, you may call."
+    )
     exchange = _EXCHANGE if rules.exchange == "matching" else ""
     ranks = _ranks(rules) if exchange and rules.snap == "off" else ""  # or else snapping tells of them
-    return " ".join(f"{draw} {take}{call} {exchange}{ranks} {fires}".split())
+    return " ".join(f"{draw} {take}{exchange}{ranks} {fires} {call}".split())
 
 
 def _ranks(rules: Rules) -> str:
@@ -126,8 +128,9 @@ def _snapping(rules: Rules) -> str:
     if rules.snap == "off":
         return "There is no snapping."
     sentences = [
-        f"When a card lands on the pile, you may snap {'any' if rules.snap == 'any' else 'one of your own'} "
-        f"card{'' if rules.snap == 'any' else 's'} of the same rank onto it.",
+        "At the start, and after each turn's throw and any power, you may snap "
+        f"{'any card' if rules.snap == 'any' else 'one of your own cards'} with the rank of the pile's top card.",
+        "A right snap puts it on the pile.",
         "If it was another player's, give them one of yours." if rules.snap == "any" else "",
         _ranks(rules),
         "After snapping your own card, you may shed one more." if rules.snap_sheds else "",
@@ -162,7 +165,7 @@ def _calling(rules: Rules) -> str:
     wait = f"Nobody may call until all have had {_count(rules.earliest_call, 'turn')}. " if rules.earliest_call else ""
     cards, snaps = _AFTER_CALL[rules.after_call]
     return (
-        f"{wait}After a call, or once a hand is empty, every other player has one last turn. "
+        f"{wait}Emptying your hand counts as a call. After a call, every other player has one last turn. "
         f"{cards}{'' if rules.snap == 'off' else snaps}. "
         f"Each player scores their hand's total. {_stakes(rules)} "
         f"With no call, the round ends after {_count(rules.max_turns, 'turn')} each."

@@ -42,7 +42,8 @@ def test_its_options_reach_the_server_and_the_name(server):
     assert {(each["temperature"], each["stop"], each["messages"][0]["content"]) for each in server.requests} == {
         (0, "END", "Cambio")
     }
-    assert result["text_counts"]["policy"]["skipped_snaps"] > 0
+    counts = result["text_counts"]["policy"]
+    assert (counts["short_prompts"], counts["skipped_snaps"] > 0) == (len(server.requests), True)
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -56,6 +57,31 @@ def test_an_empty_reply_is_an_unusable_one(server):
     server.first = [completion(None), completion(""), completion("", choices=[], usage=None)]
     counts = evaluated(server, "--concurrency", 2)["text_counts"]["policy"]
     assert (counts["unusable_replies"], counts["uncounted_replies"]) == (3, 1)
+
+
+def test_a_dropped_connection_is_retried_even_at_the_first_call(server):
+    server.first = [(None, None)]
+    assert evaluated(server)["text_counts"]["policy"]["prompts"] == len(server.requests) - 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "unusable"),
+    [
+        (completion("Move: snap 1", "length"), 1),
+        (completion("", choices=[{"index": 0, "finish_reason": "content_filter"}]), 1),
+        (completion([{"type": "text", "text": "Move: pass"}]), 0),
+    ],
+)
+def test_a_reply_that_is_cut_off_withheld_or_in_parts(server, answer, unusable):
+    server.first = [answer]
+    assert evaluated(server)["text_counts"]["policy"]["unusable_replies"] == unusable
+
+
+def test_one_servers_replies_are_not_reused_as_anothers(server, tmp_path):
+    evaluated(server, "--transcript", tmp_path / "kept.jsonl")
+    with chat_server() as other:
+        evaluated(other, "--transcript", tmp_path / "kept.jsonl")
+    assert len(other.requests) == len(server.requests)
 
 
 def test_the_key_is_written_nowhere_and_a_transcript_saves_the_calls(server, tmp_path):
@@ -112,6 +138,7 @@ def test_the_variable_names_the_server_wherever_a_policy_goes(server, monkeypatc
         (["openai:model", "--base-url", "http://localhost:port"], "must be an address"),
         (["openai:model", "--base-url", "URL", "--set", "temperature"], "--set takes FIELD=VALUE"),
         (["openai:model", "--base-url", "URL", "--set", "stream=true"], "stream cannot be set"),
+        (["counter", "--baseline", "openai:model", "--base-url", "URL"], "reads the history as text"),
         (["counter", "--base-url", "URL"], "--base-url is only for a model named as openai:MODEL"),
     ],
 )

@@ -172,7 +172,8 @@ def test_it_plays_on_either_side_and_in_an_env():
 def test_in_a_vector_env_it_is_sent_what_it_is_in_a_single_one():
     def prompts(make, action):
         model = Model(erratic=True)
-        env = make("Cambio-v0", opponents=TextPolicy(model, memory=False), illegal="random", episode="match")
+        long_match = {"episode": "match", "rules": Rules(score_limit=None)}
+        env = make("Cambio-v0", opponents=TextPolicy(model, memory=False), illegal="random", **long_match)
         env.reset(seed=0)
         for _ in range(20):
             env.step(action)

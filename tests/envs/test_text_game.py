@@ -38,7 +38,7 @@ def as_counter(game):
 def test_a_chat_begins_with_the_rules_and_then_tells_only_what_is_new():
     text = TextGame(seed=1)
     (rules, first), (_, _, reply, second), *_ = played(text, as_counter)
-    assert (rules["role"], "4 x Jack: 10 points. Power: exchange any two" in rules["content"]) == ("system", True)
+    assert (rules["role"], "4 x Jack: 10 points. Power: switch any two" in rules["content"]) == ("system", True)
     snaps = "Legal moves: pass, snap 0.0, snap 0.1, snap 0.2, snap 0.3, snap 1.0, snap 1.1, snap 1.2, snap 1.3"
     assert first["content"].splitlines() == [
         "You peeked at your slot 2: the 5 of clubs.",
@@ -227,6 +227,11 @@ def test_a_round_that_is_cut_off_pays_the_least():
 def test_random_rules_follow_from_the_seed():
     houses = [TextGame(seed, "self", rules="random").game.rules for seed in (0, 1, 0)]
     assert houses[0] == houses[2] != houses[1] != Rules()
+
+
+def test_random_rules_have_enough_cards_for_the_table():
+    assert TextGame(2**31 + 39, "self", rules="random").game.rules.num_cards == 49
+    assert TextGame(2**31 + 39, "self", rules="random", num_players=6).game.rules.num_cards >= 6 * 8 + 2
 
 
 def test_the_messages_and_copies_are_the_callers_own():

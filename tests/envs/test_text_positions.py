@@ -139,6 +139,8 @@ def test_an_unusable_reply_gets_less_than_any_move(values):
         (("swap 1", [MOVES], [VALUES]), "lists of one length"),
         ((["swap 1"] * 3, MOVES, VALUES), "each reply needs a list of moves"),
         ((["swap 1"], [MOVES], [VALUES[:2]]), "a value for each"),
+        ((["swap 1"], [MOVES], [[1, None, 2]]), "must be finite numbers"),
+        ((["swap 1"], [MOVES], [[1, float("nan"), 2]]), "must be finite numbers"),
         (([3], [MOVES], [VALUES]), "a completion is a string or a list of messages"),
     ],
 )

@@ -55,7 +55,10 @@ def logged(folder):
 
 @pytest.fixture(scope="module")
 def trained(tiny, tmp_path_factory):
-    ran = run(tiny, folder := tmp_path_factory.mktemp("trained"), rules="stick", num_players=3)
+    house = tmp_path_factory.mktemp("house") / "house.toml"
+    house.write_text('preset = "stick"')
+    ran = run(tiny, folder := tmp_path_factory.mktemp("trained"), rules=str(house), num_players=3)
+    house.unlink()
     assert (ran.returncode, "GRPO added" in ran.stdout) == (0, True), ran.stderr
     return folder / "run"
 
@@ -64,6 +67,7 @@ def test_both_stages_train_and_the_model_is_measured_as_it_was_trained(trained):
     assert [logged(trained / stage)[-1]["step"] for stage in ("imitation", "grpo")] == [3, 2]
     result = cambio_env.evaluate(language_model.load(trained / "grpo"), deals=2, by_deal=True).to_dict()
     assert json.dumps(result) == (trained / "grpo/result.json").read_text()
+    assert cambio_env.Rules(**result["rules"]) == cambio_env.Rules.preset("stick")
     assert (result["num_players"], result["text_counts"]["policy"]["unusable_replies"]) == (3, 0)
 
 
@@ -83,6 +87,11 @@ def test_another_run_overwrites_nothing(tiny, trained):
     assert (ran.returncode, "a run overwrites nothing" in ran.stderr, "Traceback" in ran.stderr) == (2, True, False)
 
 
+def test_a_bad_setting_claims_no_folder(tiny, tmp_path):
+    ran = run(tiny, tmp_path, frozen_layers=2)
+    assert (ran.returncode, "this model's 2 layers" in ran.stderr, (tmp_path / "run").exists()) == (2, True, False)
+
+
 def test_after_ctrl_c_the_same_command_goes_on(tiny, tmp_path):
     options = {"imitation_steps": 60, "grpo_steps": 0}
     with subprocess.Popen(command(tiny, tmp_path, **options), stdout=subprocess.PIPE, text=True) as process:
@@ -90,6 +99,7 @@ def test_after_ctrl_c_the_same_command_goes_on(tiny, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(600) == 130
     assert len(list((tmp_path / "run/imitation/checkpoints").glob("checkpoint-*"))) == 1
+    (tmp_path / "run/imitation/checkpoints/checkpoint-59").mkdir()  # as a crash in a save leaves it
     ran = run(tiny, tmp_path, **options)
     assert (ran.returncode, ran.stdout.count("'loss'") < 6) == (0, True)
     assert [entry["step"] for entry in logged(tmp_path / "run/imitation")] == [10, 20, 30, 40, 50, 60, 60]

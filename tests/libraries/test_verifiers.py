@@ -57,6 +57,15 @@ def test_a_round_that_a_limit_cuts_off_pays_every_seat_the_least(tmp_path):
     assert rewards(episode) == pytest.approx({"seat_0": -4.6, "seat_1": -4.6})
 
 
+def test_a_chat_that_outgrows_the_model_pays_the_least(tmp_path):
+    def answer(request):
+        too_long = 400, {"error": {"message": "This model's maximum context length is 700 tokens"}}
+        return too_long if len(request["messages"]) > 2 else calling_at_once(request)
+
+    (episode,), _ = run(tmp_path, "-n", "1", answer=answer)
+    assert (episode["ok"], rewards(episode)) == (True, pytest.approx({"seat_0": -4.6, "seat_1": -4.6}))
+
+
 def test_a_servers_failure_is_no_reward(tmp_path):
     (episode,), _ = run(tmp_path, "-n", "1", answer=lambda request: (400, {"error": {"message": "No such model"}}))
     assert (episode["ok"], [trace.get("rewards", {}) for trace in episode["traces"]]) == (False, [{}])

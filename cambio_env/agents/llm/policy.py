@@ -34,6 +34,8 @@ _AGAIN = 'Your reply did not end with "Move:" and just one legal move. This is t
 class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
     """A player made of any function from a prompt to a reply, such as a language model."""
 
+    _source = ""  # what tells its model from others of its name, in transcripts and journals
+
     @explained_by(Style.of)
     def __init__(
         self,
@@ -76,7 +78,9 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         self._batch = None if batch is None else check_int("batch", batch, 1, MAX_AT_ONCE)
         self._concurrency = check_int("concurrency", concurrency, 1, MAX_AT_ONCE)
         self.deals_at_once = (self._batch or 1) * self._concurrency
-        self._transcript = None if transcript is None else Transcript(transcript, self.name, self._style.name, reuse)
+        self._transcript = (
+            None if transcript is None else Transcript(transcript, self._known_as, self._style.name, reuse)
+        )
         self._asked = Counter[bytes]()  # since the last reseed
         self._stand_ins: dict[tuple[str, int], Any] = {}  # the fallback, by rules and table size
         self._counts = Counter[str]()
@@ -185,7 +189,8 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         self._counts.clear()
         in_force = {"fallback_moves": self._fallback, "skipped_snaps": self._style.skip_snaps}
         zeros = dict.fromkeys(["prompts", "unusable_replies", *filter(in_force.get, in_force)], 0)
-        return zeros | counts | ({} if self._style.memory else {"unaided_prompts": counts["prompts"]})
+        how = "unaided" if self._style.name == FULL and not self._style.memory else self._style.name
+        return zeros | counts | ({} if how == FULL else {f"{how}_prompts": counts["prompts"]})
 
     @property
     def can_forget(self) -> bool:
@@ -205,7 +210,11 @@ class TextPolicy(LoadedPolicy, Policy):  # type: ignore[override]
         if by_name:
             return self.origin
         options = *self._style, self._tries, self._fallback and versioned(self._fallback)
-        return repr(("text", self.name, *options)) if self.is_named else self._own_mark
+        return repr(("text", self._known_as, *options)) if self.is_named else self._own_mark
+
+    @property
+    def _known_as(self) -> str:
+        return self.name + self._source
 
     @property
     def is_named(self) -> bool:

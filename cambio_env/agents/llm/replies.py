@@ -1,8 +1,9 @@
 """The move that a language model's reply ends with. Nothing is read into its prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from cambio_env.errors import is_list
 from cambio_env.game.labels import place_in_full
 
 _TAG = r"(?:think|thinking|thought|reasoning|analysis)"
@@ -19,6 +20,15 @@ def find_move(reply: str, legal: Sequence[str]) -> str | None:
     if not _OPENS_A_SENTENCE.search(before):
         return None
     return next((move for move in legal if _parts(move) == named), None)
+
+
+def text_in(content: object) -> str | None:
+    """That of a message's content, which may be missing or in parts. None if it is no content at all."""
+    if content is None:
+        return ""
+    if is_list(content) and all(isinstance(part, Mapping) for part in content):
+        return "".join(part.get("text") or "" for part in content)
+    return content if isinstance(content, str) else None
 
 
 def _parts(move: str) -> tuple[str, str]:

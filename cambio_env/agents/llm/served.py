@@ -1,7 +1,9 @@
 """A model behind a server that speaks OpenAI's chat protocol."""
 
+import hashlib
 import json
 import os
+import socket
 from collections import Counter, deque
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,6 +12,7 @@ from urllib.parse import urlsplit
 
 from cambio_env.agents.llm.chat import Prompt, message
 from cambio_env.agents.llm.policy import TextPolicy
+from cambio_env.agents.llm.replies import text_in
 from cambio_env.documented import explained_by
 from cambio_env.errors import CambioError, WrongType, brief, require_extra
 from cambio_env.files import printable
@@ -29,6 +32,8 @@ class ServedPolicy(TextPolicy):
     ) -> None:
         """Any key is read from `OPENAI_API_KEY`, and goes only to that server. A busy server is retried for a minute.
 
+        Transcripts and journals keep each server's replies apart, unless you give a `name`.
+
         Args:
             model: The server's name for it.
             base_url: Such as `http://localhost:8000/v1`. By default `OPENAI_BASE_URL`: there is no default host.
@@ -41,7 +46,9 @@ class ServedPolicy(TextPolicy):
             raise CambioError("a server takes one prompt a call: in place of batch, give concurrency")
         self._server = _Server(model, _checked_url(base_url), _checked_request(request))
         fields = "".join(f" {name}={json.dumps(value)}" for name, value in sorted(self._server.request.items()))
-        name = options.pop("name", None) or f"openai:{model}{fields}"
+        name = options.pop("name", None)
+        if not name:  # servers give different models one name, so only the user's own can vouch for its replies
+            name, self._source = f"openai:{model}{fields}", f" at {_digest(self._server.url)}"
         super().__init__(self._server, name=name, **options)
         self.origin = self.fingerprint()
 
@@ -62,6 +69,11 @@ def _checked_url(base_url: str | None) -> str:
     if not is_address:
         raise CambioError("the base URL must be an address such as http://localhost:8000/v1")
     return url.strip()
+
+
+def _digest(url: str) -> str:
+    """Of the address, without any password."""
+    return hashlib.sha256(url.rpartition("@")[2].rstrip("/").encode()).hexdigest()[:12]
 
 
 def _checked_request(request: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -100,18 +112,19 @@ class _Server:
         if not isinstance(getattr(answer, "choices", None), list):
             raise CambioError(f"{self._host} gave no chat completion. Check the base URL. It sent: {_shown(answer)}")
         self._usages.append(answer.usage)
-        content = answer.choices[0].message.content if answer.choices else None
-        return _without_key(content or "")
+        return _without_key(_reply_in(answer.choices[0])) if answer.choices else ""
 
     def _ask(self, messages: Any) -> Any:
-        """Until a server has answered once, a failure to connect is not retried: the address is probably wrong."""
+        """Until a server has answered once, it is not waited for if nobody is there: the address is probably wrong."""
         import openai
 
         request = {"model": self.model, "messages": messages, "extra_body": self.request}
         if not self._has_answered:
             try:
                 answer = self._client.with_options(max_retries=0).chat.completions.create(**request)
-            except openai.APIStatusError:
+            except (openai.APIStatusError, openai.APIConnectionError) as error:
+                if _found_nobody(error):
+                    raise
                 answer = None  # the client knows which are worth another try
             self._has_answered = True
             if answer is not None:
@@ -136,6 +149,18 @@ class _Server:
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the client, which holds the key."""
         return _Server, (self.model, self.url, self.request)
+
+
+def _reply_in(choice: Any) -> str:
+    """One that was cut off is marked, and so unusable: the start of `look 1.2` would read as another move."""
+    text = text_in(getattr(choice.message, "content", None)) or ""
+    return f"{text} [cut off]" if choice.finish_reason == "length" else text
+
+
+def _found_nobody(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, ConnectionRefusedError | socket.gaierror):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _key() -> str:

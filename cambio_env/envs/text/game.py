@@ -41,7 +41,7 @@ class TextGame:
             rules: As in the envs, or `"random"` for house rules that follow from the seed.
         """
         seed, self._style = check_seed(seed), Style.of(style, memory, skip_snaps)
-        setup = Setup.of(rules_or_drawn(rules, np.random.default_rng(seed)), num_players)
+        setup = Setup.of(rules_or_drawn(rules, num_players, np.random.default_rng(seed)), num_players)
         self._games = games = Games(setup, 1, logged=True)
         games.seed(games.rows, np.array([seed], np.uint64))
         self._table = Table(games)
@@ -83,7 +83,7 @@ class TextGame:
 
     @property
     def rewards(self) -> list[float]:
-        """By seat, the margin over 20. An unusable reply pays its seat no more than the worst play could.
+        """By seat, the margin over 20. An unusable reply pays as an illegal move does: the least possible.
 
         Until the round is done, each of the model's seats has that least reward, so that being cut off never pays.
         """

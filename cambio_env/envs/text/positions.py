@@ -74,7 +74,7 @@ def text_positions(
     teacher.deterministic = True
     rows: list[dict[str, Any]] = []
     while len(rows) < count:
-        setup = Setup.of(rules_or_drawn(rules, source.rng), num_players)
+        setup = Setup.of(rules_or_drawn(rules, num_players, source.rng), num_players)
         at_its_likeliest("text_positions", reference, setup)  # a poor reference is refused before any game is played
         wanted = min(count - len(rows), _ROWS_PER_HOUSE if is_drawn(rules) else _ROWS_AT_ONCE)
         positions = source.take(wanted, setup, sit_down(teacher, setup).warn())

@@ -1,9 +1,11 @@
 """`move_reward`: what a reply to one of `text_positions` is paid."""
 
+import math
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cambio_env.agents.llm.replies import find_move
+from cambio_env.agents.llm.replies import find_move, text_in
 from cambio_env.errors import CambioError, WrongType, brief, is_list
 
 UNUSABLE_COST = 5.0  # in points, beyond what the worst move loses
@@ -29,6 +31,8 @@ def move_reward(
 def _reward(completion: Any, moves: Sequence[str], values: Sequence[float]) -> float:
     if not (is_list(moves) and is_list(values) and len(moves) == len(values) > 0):
         raise CambioError(f"each reply needs a list of moves and a value for each: not {brief(moves)}, {brief(values)}")
+    if not all(isinstance(value, numbers.Real) and math.isfinite(value) for value in values):
+        raise CambioError(f"the values of moves must be finite numbers, not {brief(values)}")
     by_move = dict(zip(moves, map(float, values), strict=True))
     move = find_move(_text_of(completion), list(by_move))
     value = min(by_move.values()) - UNUSABLE_COST if move is None else by_move[move]
@@ -36,12 +40,8 @@ def _reward(completion: Any, moves: Sequence[str], values: Sequence[float]) -> f
 
 
 def _text_of(completion: Any) -> str:
-    """A message may have no content, as when it only calls a tool, or content in parts."""
-    content = completion[-1] if is_list(completion) and len(completion) else completion
-    if isinstance(content, Mapping):
-        content = content.get("content") or ""
-    if is_list(content) and all(isinstance(part, Mapping) for part in content):
-        content = "".join(part.get("text") or "" for part in content)
-    if not isinstance(content, str):
+    last = completion[-1] if is_list(completion) and len(completion) else completion
+    text = text_in(last.get("content") if isinstance(last, Mapping) else last)
+    if text is None:
         raise WrongType(f"a completion is a string or a list of messages, not {brief(completion)}")
-    return content
+    return text

@@ -17,6 +17,15 @@ from cambio_env.settings import Settings, check_version
 
 RECORD_VERSION = 5  # 2 adds rules, 3 labels, 4 fingerprints, and 5 a snap mask for each seat
 _WITH_ONE_SNAP_MASK = 4  # such a round is written as it always was
+# The package's other JSON files, by a field that gives each away. The first that fits counts.
+_OTHER_FILES = {
+    "worst": "the result of a review",
+    "margin": "the result of an evaluation",
+    "ratings": "the result of a tournament",
+    "groups": "the result of a comparison",
+    "pairings": "a tournament's journal",
+    "package_versions": "a training run's provenance",
+}
 
 
 class RecordedMove(Settings):
@@ -110,6 +119,8 @@ def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:
     fields = parse_json(record) if isinstance(record, str | bytes) else record
     if not _is_object(fields):
         raise WrongType(f"a game record is a JSON object, not {brief(fields)}")
+    if "deck" not in fields and (kinds := [kind for name, kind in _OTHER_FILES.items() if name in fields]):
+        raise CambioError(f"this is {kinds[0]}, not a game record. `cambio eval --save-games` writes records")
     if "version" not in fields:
         raise CambioError("not a game record: it has no version field")
     check_version("record", fields["version"], RECORD_VERSION)

@@ -251,12 +251,91 @@ def test_a_hint_is_a_whole_exchange_and_changes_nothing():
     person = Person(make_hall("2S 3S QS QH | 6H 4H AH 2H | 9C AC", champion="counter"), rules="cabo")
     person.play("ready, draw")
     before, hint = person.game.record(), person.hint().json()
-    assert (hint["label"], hint["places"], hint["probability"]) == (
-        "Swap your slots 2 and 3 together",
-        ["0.2", "0.3"],
-        1,
-    )
+    assert (hint["label"], hint["places"], hint["caveat"]) == ("Swap your slots 2 and 3 together", ["0.2", "0.3"], None)
     assert person.game.record() == before
+
+
+class Fond(Policy):
+    """Plays the first of its moves that is legal."""
+
+    def __init__(self, rules, moves):
+        self.actions = [Game(rules).action_id(move) for move in moves.split(", ")]
+
+    def act(self, observed):
+        return next(action for action in self.actions if observed["action_mask"][action])
+
+
+SEEING = "but it is a way to see these cards. The others see them too."
+GUESS = "It will probably fail, but it is a way to see the card, at the cost of a forfeit."
+SWITCH = ("Switch your slot 2 with Ada's slot 1", "0.2 1.1", None)
+
+
+@pytest.mark.parametrize(
+    ("rules", "cards", "script", "moves", "expected"),
+    [
+        (
+            *("cabo", "9C 4C", "ready, draw", "shed 0, swap 1"),
+            ("Swap your slots 0 and 1 together", "0.0 0.1", f"It will probably fail, {SEEING}"),
+        ),
+        (
+            *("cabo", "9C 4C", "ready, draw", "shed 2, swap 0"),
+            ("Swap your slots 2 and 0 together", "0.2 0.0", f"It will probably fail, {SEEING}"),
+        ),
+        (
+            *("cabo", "9C 4C", "ready, draw", "shed 3, shed 2, swap 0"),
+            ("Swap your slots 3, 2 and 0 together", "0.3 0.2 0.0", f"It will fail, {SEEING}"),
+        ),
+        ("cabo", "9C 4C", "ready, draw", "swap 0", ("Swap into your slot 0", "0.0", None)),
+        ("standard", "2C", "ready", "snap 0.0", ("Snap your slot 0", "0.0", GUESS)),  # though it would be right
+        ("standard", "5C", "ready", "snap 0.2", ("Snap your slot 2", "0.2", None)),
+        ("standard", "9C JD", "ready, pass, draw, discard", "switch 0.2, switch 1.1", SWITCH),
+        ("standard", "9C JD", "ready, pass, draw, discard, switch 0.2", "switch 1.1", SWITCH),
+        ("standard", "9C KS", "ready, pass, draw, discard, look 0.2", "switch 1.1", SWITCH),
+        ("standard", "9C KS", "ready, pass, draw, discard", "look 1.1", ("Look at Ada's slot 1", "1.1", None)),
+        ("standard", "9C JD", "ready, pass, draw, discard", "pass", ("No switch", "", None)),
+    ],
+)
+def test_a_hint_names_every_card_of_its_move_and_owns_up_to_a_guess(rules, cards, script, moves, expected):
+    person = Person(make_hall(f"{HANDS} {cards}", champion=Fond(rules, moves)), rules=rules)
+    person.play(script)
+    hint = person.hint().json()
+    assert (hint["label"], " ".join(hint["places"]), hint["caveat"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "script", "reason"),
+    [
+        ({"max_hand": 5}, "ready, snap 0.0", "with 5 cards, you have no room for a forfeit"),
+        ({"max_hand": 7, "forfeit_cards": 2}, "ready, snap 0.0", "with 6 cards, you have no room for a forfeit"),
+        ({"after_call": "stops"}, "ready, pass, call", "under these rules, a caller may not"),
+        ({"after_call": "locked"}, "ready, pass, call", "under these rules, a caller may not"),
+        ({"max_hand": 6}, "ready, snap 0.0", None),
+        ({}, "ready, pass, call", None),
+        ({"snap": "off", "max_hand": 4}, "ready, draw", None),
+    ],
+)
+def test_a_person_who_can_no_longer_snap_is_told_why(changes, script, reason):
+    hall = make_hall(f"{HANDS} QC 10D")
+    hall.roster.rule_sets["house"] = Rules(**changes)
+    person = Person(hall, rules="house")
+    assert person.play(script)["frames"][0]["reminder"] == (reason and f"You cannot snap: {reason}.")
+
+
+def test_a_game_stands_in_the_lobby_until_its_end_has_been_seen():
+    person = person_at("QC 3D")
+    progress = []
+    for script in ("ready", "pass, call", "pass"):
+        progress.append(person.request("GET", "/standing").json()["unfinished"]["progress"])
+        person.play(script)
+    assert progress == ["Not begun.", "Turns so far: 0.", "Turns so far: 2."]
+    assert person.request("GET", "/standing").json()["unfinished"] == {
+        "title": "A round against Expert, standard rules",
+        "progress": "It has ended.",
+        "is_begun": True,
+        "is_over": True,
+    }
+    person.request("POST", "/seen")
+    assert person.request("GET", "/standing").json() == {"unfinished": None}
 
 
 @pytest.mark.parametrize(

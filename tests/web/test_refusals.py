@@ -105,7 +105,7 @@ def test_uploads_are_limited_with_or_without_a_stated_length(client):
     assert client.post("/api/replays", content=iter([b" " * MAX_UPLOAD_BYTES, b" "])).status_code == 413
 
 
-def test_live_tables_are_limited_and_a_finished_one_makes_room():
+def test_live_tables_are_limited_and_one_whose_end_was_seen_makes_room():
     hall = make_hall()
     person = Person(hall)
 
@@ -113,8 +113,20 @@ def test_live_tables_are_limited_and_a_finished_one_makes_room():
         return person.client.post("/api/tables", json={"opponents": ["random"]}).status_code
 
     assert [open_table() for _ in range(MAX_TABLES)] == [201] * (MAX_TABLES - 1) + [429]
+    assert person.request("POST", "/seen").json() == {"error": "the game is not over yet"}
     person.finish_round()
+    assert open_table() == 429
+    person.request("POST", "/seen")
     assert (open_table(), person.request("GET").status_code) == (201, 404)
+
+
+def test_a_dropped_table_makes_room_and_no_other_is_lost():
+    hall = make_hall()
+    hall.tables = Store("table", 2)
+    dropped, kept = Person(hall), Person(hall)
+    assert [dropped.request("DELETE").status_code for _ in range(2)] == [200, 200]
+    Person(hall)
+    assert [person.request("GET").status_code for person in (dropped, kept)] == [404, 200]
 
 
 def test_only_an_abandoned_game_is_pushed_out():
@@ -139,6 +151,7 @@ def test_an_idle_match_outlasts_finished_games_and_those_hardly_begun():
     match.finish_round()
     untouched.reload()
     finished.finish_round()
+    finished.request("POST", "/seen")
     now[0] = ABANDONED_AFTER_S
     Person(hall)
     assert finished.request("GET").status_code == 404

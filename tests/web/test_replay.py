@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from cambio_env import Game, evaluate, load_policy
+from cambio_env import Game, compare, evaluate, load_policy, review, review_game, tournament
 from cambio_env.agents.policy import as_batch
+from cambio_env.evaluation.provenance import Provenance
 from tests.command import cambio
 from tests.helpers import DATA, play, table
 from tests.web.helpers import HANDS, POLICY_FILE, Person, client_of, faces, make_hall
@@ -72,7 +73,7 @@ def test_a_judge_that_does_not_fit_says_so_and_the_step_still_shows(client):
     path = opened(client.post("/api/watch", json={"players": ["casual"] * 3}))
     step = client.get(f"{path}/steps/0", params={"judge": "file-1"}).json()
     assert (step["verdict"]["odds"], len(step["scene"]["hands"])) == ([], 3)
-    assert step["verdict"]["notices"][0].endswith("policy_v1 can only play in a game for 2")
+    assert step["verdict"]["notices"] == ["No probabilities: policy_v1 can only play in a game for 2."]
 
 
 def test_a_loss_kept_by_eval_opens_with_its_name_and_its_players(client, tmp_path):
@@ -87,7 +88,7 @@ def test_a_loss_kept_by_eval_opens_with_its_name_and_its_players(client, tmp_pat
     assert [summary["seats"][at]["title"] for at in (seat, 1 - seat)] == ["greedy", "counter"]
     assert client.get(f"{path}/record").text == record
     for step, made in enumerate(json.loads(record)["moves"][:4]):
-        verdict = client.get(f"{path}/steps/{step}", params={"stand_in": "random"}).json()["verdict"]
+        verdict = client.get(f"{path}/steps/{step}").json()["verdict"]
         assert (verdict["by"], verdict["is_own"]) == ("greedy" if made["seat"] == seat else "counter", True)
 
 
@@ -97,8 +98,8 @@ def test_a_record_with_no_names_opens_and_its_odds_are_not_passed_off_as_the_mov
     summary = client.get(path).json()
     assert (summary["title"], summary["focus_seat"]) == (name or "A record", seat)
     assert summary["seats"] == [{"name": "Seat 0", "title": ""}, {"name": "Seat 1", "title": ""}]
-    verdict = client.get(f"{path}/steps/0", params={"stand_in": "random"}).json()["verdict"]
-    assert (verdict["by"], verdict["is_own"]) == ("Random", False)
+    verdict = client.get(f"{path}/steps/0").json()["verdict"]
+    assert (verdict["by"], verdict["is_own"]) == ("policy_v1", False)
 
 
 def test_a_records_names_load_nothing_and_long_ones_are_cut(client):
@@ -106,7 +107,7 @@ def test_a_records_names_load_nothing_and_long_ones_are_cut(client):
     path = opened(client.post("/api/replays", content=record))
     summary = client.get(path).json()
     assert [seat["title"] for seat in summary["seats"]] == ["tests.players:Policy", f"…{'x' * 75}/end"]
-    assert client.get(f"{path}/steps/0").json()["verdict"]["odds"] == []
+    assert client.get(f"{path}/steps/0").json()["verdict"]["by"] == "policy_v1"
 
 
 def test_a_played_round_replays_under_its_players_names():
@@ -130,8 +131,8 @@ def test_a_watched_round_keeps_its_names_when_it_is_opened_again(client):
 def verdict_on(seat, record, files=()):
     """On that seat's first move, from a server that offers these files."""
     client, movers = client_of(make_hall(files=files)), [move["seat"] for move in record["moves"]]
-    path, stand_in = opened(client.post("/api/replays", json=record)), client.get("/api/menu").json()["judge"]
-    return client.get(f"{path}/steps/{movers.index(seat)}", params={"stand_in": stand_in}).json()["verdict"]
+    path = opened(client.post("/api/replays", json=record))
+    return client.get(f"{path}/steps/{movers.index(seat)}").json()["verdict"]
 
 
 @pytest.fixture
@@ -149,12 +150,29 @@ def test_a_record_knows_its_policy_by_its_contents_and_says_when_another_stands_
     record = person.request("GET", "/rounds/1/record").json()
     shutil.copy("run a/policy.onnx", "renamed.onnx")
     assert verdict_on(1, record, ["b/policy.onnx", "renamed.onnx"])["is_own"]
-    missing = "This server does not have Ada's policy, so another stands in."
+    missing = "This server does not have Ada's policy, so policy stands in."
     as_version_3 = {name: value for name, value in record.items() if name != "fingerprints"} | {"version": 3}
     for each in (record, as_version_3):
         verdict = verdict_on(1, each, ["b/policy.onnx"])
         assert (verdict["is_own"], verdict["notices"][0]) == (False, missing)
     assert missing not in verdict_on(0, record, ["b/policy.onnx"])["notices"]
+
+
+@pytest.mark.parametrize(
+    ("players", "files", "title"),
+    [
+        (3, [POLICY_FILE], "Champion"),
+        (3, [POLICY_FILE, "champion-v2"], "champion-v2"),
+        (2, [POLICY_FILE, "champion-v2"], "policy_v1"),
+    ],
+)
+def test_the_first_file_that_fits_the_table_stands_in_or_else_champion(players, files, title):
+    game = Game(num_players=players, seed=0)
+    mover = game.current_player
+    game.play("pass")
+    verdict = verdict_on(mover, json.loads(game.record()), files)
+    assert verdict["notices"] == [f"This server does not have Seat {mover}'s policy, so {title} stands in."]
+    assert (verdict["by"], sum(row["probability"] for row in verdict["odds"])) == (title, pytest.approx(1, abs=0.01))
 
 
 @pytest.mark.parametrize("version", [3, 4])
@@ -192,6 +210,31 @@ def test_an_sb3_file_is_known_under_another_path(tmp_path):
 def test_a_bad_step_is_refused(client, spying, query):
     refusal = client.get(f"{spying}/steps/{query}")
     assert (refusal.status_code, list(refusal.json())) == (400, ["error"])
+
+
+def compared(folder):
+    for run in "ab":
+        shutil.copytree(DATA / "run_v3", folder / run)
+    return compare({"a": [folder / "a"], "b": [folder / "b"]}, against="greedy", deals=2).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [
+        (lambda _: evaluate("greedy", deals=2).to_dict(), "the result of an evaluation"),
+        (lambda _: json.loads((DATA / "result_v1.json").read_text()), "the result of an evaluation"),
+        (lambda _: tournament(["greedy", "random"], deals=2).to_dict(), "the result of a tournament"),
+        (lambda _: review("greedy", deals=2, reference="counter", effort=0.01).to_dict(), "the result of a review"),
+        (lambda _: review_game(Game(seed=0), reference="counter").to_dict(), "the result of a review"),
+        (compared, "the result of a comparison"),
+        (lambda _: json.loads((DATA / "journal_v1.json").read_text()), "a tournament's journal"),
+        (lambda _: Provenance().model_dump(), "a training run's provenance"),
+    ],
+    ids=range(8),
+)
+def test_another_of_the_packages_files_is_called_what_it_is(client, tmp_path, fields, kind):
+    refusal = client.post("/api/replays", content=json.dumps(fields(tmp_path))).json()
+    assert refusal == {"error": f"this is {kind}, not a game record. `cambio eval --save-games` writes records"}
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,13 @@ def test_another_seats_places_count_from_that_seat():
     assert move["played"] == {"move": "swap 2", "label": "Swap into their slot 2", "place": "0.2"}
 
 
+def test_a_better_blind_switch_has_both_its_cards():
+    game = play(table("2S 3S 5S 6S | 4H 4D QH AH", "9C JD", first_player=1), "draw, discard, pass")
+    disputed = reviewed(client_of(make_hall(champion="counter")), game, seat=1).json()["disputed"]
+    (better,) = [move["better"] for move in disputed if move["played"]["label"] == "No switch"]
+    assert (better["label"], better["places"]) == ("Switch their slot 2 with Seat 0's slot 2", ["0.2", "1.2"])
+
+
 def test_a_seat_with_no_moves_a_missing_seat_and_unfit_rules_are_answered_in_words():
     client = client_of(make_hall())
     assert reviewed(client, Game(seed=0)).json() == {"curve": [], "disputed": [], "by": "Champion", "notices": []}

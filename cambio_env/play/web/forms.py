@@ -42,4 +42,3 @@ class Viewpoint:
     seat: int | None = None  # sits at the bottom, and only what it knows shows. With none, seat 0 and all cards up
     all_up: bool = False
     judge: str | None = None  # whose probabilities to give, if not the mover's own
-    stand_in: str | None = None  # whose to give if the mover's policy is not at hand

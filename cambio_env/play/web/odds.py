@@ -1,6 +1,5 @@
 """What a policy would do in the mover's place."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,16 +43,3 @@ def odds(rounds: Sequence[Game], policy: SeatedPolicy, viewer: int, names: Seque
         for move in game.legal_moves()
     ]
     return sorted(rows, key=lambda row: -row["probability"])
-
-
-def advice(rounds: Sequence[Game], policy: SeatedPolicy, names: Sequence[str]) -> Message:
-    """The likeliest move for seat 0. An exchange is followed to its end, since the page asks for it whole."""
-    game, chances = rounds[-1].clone(), odds(rounds, policy, 0, names)
-    steps = chances[:1]
-    while game.phase != Phase.SHED and steps[-1]["move"].startswith("shed"):
-        game.play(steps[-1]["move"])  # which shows no card
-        steps.append(odds([*rounds[:-1], game], policy, 0, names)[0])
-    *others, last = (step["move"].split()[-1] for step in steps)
-    label = f"Swap your slots {', '.join(others)} and {last} together" if others else steps[0]["label"]
-    chance = math.prod(step["probability"] for step in steps)
-    return {"odds": chances, "label": label, "places": [step["place"] for step in steps], "probability": chance}

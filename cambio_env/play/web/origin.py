@@ -10,7 +10,7 @@ from cambio_env.files import last_part, printable
 from cambio_env.game import Game
 from cambio_env.game.narrate import YOU
 from cambio_env.game.record import Record
-from cambio_env.play.web.roster import LEVELS, Profile, Roster
+from cambio_env.play.web.roster import ADVISER, LEVELS, Profile, Roster
 from cambio_env.play.web.scene import Message
 from cambio_env.play.web.words import seat_labels
 
@@ -27,6 +27,7 @@ class Origin:
     seats: list[Message]
     players: Sequence[Profile | None]  # those whose policy is at hand
     focus_seat: int | None = None  # whose eyes it is first seen through
+    stand_in: str = ADVISER  # the key of whoever gives the probabilities of the other players' moves
     notices: Sequence[str] = ()
     earlier: Sequence[Game] = ()  # the match's rounds before it
     is_in_play: Callable[[], bool] = lambda: False  # whether its table is now in the middle of a round
@@ -45,7 +46,7 @@ def opened(record: Record, file_name: str, roster: Roster) -> Origin:
     focus_seat = record.focus_seat
     if focus_seat is None and (found := _LOSS_FILE.fullmatch(file_name)) and int(found[1]) < record.num_players:
         focus_seat = int(found[1])
-    return Origin(_shown(file_name) or "A record", seats, players, focus_seat)
+    return Origin(_shown(file_name) or "A record", seats, players, focus_seat, roster.stand_in(setup))
 
 
 def _shown(name: str) -> str:

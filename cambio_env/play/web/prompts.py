@@ -17,7 +17,12 @@ NEXT_ROUND = "next round"
 LOOK_MS = 2500
 LAST_CHANCE_MS = 1200  # how long a window stays open once the bots have reacted
 
-_KEYS = {"draw": "d", "discard": "d", "take": "t", "call": "c", "pass": " ", READY: " ", NEXT_ROUND: " "}
+# What must be read is dismissed by a key that cannot have led to it, so a key that is struck twice leaves it up.
+_KEYS = {"draw": "d", "discard": "d", "take": "t", "call": "c", "pass": " "}
+_READY, _GOT_IT, _NEXT_ROUND = (
+    {"move": move, "label": label, "place": None, "key": key}
+    for move, label, key in [(READY, "Ready", " "), (READY, "Got it", "g"), (NEXT_ROUND, "Next round", "n")]
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class Prompt:
     offers: list[Message] = field(default_factory=list)  # those with a key also get a button
     timer: Message | None = None
     notes: list[str] = field(default_factory=list)  # shown under the text
-    lesson: str | None = None  # for a person who has not met it: the page shows it once, and holds the timer
+    lesson: str | None = None  # for a person who has not met it: the page shows it first, and holds the timer
+    is_final: bool = False  # whether the game ends with it
 
     def allows(self, move: str) -> bool:
         """Offers with a `gather` can be chosen together: the page sends that for each but the last."""
@@ -42,11 +48,11 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
     """For a round in play."""
     if not now.begun:
         text = "Remember your cards: they turn back when you are ready." if now.face_up() else "The cards are dealt."
-        return Prompt("opening", text, [_button(READY, "Ready")])
+        return Prompt("opening", text, [_READY])
     if now.is_looking:
         timer = None if comforts.relaxed else _timer(READY, 0, LOOK_MS, LOOK_MS)
         text = "Remember this card." if len(now.face_up()) == 1 else "Remember these cards."
-        return Prompt("looking", text, [_button(READY, "Got it")], timer)
+        return Prompt("looking", text, [_GOT_IT], timer)
     game = now.game
     legal = game.legal_moves()
     offers = [offer(move, game.phase, PERSON, names) | {"key": _KEYS.get(move)} for move in legal]
@@ -62,7 +68,23 @@ def prompt(now: Round, comforts: Comforts, names: Sequence[str]) -> Prompt:
 def _snap_lesson(rules: Rules) -> str:
     giving = " For another player's, you give them one of yours." if rules.snap == "any" else ""
     forfeit = "an extra card" if rules.forfeit_cards == 1 else f"{rules.forfeit_cards} extra cards"
-    return f"Snapping gets rid of a card: click one that matches the pile.{giving} A forfeit is {forfeit}."
+    snapping = "Snapping gets rid of a card: click one that matches the pile."
+    return f"{snapping}{giving} A wrong snap costs a forfeit: {forfeit}."
+
+
+def why_no_snap(game: Game) -> str | None:
+    """Why snap windows now pass the person by, if they do."""
+    rules, view = game.rules, game.view(PERSON)
+    if game.is_over or rules.snap == "off":
+        return None
+    held = sum(card is not None for card in view.hands[PERSON])
+    if not held:
+        return "You cannot snap: you have no cards."
+    if view.caller == PERSON and rules.after_call != "plays_on":
+        return "You cannot snap: under these rules, a caller may not."
+    if held + rules.forfeit_cards > rules.max_hand:
+        return f"You cannot snap: with {held} cards, you have no room for a forfeit."
+    return None
 
 
 def _gathered(offers: list[Message]) -> list[Message]:
@@ -76,12 +98,12 @@ def closing(game: Game, names: Sequence[str], *, match: bool) -> Prompt:
     (_, winners, leaders), notes = outcome(game, PERSON), reasons(game, PERSON, names)
     text = f"The round is over. {who_won(winners, names)}."
     if not match:
-        return Prompt("end", text, notes=notes)
+        return Prompt("end", text, notes=notes, is_final=True)
     totals = f"Totals: {by_seat(game.totals, names)}."  # on a phone, the sheet is a scroll away
     if not game.match_is_over:
-        return Prompt("over", text, [_button(NEXT_ROUND, "Next round")], notes=[totals, *notes])
+        return Prompt("over", text, [_NEXT_ROUND], notes=[totals, *notes])
     notes = [f"{totals} {who_won(winners, names)} in the last round.", *notes]
-    return Prompt("end", f"The match is over. {who_won(leaders, names)}.", notes=notes)
+    return Prompt("end", f"The match is over. {who_won(leaders, names)}.", notes=notes, is_final=True)
 
 
 def _race(now: Round, delay_ms: int) -> Message:
@@ -93,7 +115,3 @@ def _race(now: Round, delay_ms: int) -> Message:
 def _timer(move: str, from_ms: int, to_ms: int, total_ms: int) -> Message:
     """The page runs this stretch of a countdown, and then sends `move`."""
     return {"move": move, "from_ms": from_ms, "to_ms": to_ms, "total_ms": total_ms}
-
-
-def _button(move: str, label: str) -> Message:
-    return {"move": move, "label": label, "place": None, "key": _KEYS[move]}

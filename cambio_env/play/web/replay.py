@@ -80,13 +80,14 @@ class Replay:
         since = step if viewpoint.since is None else check_int("since", viewpoint.since, 0, step)
         viewer = self._check_seat(viewpoint.seat or 0)
         sight = Sight(viewer, all_up=viewpoint.all_up or viewpoint.seat is None, recall=True)
-        judge, stand_in = (None if key is None else roster.player(key) for key in (viewpoint.judge, viewpoint.stand_in))
+        judge = None if viewpoint.judge is None else roster.player(viewpoint.judge)
         game, names = Game.replay(self.record, step), self._names(viewer)
         return motion(self._seen(since + 1, step + 1, sight), game.rules) | {
+            "step": step,
             "seats": clockwise_from(viewer, self._origin.seats),
             "scene": scene(game, sight),
             "log": log_lines(self._seen(0, step + 1, sight), names, game.rules, recall=True),
-            "verdict": self._verdict(game, viewer, judge, stand_in),
+            "verdict": self._verdict(game, viewer, judge, roster.player(self._origin.stand_in)),
             **self._outlook(game, step, viewer),
         }
 
@@ -106,14 +107,13 @@ class Replay:
         made = offer(self._moves[step].move, game.phase, mover, names) | {"mover": mover}
         return {"text": f"{names[mover]} to move. Next: {made['label']}.", "notes": [], "next": made}
 
-    def _verdict(self, game: Game, viewer: int, judge: Profile | None, stand_in: Profile | None) -> Message:
+    def _verdict(self, game: Game, viewer: int, judge: Profile | None, stand_in: Profile) -> Message:
         if game.current_player is None:
             return _no_odds("The round is over.")
         own, earlier = self._origin.players[game.current_player], self._origin.earlier
         mover = self._origin.seats[game.current_player]["name"]
         is_missing = not (judge or own or mover == YOU)
-        if (judge := judge or own or stand_in) is None:
-            return _no_odds("No known policy made this move. Choose one above to see what it would do.")
+        judge = judge or own or stand_in
         try:
             if judge not in self._judges:
                 self._judges[judge] = judge.load(self._setup)
@@ -121,11 +121,11 @@ class Replay:
             if policy.stateful and game.view(viewer).rounds_played > len(earlier):
                 notices = [*notices, f"{judge.title} has a memory, and this record lacks the match's earlier rounds."]
             if is_missing:
-                notices = [f"This server does not have {mover}'s policy, so another stands in.", *notices]
+                notices = [f"This server does not have {mover}'s policy, so {judge.title} stands in.", *notices]
             chances = odds([*earlier, game], policy, viewer, self._names(viewer))
             return {"by": judge.title, "is_own": judge == own, "odds": chances, "notices": notices}
         except CambioError as error:  # the game can still be stepped through
-            return _no_odds(str(error))
+            return _no_odds(f"No probabilities: {error}.")
 
 
 def _no_odds(reason: str) -> Message:

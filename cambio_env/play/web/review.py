@@ -11,9 +11,9 @@ from cambio_env.engine.rewards import margin
 from cambio_env.engine.setup import SUMMARY
 from cambio_env.evaluation.review.findings import Verdict
 from cambio_env.evaluation.review.game import decisions, review_game
-from cambio_env.game import Game, Phase
+from cambio_env.game import Game
 from cambio_env.game.game import trajectory_of
-from cambio_env.game.view import PHASES
+from cambio_env.play.web.advice import whole_move
 from cambio_env.play.web.odds import offer
 from cambio_env.play.web.scene import Message
 
@@ -30,20 +30,19 @@ def review(record: str, seat: int, adviser: SeatedPolicy, names: Sequence[str], 
     found = review_game(game, seat, reference=adviser, worst=MARKED, effort=QUICK * effort)
     worst = {each.verdict.move: each.verdict for each in found.worst}  # with values of their own, costliest first
     disputed = {verdict.move: verdict for verdict in found.moves if verdict.better != verdict.played} | worst
-    phases = [PHASES[step.before["phase"]] for step in trajectory_of(game).transitions()]
-    told = {move: _told(verdict, phases[move], names) for move, verdict in disputed.items()}
+    told = {move: _told(verdict, Game.replay(record, move), adviser, names) for move, verdict in disputed.items()}
     for rank, move in enumerate((move for move in worst if told[move]["is_clear"]), 1):
         told[move]["rank"] = rank
     return {"curve": curve(game, seat, adviser), "disputed": list(told.values())}
 
 
-def _told(verdict: Verdict, phase: Phase, names: Sequence[str]) -> Message:
+def _told(verdict: Verdict, game: Game, adviser: SeatedPolicy, names: Sequence[str]) -> Message:
     low, high = verdict.points_lost_ci
     lost, give_or_take = round(verdict.points_lost, 1), round((high - low) / 2, 1)
     return {
         "step": verdict.move,
-        "played": offer(verdict.played, phase, 0, names),
-        "better": offer(verdict.better, phase, 0, names),
+        "played": offer(verdict.played, game.phase, 0, names),
+        "better": whole_move(verdict.better, [game], adviser, names),
         "lost": lost,
         "give_or_take": give_or_take,
         "is_clear": lost > give_or_take,

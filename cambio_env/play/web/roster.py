@@ -1,7 +1,7 @@
 """The players and rule sets on offer. A request can only pick from these, so it never names a file or a module."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cambio_env.agents.loaded import LoadedPolicy
@@ -103,11 +103,17 @@ class Roster:
 
     def by_fingerprint(self, setup: Setup) -> dict[str, Profile]:
         """Those who can play at this table."""
-        found = {}
-        for player in self.players.values():
-            with contextlib.suppress(CambioError):
-                found[record_fingerprint(player.sit(setup)[0].policy)] = player
+        found = {record_fingerprint(side.policy): self.players[key] for key, side in self._seated(self.players, setup)}
         return {fingerprint: player for fingerprint, player in found.items() if fingerprint}
+
+    def stand_in(self, setup: Setup) -> str:
+        """The key of the first file that can play at this table, or else the adviser's."""
+        return next((key for key, _ in self._seated(self.files, setup)), ADVISER)
+
+    def _seated(self, keys: Iterable[str], setup: Setup) -> Iterator[tuple[str, Side]]:
+        for key in keys:
+            with contextlib.suppress(CambioError):  # it cannot play at this table
+                yield key, self.players[key].sit(setup)[0]
 
     def lineup(self, rule_set: str, keys: Sequence[str | None], seed: int) -> Lineup:
         """A table with a player for each key, and the person where the key is None."""

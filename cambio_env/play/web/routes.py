@@ -60,8 +60,6 @@ async def menu(hall: Held) -> Response:
     return JSONResponse(
         {
             "players": players,
-            "adviser": ADVISER,
-            "judge": next(iter(roster.files), ADVISER),
             "rule_sets": {name: rule_sections(rules) for name, rules in roster.rule_sets.items()},
             "seats": {"min": MIN_PLAYERS, "max": MAX_PLAYERS},
             "bot_delay_ms": {"min": MIN_DELAY_MS, "max": MAX_DELAY_MS},
@@ -83,7 +81,19 @@ async def show_table(hall: Held, key: str) -> Response:
 
 @router.get("/tables/{key}/standing")
 async def show_standing(hall: Held, key: str) -> Response:
-    return JSONResponse({"unfinished": hall.tables[key].standing()})
+    return JSONResponse({"unfinished": hall.tables.peek(key).standing()})
+
+
+@router.delete("/tables/{key}")
+async def drop_table(hall: Held, key: str) -> Response:
+    hall.tables.discard(key)
+    return JSONResponse({})
+
+
+@router.post("/tables/{key}/seen")
+async def note_end_seen(hall: Held, key: str) -> Response:
+    hall.tables[key].note_end_seen()
+    return JSONResponse({})
 
 
 @router.post("/tables/{key}/moves")

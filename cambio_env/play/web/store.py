@@ -36,11 +36,19 @@ class Store(Generic[T]):
         return key
 
     def __getitem__(self, key: str) -> T:
-        if key not in self._items:
-            raise NotFound(f"this {self._noun} is gone: the server was restarted, or needed its place")
-        item, _ = self._items.pop(key)
+        item = self.peek(key)
+        self.discard(key)
         self._items[key] = item, self._clock()
         return item
+
+    def peek(self, key: str) -> T:
+        """The item, without this counting as a use of it."""
+        if key not in self._items:
+            raise NotFound(f"this {self._noun} is gone: it was dropped, or the server restarted or needed its place")
+        return self._items[key][0]
+
+    def discard(self, key: str) -> None:
+        self._items.pop(key, None)
 
     def _spare_key(self) -> str:
         """Of the finished and the abandoned, the one with least to lose. A game in play is never pushed out."""
@@ -49,4 +57,6 @@ class Store(Generic[T]):
         if spare:
             return min(spare, key=lambda key: self._items[key][0].at_stake)
         minutes = ABANDONED_AFTER_S // 60
-        raise Full(f"all {self._limit} {self._noun}s are in play: finish one, or leave one alone for {minutes} minutes")
+        raise Full(
+            f"all {self._limit} {self._noun}s are in play: finish or drop one, or leave one for {minutes} minutes"
+        )

@@ -13,11 +13,11 @@ from cambio_env.game.describe import by_seat
 from cambio_env.game.game import outcome
 from cambio_env.game.rulebook import limit_words
 from cambio_env.play.scores import falls
+from cambio_env.play.web.advice import advice
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
-from cambio_env.play.web.odds import advice
 from cambio_env.play.web.origin import Origin
-from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
+from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt, why_no_snap
 from cambio_env.play.web.replay import Replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.round import PERSON, Round, exposed
@@ -38,14 +38,21 @@ class Sitting:
         self._names = [seat["name"] for seat in self._seats]
         self._version = 0  # counts the person's moves: a count of all moves would include the bots' hidden passes
         self._failure: str | None = None
+        self._end_is_seen = False
         self._earlier: list[Game] = []
         self._bots = self.lineup.sit_down()
         self._round = Round(dealer.deal(self.lineup.setup), self._bots, dealer.rng)
 
     @property
     def at_stake(self) -> int:
-        """How much play would be lost with it: none once it is finished."""
-        return 0 if self._prompt().kind in ("end", "failed") else 1 + self._version
+        """How much play would be lost with it: none once the person has seen how it ended."""
+        return 0 if self._end_is_seen else 1 + self._version
+
+    def note_end_seen(self) -> None:
+        """Only the page can tell: it acts out the last turns long after they were sent."""
+        if not self._prompt().is_final:
+            raise CambioError("the game is not over yet")
+        self._end_is_seen = True
 
     def message(self, frames: Sequence[Message] = ()) -> Message:
         """All that the page needs, so that a reload resumes. `frames` lead up to it."""
@@ -55,6 +62,7 @@ class Sitting:
             "frames": frames,
             "scene": self._scene(),
             "prompt": asdict(self._prompt()),
+            "reminder": why_no_snap(self._round.game),
             "can_hint": self._can_hint(),
             "log": self._log(self._round.events),
             "sheet": self._sheet(),
@@ -64,15 +72,27 @@ class Sitting:
             "rulebook": rule_sections(self.lineup.setup.rules),
         }
 
-    def standing(self) -> str | None:
-        """A line by which the person can tell this game from their other unfinished ones."""
+    def standing(self) -> Message | None:
+        """What tells this game from the person's other unfinished ones."""
         if not self.at_stake:
             return None
-        against = f"against {', '.join(seat['title'] for seat in self._seats[1:])}, under the {self._form.rules} rules"
-        if not self._form.match:
-            return f"A round {against}."
-        totals = by_seat(self._round.game.totals, self._names)
-        return f"Round {len(self._earlier) + 1} of a match {against}. {totals}."
+        opponents = ", ".join(seat["title"] for seat in self._seats[1:])
+        return {
+            "title": f"A {'match' if self._form.match else 'round'} against {opponents}, {self._form.rules} rules",
+            "progress": self._progress(),
+            "is_begun": self._version > 0,
+            "is_over": self._prompt().is_final,
+        }
+
+    def _progress(self) -> str:
+        game = self._round.game
+        if self._prompt().is_final:
+            return "It has ended."
+        if not self._version:
+            return "Not begun."
+        if self._form.match:
+            return f"Round {len(self._earlier) + 1}. {by_seat(game.totals, self._names)}."
+        return f"Turns so far: {game.view(PERSON).turns}."
 
     def play(self, version: int, move: str) -> Message:
         self._check_version(version)
@@ -133,7 +153,7 @@ class Sitting:
 
     def _prompt(self) -> Prompt:
         if self._failure:
-            return Prompt("failed", self._failure)
+            return Prompt("failed", self._failure, is_final=True)
         if self._round.game.is_over:
             return closing(self._round.game, self._names, match=self._form.match)
         return prompt(self._round, self.comforts, self._names)
@@ -150,7 +170,8 @@ class Sitting:
         return {"scores": game.totals, "winners": outcome(game, PERSON).leaders}
 
     def _frame(self, events: Sequence[Event]) -> Message:
-        return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events), "lines": self._log(events)}
+        words = {"lines": self._log(events), "reminder": why_no_snap(self._round.game)}
+        return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events)} | words
 
     def _log(self, events: Sequence[Event]) -> list[str]:
         return log_lines(events, self._names, self.lineup.setup.rules, recall=self.comforts.memory_aid)

@@ -4,7 +4,8 @@
   const name = (element) => element.dataset.place ?? (element.className || element.textContent);
   const faults = [];
 
-  const parts = all(".place, .plate, .caption, .words, .buttons > *, .status, .curve, .scrubber input, #tools > *");
+  const words = ".words, .reading :is(.line, .notes), .reminder";
+  const parts = all(`.place, .plate, .caption, ${words}, .buttons > *, .status, .curve, .scrubber input, #tools > *`);
   const boxes = new Map([...parts, ...all("#alert")].map((element) => [element, element.getBoundingClientRect()]));
   const felt = document.querySelector(".board")?.getBoundingClientRect();
   const screen = new DOMRect(0, 0, visualViewport.width, visualViewport.height);
@@ -42,6 +43,17 @@
   for (const rank of all(".hand :is(.rank, .number)")) {
     const place = rank.closest(".place");
     if (overlaps(inkOf(rank), slotNumberOf(place))) faults.push(`the number of ${name(place)} covers its rank`);
+    const [number, own] = [getComputedStyle(place, "::before"), getComputedStyle(rank)];
+    const rivalsRank = number.display !== "none" && 1.5 * parseFloat(number.fontSize) > parseFloat(own.fontSize);
+    if (rivalsRank) faults.push(`the number of ${name(place)} is nearly as large as its rank`);
+  }
+  for (const cell of all(".sheet :is(th, td):not(:empty) + :is(th, td):not(:empty)")) {
+    const [before, own] = [inkOf(cell.previousSibling), inkOf(cell)];
+    const least = cell.closest("thead") ? 8 : 2;
+    if (own.left - before.right < least) faults.push(`${cell.textContent} runs into its neighbour on the sheet`);
+  }
+  for (const sheet of all(".scrolls")) {
+    if (sheet.scrollWidth > sheet.clientWidth) faults.push("the sheet scrolls sideways");
   }
   if (felt && !within(felt, screen)) faults.push("the felt is out of view");
   if (document.documentElement.scrollWidth > screen.width) faults.push("the page scrolls sideways");

@@ -1,5 +1,6 @@
 """A page, and what a test does with it."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -13,6 +14,7 @@ MARKUP = "<img src=x><b>bold"
 INSTANT = "0.0"  # a pace that the menu lacks, at which nothing rests
 PATIENCE_MS = 60_000
 REPEAT_MS, LATE_MS = 500, 700  # how long the page settles after an answer, and after a clock has run out
+RETRY_MS = 1000  # how often it tries a server that does not answer
 
 _LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 _START_OVER = """(prefs) => {
@@ -76,6 +78,14 @@ class Tab:
         self.find(".game")
         return self.prompt(len(moves))
 
+    def choose_file(self, name, text):
+        self.page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": text.encode()})
+
+    def open_record(self, name, record):
+        self.choose_file(name, record)
+        self.find("[data-step]")
+        self.wait(REPEAT_MS)
+
     def finish_round(self):
         """Behind the page's back, which is quicker, and then show the result."""
         table, message = self.table, self.table.message()
@@ -93,6 +103,37 @@ class Tab:
             self.resize(size)
             found[size] = self.layout_faults()
         return {size: faults for size, faults in found.items() if faults}
+
+    def new_game(self):
+        self.page.get_by_role("link", name="New game").click()
+        self.find(".lobby")
+        self.wait(REPEAT_MS)
+
+    def unfinished(self):
+        """The lobby's rows, without the times at which they were opened."""
+        rows = self.texts(".unfinished li > :first-child")
+        return [" ".join(row.partition(" Opened ")[0].split()) for row in rows]
+
+    def alert(self):
+        return self.find("#alert:not([hidden]) span").inner_text()
+
+    @contextlib.contextmanager
+    def holding(self, address):
+        """Keeps the requests for this address waiting, as a slow server does. Gives a list of them."""
+        held = []
+        self.page.route(address, lambda route: held.append(route))
+        try:
+            yield held
+        finally:
+            self.page.unroute(address)  # which sends them on
+
+    @contextlib.contextmanager
+    def offline(self):
+        self.page.context.set_offline(True)
+        try:
+            yield
+        finally:
+            self.page.context.set_offline(False)
 
     def shown(self, version):
         """The table as it is after the person's first `version` moves, which may not take an answer yet."""

@@ -1,11 +1,15 @@
 """Whole games, by mouse, keyboard and touch."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from cambio_env import Game, Rules
-from tests.web.browser.tab import DESKTOP, MARKUP, PHONE, REPEAT_MS, Tab
-from tests.web.helpers import HANDS, Person
+from tests.web.browser.tab import DESKTOP, MARKUP, NARROW, PHONE, Tab
+from tests.web.helpers import HANDS
+
+STALE = "Sorry, the game has moved on since that was sent"
 
 
 def test_a_round_by_mouse_then_its_record_downloaded_and_opened(visit, tmp_path):
@@ -62,7 +66,7 @@ def test_a_match_by_keyboard(visit):
     assert tab.own_moves == ["pass", "draw", "swap 1", "snap 0.0"]
     while (kind := tab.prompt(version)) != "end":
         can_call = tab.game.view(0).caller is None
-        tab.press({"turn": "c" if can_call else "d", "drawn": "0"}.get(kind, "Space"))
+        tab.press({"turn": "c" if can_call else "d", "drawn": "0", "over": "n", "looking": "g"}.get(kind, "Space"))
         version += 1
     expect(tab.page.locator(".sheet tbody tr")).to_have_count(5)
     assert tab.texts(".sheet tfoot td")[:2] == list(map(str, tab.game.totals))
@@ -114,11 +118,15 @@ def test_an_unanswered_window_closes_and_a_relaxed_one_waits(visit):
 
 def test_the_first_snap_window_is_explained_and_has_no_clock(visit):
     tab = visit(f"{HANDS} QC 3D", taught=False)
-    assert tab.join("ready") == "snap"
-    assert tab.texts(".lesson") == [
+    assert tab.join("ready") == "lesson"
+    assert tab.texts(".lesson, .note") == [
         "Snapping gets rid of a card: click one that matches the pile. For another player's, you give them one of "
-        "yours. A forfeit is an extra card. No clock this first time. After it, you race the bots."
+        "yours. A wrong snap costs a forfeit: an extra card.",
+        "No clock this first time. After it, you race the bots.",
     ]
+    tab.wait(60_000)
+    tab.press("g")
+    assert (tab.prompt(1), len(tab.places(".place:enabled"))) == ("snap", 8)
     tab.wait(60_000)
     assert tab.page.locator(".countdown.running").count() == 0
     for version, key in enumerate(["Space", "d", "d"], 2):
@@ -161,46 +169,11 @@ def test_a_reload_resumes_and_tabs_keep_their_own_games(visit, hall):
         assert second.prompt(4) == "snap"
 
 
-def test_the_lobby_leads_back_to_unfinished_games_only(visit):
-    tab = visit(f"{HANDS} QC 3D")
-    for script, match in [("ready, pass, call, pass", False), ("ready, pass, draw", True)]:
-        tab.join(script, match=match)
-        address = tab.page.url
-        tab.page.get_by_role("link", name="New game").click()
-        tab.find(".lobby")
-        tab.wait(REPEAT_MS)
-    assert tab.texts(".unfinished span") == [
-        "Round 1 of a match against Expert, under the standard rules. You: 0, Ada: 0."
-    ]
-    tab.page.get_by_role("link", name="Back to game").click()
-    assert (tab.prompt(3), tab.page.url) == ("drawn", address)
-
-    tab.hall.tables._items.clear()  # as after a restart
-    tab.go("")
-    tab.find(".lobby")
-    assert (tab.texts(".unfinished"), tab.page.get_by_role("alert").count()) == ([], 0)
-
-
-def test_finished_games_do_not_push_a_match_off_the_lobbys_list(visit):
-    tab = visit(f"{HANDS} QC 3D")
-    tab.join(match=True)
-    for _ in range(8):
-        finished = Person(tab.hall)
-        finished.play("ready, pass, call, pass")
-        tab.go(f"table/{finished.path.rpartition('/')[2]}")
-        tab.page.wait_for_function("key => localStorage['cambio.tables'].includes(key)", arg=tab.key)
-    tab.go("")
-    tab.find(".lobby")
-    assert tab.texts(".unfinished span") == [
-        "Round 1 of a match against Expert, under the standard rules. You: 0, Ada: 0."
-    ]
-
-
 def test_the_sheet_shows_the_fall_of_a_total_that_lands_on_the_limit(visit):
     tab = visit("QS QH KS KC | 6H 4H AH 2H | 9C 3C 3D 5C 5D")  # a kamikaze hand, so Ada scores 50 each time
     tab.hall.dealer.deal_after = lambda game: Game("cabo", 2, 0, tab.hall.dealer.cards, 0, totals=game.totals)
     assert tab.join("ready, call, next round, ready, call", ["casual"], rules="cabo", match=True) == "over"
-    rows = [row.split()[:3] for row in tab.texts(".sheet :is(tbody, tfoot) tr")]
+    rows = [re.findall(r"[\w-]+", row) for row in tab.texts(".sheet :is(tbody, tfoot) tr")]
     assert rows == [["1", "0", "50"], ["2", "0", "50"], ["Limit", "-50"], ["Total", "0", "50"]]
 
 
@@ -228,7 +201,7 @@ def test_settings_leave_a_hint_and_its_stopped_clock_alone(visit):
     tab.find(".advice")
     change_the_memory_aid(tab)
     tab.wait(60_000)
-    assert (tab.texts(".advice"), tab.places(".pointed")) == (["Champion: Snap your slot 3 (100%)"], ["0.3"])
+    assert (tab.texts(".advice"), tab.places(".pointed")) == (["Champion: Snap your slot 3"], ["0.3"])
     assert (tab.prompt(1), tab.page.locator(".countdown.running").count()) == ("snap", 0)
 
 
@@ -249,7 +222,7 @@ def test_a_hint_shows_a_whole_exchange_and_settings_leave_the_ticks_alone(visit)
     tab.join("ready, draw", rules="cabo")
     tab.press("h")
     tab.find(".advice")
-    assert tab.texts(".advice") == ["Champion: Swap your slots 2 and 3 together (100%)"]
+    assert tab.texts(".advice") == ["Champion: Swap your slots 2 and 3 together"]
     assert tab.places(".pointed") == ["0.2", "0.3"]
     tab.press("2")
     change_the_memory_aid(tab)
@@ -257,6 +230,41 @@ def test_a_hint_shows_a_whole_exchange_and_settings_leave_the_ticks_alone(visit)
         tab.press(key)
     tab.prompt(3)
     assert tab.own_moves == ["draw", "shed 2", "swap 3"]
+
+
+def test_a_hint_to_exchange_unseen_cards_says_that_it_will_probably_fail(visit):
+    tab = visit(f"{HANDS} 9C 4C", NARROW)
+    tab.join("ready, draw", rules="cabo")
+    tab.button("Hint").tap()
+    tab.find(".advice")
+    assert tab.texts(".advised p") == [
+        "Champion: Swap your slots 0 and 1 together",
+        "It will probably fail, but it is a way to see these cards. The others see them too.",
+    ]
+    assert tab.faults_by_size() == {}
+
+
+def test_a_hint_points_at_both_cards_of_a_blind_switch(visit):
+    tab = visit("2S 3S QS AS | 6H 4H AH 2H | 9C JD", champion="counter")
+    assert tab.join("ready, pass, draw, discard") == "blind"
+    tab.press("h")
+    tab.find(".advice")
+    assert tab.texts(".advice") == ["Champion: Switch your slot 2 with Ada's slot 2"]
+    assert tab.places(".pointed") == ["0.2", "1.2"]
+
+
+def test_a_full_hand_is_told_why_it_cannot_snap(visit):
+    tab = visit(f"{HANDS} QC 10D 10C 10H 10S 9D 9C 9H 9S", PHONE)
+    tab.join("ready", ["casual"], memory_aid=True)
+    while tab.page.locator(".near .card").count() < 8:
+        assert tab.texts(".reminder") == [""]
+        version = tab.table.message()["version"]
+        tab.press("0" if tab.prompt(version) == "snap" else "d")
+        tab.prompt(version + 1)
+    assert tab.texts(".reminder") == ["You cannot snap: with 8 cards, you have no room for a forfeit."]
+    assert tab.faults_by_size() == {}
+    tab.finish_round()
+    assert tab.texts(".reminder") == [""]
 
 
 def test_with_no_animation_the_cards_of_a_wrong_exchange_still_show(visit):
@@ -308,7 +316,7 @@ def test_an_error_stays_while_the_clock_plays_on(visit):
     tab.wait(1500)
     assert tab.prompt(2) == "snap"
     tab.wait(1200)
-    assert (tab.prompt(3), tab.texts("#alert:visible span")) == ("turn", ["The game has moved on since that was sent"])
+    assert (tab.prompt(3), tab.texts("#alert:visible span")) == ("turn", [STALE])
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])

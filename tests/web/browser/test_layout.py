@@ -31,6 +31,7 @@ def test_a_match_of_six_shows_its_totals_and_its_replay_names_every_player(visit
     tab.prompt(message["version"])
     assert (tab.page.locator(".board > :not(.near) .called:visible").count(), tab.faults_by_size()) == (1, {})
     tab.finish_round()
+    assert tab.faults_by_size() == {}
     totals = ", ".join(f"{name}: {total}" for name, total in zip(NAMES, tab.game.totals, strict=True))
     for size in (NARROW, SIDEWAYS):
         tab.resize(size)
@@ -40,6 +41,15 @@ def test_a_match_of_six_shows_its_totals_and_its_replay_names_every_player(visit
     tab.press("End")
     tab.find(".badge.score")
     assert (sorted(tab.texts(".title:visible")), tab.faults_by_size()) == ([*["Expert"] * 4, "Random"], {})
+
+
+def test_the_sheet_has_room_for_six_totals_of_three_digits(visit):
+    tab = visit(size=NARROW)
+    tab.hall.dealer.standing = {"totals": [99] * 6}
+    tab.join(opponents=["random"] * 5, match=True)
+    tab.finish_round()
+    assert min(tab.game.totals) >= 100
+    assert tab.faults_by_size() == {}
 
 
 def test_the_lesson_and_a_forfeit_leave_the_table_in_view(visit):

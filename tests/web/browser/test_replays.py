@@ -1,16 +1,13 @@
 """Watching, opening records, and reviewing a round."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import play, table
 from tests.web.browser.tab import DESKTOP, MARKUP, PHONE, REPEAT_MS
 from tests.web.helpers import BLUNDER_CARDS, BLUNDERS, HANDS
 
-
-def open_record(tab, name, record):
-    tab.page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": record.encode()})
-    tab.find("[data-step]")
-    tab.wait(REPEAT_MS)
+RINGS = {"blue": "rgb(127, 216, 255)", "green": "rgb(182, 243, 106)"}
 
 
 def review_after_blunders(tab, **form):
@@ -43,7 +40,7 @@ def test_a_watched_game_runs_to_its_end_and_steps_back(visit):
 
 def test_with_no_animation_a_watched_round_goes_at_a_pace_that_can_be_read(visit):
     tab = visit(f"{HANDS} QC 3D", pace="0")
-    open_record(tab, "game.json", play(table(HANDS, "QC 9D"), "draw, discard").record(focus_move=2))
+    tab.open_record("game.json", play(table(HANDS, "QC 9D"), "draw, discard").record(focus_move=2))
     tab.button("Play").click()
     tab.wait(350)
     tab.find(".held .card")
@@ -57,17 +54,17 @@ def test_with_no_animation_a_watched_round_goes_at_a_pace_that_can_be_read(visit
 def test_a_saved_loss_opens_under_its_name_from_the_evaluated_seat(visit):
     tab = visit()
     game = play(table(HANDS, "QC 9D"), "draw, discard, look 1.1")
-    open_record(tab, f"{MARKUP}.json", game.record(players=[f"{MARKUP}!", "greedy"], focus_seat=1, focus_move=3))
+    tab.open_record(f"{MARKUP}.json", game.record(players=[f"{MARKUP}!", "greedy"], focus_seat=1, focus_move=3))
     assert tab.texts(".source, .counter") == [f"{MARKUP}.json", "3 / 5"]
     assert tab.texts(".plate > :is(b, .title)") == ["Seat 0", f"{MARKUP}!", "Seat 1", "greedy"]
     assert (tab.face_up(), tab.page.locator("main img").count()) == ({"0.2": "AH", "0.3": "2H"}, 0)
-    stand_in = f"What {MARKUP} would play, knowing what Seat 0 knew:"  # the server's own file
+    stand_in = f"How often {MARKUP} would make each move, knowing what Seat 0 knew:"  # the server's own file
     assert tab.texts('[aria-label="Probabilities"] .quiet') == [stand_in]
 
 
 def test_the_keys_step_whichever_control_was_used_last(visit):
     tab = visit(champion="counter")
-    open_record(tab, "game.json", play(table(HANDS, "QC 9D 8D"), "draw, discard, pass, draw, discard").record())
+    tab.open_record("game.json", play(table(HANDS, "QC 9D 8D"), "draw, discard, pass, draw, discard").record())
     labels = ["Skip passes in snap windows", "Seat", "Policy", "Animation", "Step"]
     controls = [tab.page.get_by_label(label, exact=True) for label in labels]
     controls[0].click()
@@ -103,10 +100,10 @@ def test_the_curve_is_marked_follows_the_step_and_fits_a_phone(visit):
     served = {"by": "Champion", "notices": []}
     points = [(0, 2.0, False), (2, -1.5, False), (4, -10.0, True)]
     served["curve"] = [{"step": step, "margin": margin, "is_result": is_last} for step, margin, is_last in points]
-    moves = {"played": {"label": "Draw", "place": "deck"}, "better": {"label": "Take", "place": "pile"}}
+    moves = {"played": {"label": "Draw", "place": "deck"}, "better": {"label": "Take", "places": ["pile"]}}
     served["disputed"] = [moves | {"step": 2, "lost": 4, "give_or_take": 1, "is_clear": True, "rank": 1}]
     tab.page.route("**/review?*", lambda route: route.fulfill(json=served), times=1)
-    open_record(tab, "game.json", play(table(HANDS, "QC 9D"), "draw, discard").record())
+    tab.open_record("game.json", play(table(HANDS, "QC 9D"), "draw, discard").record())
     assert tab.find("polyline").get_attribute("points") == f"0,20 50,{650 / 15} 100,100"
     assert tab.texts(".axis span, .readout") == ["Expected margin +2.0", "+5", "\N{MINUS SIGN}10"]
     tab.button("Costly move 1").tap()
@@ -120,18 +117,58 @@ def test_a_long_review_leaves_the_log_in_view_and_marks_a_discard_on_the_card_in
     tab = visit()
     moves = {
         "played": {"label": "Swap into their slot 2"},
-        "better": {"move": "discard", "label": "Discard", "place": "pile"},
+        "better": {"move": "discard", "label": "Discard", "places": ["pile"]},
     }
     costly = [moves | {"step": 3, "lost": 4, "give_or_take": 1, "is_clear": True, "rank": rank} for rank in range(1, 6)]
     served = {"by": "Champion", "notices": [], "curve": None, "disputed": costly}
     tab.page.route("**/review?*", lambda route: route.fulfill(json=served), times=1)
-    open_record(tab, "game.json", play(table(HANDS, "QC 9D"), "draw, swap 2").record(focus_move=3))
+    tab.open_record("game.json", play(table(HANDS, "QC 9D"), "draw, swap 2").record(focus_move=3))
     tag = tab.find(".place.better").evaluate("place => getComputedStyle(place, '::after').content")
     assert (tab.places(".place.better"), tag) == (["held"], '"Discard"')
     for size in (DESKTOP, (1024, 700)):
         tab.resize(size)
         expect(tab.page.locator(".log li").first).to_be_in_viewport(ratio=1)
     assert tab.faults_by_size() == {}
+
+
+def rings(tab):
+    """By place, the colours that are drawn around it."""
+    script = """places => places.map((place) => {
+        place.getAnimations().forEach((transition) => transition.finish());
+        return [place.dataset.place, getComputedStyle(place).boxShadow];
+    })"""
+    shadows = tab.page.locator(".place").evaluate_all(script)
+    found = {place: [name for name, colour in RINGS.items() if colour in shadow] for place, shadow in shadows}
+    return {place: colours for place, colours in found.items() if colours}
+
+
+@pytest.mark.parametrize(
+    ("played", "better", "places", "expected"),
+    [
+        ("discard", "swap 2", ["0.2"], {"held": ["blue"], "0.2": ["green"]}),
+        ("swap 2", "discard", ["pile"], {"held": ["green"], "0.2": ["blue"]}),
+        ("swap 2", "swap 3", ["0.2", "0.3"], {"0.2": ["blue", "green"], "0.3": ["green"]}),
+    ],
+)
+def test_the_rings_of_a_move_and_a_better_one_are_drawn(visit, played, better, places, expected):
+    tab = visit()
+    moves = {"played": {"label": played}, "better": {"move": better, "label": better, "places": places}}
+    costly = moves | {"step": 3, "lost": 4, "give_or_take": 1, "is_clear": True, "rank": 1}
+    served = {"by": "Champion", "notices": [], "curve": None, "disputed": [costly]}
+    tab.page.route("**/review?*", lambda route: route.fulfill(json=served), times=1)
+    tab.open_record("game.json", play(table(HANDS, "QC 9D"), f"draw, {played}").record(focus_move=3))
+    tab.find(".place.better")
+    assert rings(tab) == expected
+
+
+def test_champion_stands_in_where_the_served_policy_cannot_play(visit):
+    tab = visit(champion="counter")
+    tab.open_record("three.json", play(table(f"{HANDS} | AD 2D 5D 3D", "QC 9D"), "draw, discard").record(focus_move=4))
+    assert tab.texts('[aria-label="Probabilities"] p') == [
+        "This server does not have Seat 0's policy, so Champion stands in.",
+        "How often Champion would make each move, knowing what Seat 0 knew:",
+    ]
+    assert tab.texts(".odds b") == ["100%"]
 
 
 def test_a_match_can_be_gone_back_to_and_shows_no_review_while_a_round_is_in_play(visit):
@@ -142,7 +179,7 @@ def test_a_match_can_be_gone_back_to_and_shows_no_review_while_a_round_is_in_pla
     tab.page.get_by_role("link", name="Back to game").click()
     version = tab.find("[data-version]").get_attribute("data-version")
     assert tab.prompt(version) == "over"
-    tab.press("Space")
+    tab.press("n")
     assert tab.prompt(int(version) + 1) == "opening"
     tab.button("Replay round 1").click()
     expect(tab.page.locator(".plot")).to_have_text("No review: a review has to wait until the round in play is over.")

@@ -1,8 +1,10 @@
 """A click or a key that was meant for one question must not answer the next."""
 
+import itertools
+
 import pytest
 
-from tests.web.browser.tab import DESKTOP, LATE_MS, PHONE, REPEAT_MS, SIDEWAYS
+from tests.web.browser.tab import DESKTOP, LATE_MS, NARROW, PHONE, REPEAT_MS, SIDEWAYS, SIZES
 from tests.web.helpers import HANDS
 
 CARDS = f"{HANDS} QC 3D"
@@ -88,6 +90,114 @@ def test_a_double_click_does_not_skip_the_next_rounds_opening_cards(visit):
     assert_still_asks(tab, 5, "opening")
 
 
+@pytest.mark.parametrize("by_key", [False, True])
+def test_ready_twice_leaves_the_lesson_up_and_unlearnt(visit, by_key):
+    tab = visit(CARDS, PHONE, taught=False)
+    tab.join()
+    point = centre(tab.button("Ready"))
+    for _ in range(3):
+        tab.press("Space") if by_key else click(tab, point)
+        tab.shown(1)
+        tab.wait(600)
+    assert_still_asks(tab, 1, "lesson")
+    tab.go(f"table/{tab.key}?again")
+    tab.find("main:not([inert])")
+    assert_still_asks(tab, 1, "lesson")
+
+
+@pytest.mark.parametrize(
+    ("script", "form", "kind"),
+    [
+        ("ready, pass, call, pass", {"match": True}, "over"),
+        ("ready, pass, call, pass", {}, "end"),
+        ("ready, snap 1.0", {"relaxed": True}, "looking"),
+    ],
+)
+def test_no_key_that_answers_a_question_dismisses_what_must_be_read(visit, script, form, kind):
+    tab = visit(CARDS)
+    tab.join(script, **form)
+    for key in ["Space", "Enter", *"dtcs0123"]:
+        tab.press(key)
+        tab.wait(600)
+    assert_still_asks(tab, len(script.split(", ")), kind)
+
+
+def buttons_by_size(tab, selector):
+    script = "buttons => buttons.map((button) => [button.innerText, button.getBoundingClientRect().toJSON()])"
+    found = {}
+    for size in SIZES:
+        tab.resize(size)
+        found[size] = tab.page.locator(selector).evaluate_all(script)
+        assert found[size]
+    return found
+
+
+def shared_spots(earlier, later, axes=(("left", "right"), ("top", "bottom"))):
+    return [
+        (size, first, second)
+        for size in SIZES
+        for (first, one), (second, other) in itertools.product(earlier[size], later[size])
+        if all(one[low] < other[high] and other[low] < one[high] for low, high in axes)
+    ]
+
+
+def test_no_button_that_dismisses_what_must_be_read_lies_where_the_last_answer_did(visit):
+    def after(script, selector=".buttons button", taught=True, **form):
+        tab = visit(f"{HANDS} QC 7D", PHONE, taught=taught)
+        tab.join(script, **form)
+        return buttons_by_size(tab, selector)
+
+    answering = ".buttons .primary, .place:enabled"
+    answers = [after(script, answering) for script in ("ready", "ready, pass", "ready, pass, draw")]
+    opening, lesson, look = after(""), after("ready", taught=False), after("ready, pass, draw, discard, look 0.0")
+    results = [after("ready, pass, call, pass", match=match) for match in (True, False)]
+    pairs = [(opening, lesson), *itertools.product(answers, [look, *results])]
+    pairs += [*itertools.product([look], results), *itertools.product(results, [opening])]
+    assert [spot for pair in pairs for spot in shared_spots(*pair)] == []
+    deal = buttons_by_size(visit(size=PHONE), "button.start")
+    assert shared_spots(deal, opening, [("left", "right")]) == []  # however far the lobby is scrolled
+
+
+@pytest.mark.parametrize("slow", ["**/api/tables", "**/api/menu?*"], ids=["dealing", "loading"])
+def test_deal_twice_on_a_slow_server_is_one_game(visit, slow):
+    tab = visit(CARDS)
+    point = centre(tab.button("Deal"))
+    with tab.holding(slow) as held:
+        with tab.page.expect_request(slow):
+            click(tab, point)
+        for _ in range(2):
+            tab.wait(600)
+            click(tab, point)
+            tab.press("Enter")
+        assert len(held) == 1
+    assert (tab.prompt(0), len(tab.hall.tables._items)) == ("opening", 1)
+
+
+def test_a_screen_that_is_being_left_takes_no_other_button_or_key(visit):
+    tab = visit(CARDS)
+    tab.join("ready, pass, call, pass", match=True)
+    table, points = tab.table, [centre(tab.button(name)) for name in ("Review", "Replay round 1", "Next round")]
+    with tab.holding("**/replay") as held:
+        for point in points:
+            click(tab, point)
+            tab.wait(600)
+        tab.press("n")
+        assert len(held) == 1
+    tab.find("[data-step]")
+    assert table.message()["version"] == 4
+
+
+def test_a_slow_answer_does_not_fetch_back_a_person_who_has_gone_elsewhere(visit):
+    tab = visit(CARDS)
+    tab.join("ready, pass, call, pass")
+    with tab.page.expect_event("requestfinished", lambda request: request.url.endswith("/replay")):
+        with tab.holding("**/replay"):
+            tab.button("Replay").click()
+            tab.new_game()
+    tab.button("Read").first.click()
+    assert (tab.texts("dialog h2"), tab.key) == (["Rules"], "#")
+
+
 def test_a_double_click_deals_one_game_and_ticks_a_card_once(visit):
     tab = visit("QS 5S QH JK | 6H 4H AH 2H | KS 3C")
     tab.page.get_by_label("Rules").first.select_option("cabo")
@@ -111,13 +221,13 @@ def test_a_double_click_does_not_go_through_a_dialog(visit):
 
 @pytest.mark.parametrize(
     ("script", "clock_ms", "target", "kind"),
-    [("ready, wait", 1200, "deck", "turn"), ("ready, pass, draw, discard, look 0.0", 2500, "Got it", "snap")],
+    [("ready, wait", 1200, "deck", "turn"), ("ready, pass, draw, discard, look 0.0", 2500, "0.0", "snap")],
     ids=["window", "look"],
 )
 def test_an_answer_that_comes_just_too_late_is_dropped(visit, script, clock_ms, target, kind):
     tab = visit(f"{HANDS} QC 7D")
     tab.join(script)
-    version, point = len(script.split(", ")) + 1, centre(tab.place(target) if target == "deck" else tab.button(target))
+    version, point = len(script.split(", ")) + 1, centre(tab.place(target))
     tab.wait(clock_ms)
     tab.shown(version)
     assert covers_a_button(tab, point)
@@ -127,6 +237,26 @@ def test_an_answer_that_comes_just_too_late_is_dropped(visit, script, clock_ms, 
     tab.wait(1)
     click(tab, point, 2)
     assert_still_asks(tab, version, kind)
+
+
+@pytest.mark.parametrize("how", ["tap", "press across the end", "key"])
+def test_the_rules_open_just_after_a_clock_has_run_out(visit, how):
+    tab = visit(CARDS, NARROW if how == "tap" else DESKTOP)
+    tab.join("ready, wait")
+    point = centre(tab.button("Rules"))
+    if how == "press across the end":
+        tab.page.mouse.move(*point)
+        tab.page.mouse.down()
+    tab.wait(1200)
+    tab.shown(3)
+    if how == "tap":
+        click(tab, point)
+    elif how == "key":
+        tab.page.locator(".brand").press("Tab")
+        tab.press("Enter")
+    else:
+        tab.page.mouse.up()
+    assert tab.find("dialog h2").inner_text() == "Rules"
 
 
 def test_a_press_that_outlasts_its_window_snaps_nothing_in_the_next(visit):

@@ -101,12 +101,13 @@ export class Board {
     }
   }
 
-  /** Point out the places of a move, and tag that of a `better` one with its verb. */
+  /** Point out the places of a move, and tag those of a `better` one with its verb. */
   pointAt(names, better = null) {
     for (const [name, place] of this.#places) {
+      const isBetter = better?.places.includes(name) ?? false;
       place.classList.toggle("pointed", names.includes(name));
-      place.classList.toggle("better", name === better?.place);
-      place.dataset.better = name === better?.place ? better.label.split(" ")[0] : "";
+      place.classList.toggle("better", isBetter);
+      place.dataset.better = isBetter ? better.label.split(" ")[0] : "";
     }
   }
 

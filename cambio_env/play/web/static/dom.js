@@ -53,8 +53,10 @@ function closer(label, close) {
   });
 }
 
-export function clearAlert() {
-  document.getElementById("alert").hidden = true;
+/** With `text`, only if that is what it says. */
+export function clearAlert(text = null) {
+  const alert = document.getElementById("alert");
+  if (text === null || text === alert.firstChild?.textContent) alert.hidden = true;
 }
 
 export function openDialog(title, content, onclose = () => {}) {
@@ -67,4 +69,5 @@ export function openDialog(title, content, onclose = () => {}) {
   };
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
 }

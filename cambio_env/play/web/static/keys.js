@@ -6,7 +6,8 @@ export const KEY_HELP = [
   ["← →", "Move the focus from hand to hand"],
   ["↑ ↓ Enter", "Move within a hand, and choose"],
   ["S", "Swap the chosen cards, where the rules let you choose several"],
-  ["Space", "Pass, or go on. After Tab, press that card or button"],
+  ["Space", "Pass, or say that you are ready. After Tab, press that card or button"],
+  ["G, N", "Got it, next round"],
   ["H", "Hint"],
 ];
 
@@ -18,12 +19,15 @@ addEventListener("keydown", (event) => (isTabbing = event.key === "Tab"), { capt
 addEventListener("pointerdown", () => ([isTabbing, tabbedTo] = [false, null]));
 addEventListener("focusin", (event) => (tabbedTo = isTabbing ? event.target : null));
 
+export const isTabbedTo = (element) => element === tabbedTo;
+
 /** Outside dialogs the game has first call on every key, except Space on a control that Tab led to. */
 export function onGameKey(signal, handle) {
   const listener = (event) => {
     if (event.target.closest("dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (document.querySelector("main[inert]")) return; // its screen is being left
     const control = event.key === " " && event.target.closest("a, button, select, input:not([type=range])");
-    if (control && control === tabbedTo) return control.matches("a") && follow(control, event);
+    if (control && isTabbedTo(control)) return control.matches("a") && follow(control, event);
     if (!handle(event.key.length === 1 ? event.key.toLowerCase() : event.key, event.repeat)) return;
     event.preventDefault();
     if (control) control.blur(); // some browsers would still press it as the key comes up

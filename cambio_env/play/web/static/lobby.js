@@ -1,20 +1,25 @@
 // Setting up a game to play or to watch, or opening a record.
 
-import { enter, post, upload } from "./api.js";
+import { post, upload } from "./api.js";
 import { drawCard } from "./cards.js";
 import { button, el, field, fill, select, showAlert } from "./dom.js";
 import { comfortFields, openRules, panel } from "./panels.js";
 import { keep, recall } from "./prefs.js";
 import { resumePanel } from "./resume.js";
+import { enter } from "./screens.js";
 
 const FAN = ["?", "KH", "JK", "AS", "?"];
 
 export async function lobbyScreen({ menu }) {
+  const top = (await resumePanel()) ?? hero();
+  const others = el("div.column", {}, watchPanel(menu), recordPanel(menu));
+  return { tools: [], content: el("div.lobby", {}, top, playPanel(menu), others) };
+}
+
+function hero() {
   const fan = el("div.fan", { "aria-hidden": "true" }, FAN.map((face) => el("div", {}, drawCard({ face }))));
   const pitch = "Four cards, face down. Remember them, trade them, snap them, and call when yours are the lowest.";
-  const hero = el("div.hero", {}, fan, el("h1", {}, "Cambio"), el("p", {}, pitch));
-  const others = el("div.column", {}, watchPanel(menu), recordPanel(menu));
-  return { tools: [], content: el("div.lobby", {}, await resumePanel(), hero, playPanel(menu), others) };
+  return el("div.hero", {}, fan, el("h1", {}, "Cambio"), el("p", {}, pitch));
 }
 
 function playPanel(menu) {
@@ -29,8 +34,8 @@ function playPanel(menu) {
   };
   const seats = seatFields(form.opponents, "Opponent", { min: menu.seats.min - 1, max: menu.seats.max - 1 }, menu);
   const game = el("div.pair", {}, rulesField(form, menu), field("Length", length));
-  const fields = [seats, game, ...comfortFields(comforts, menu.bot_delay_ms), button("Deal", deal, "button.primary")];
-  return panel("Play", el("div.form", {}, fields));
+  const fields = [seats, game, ...comfortFields(comforts, menu.bot_delay_ms)];
+  return panel("Play", el("div.form", {}, fields, button("Deal", deal, "button.primary.start")));
 }
 
 function watchPanel(menu) {
@@ -49,7 +54,7 @@ function recordPanel(menu) {
     const [file] = input.files;
     input.value = ""; // so that choosing the same file again is noticed
     if (file.size <= menu.max_upload_bytes) return enter("replay", upload("replays", file));
-    return showAlert(`${file.name} is larger than the limit of ${menu.max_upload_bytes / 1024} KiB.`);
+    return showAlert(`Cannot open ${file.name}: it is larger than the limit of ${menu.max_upload_bytes / 1024} KiB.`);
   };
   const help = ["A downloaded game, or a loss kept by ", el("code", {}, "cambio eval --save-games"), "."];
   return panel("Open a record", el("div.form", {}, el("p.quiet", {}, help), input));

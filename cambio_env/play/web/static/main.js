@@ -1,44 +1,31 @@
 // Shows the screen that the address names.
 
-import { Refusal, get } from "./api.js";
-import { clearAlert, el, fill, showAlert } from "./dom.js";
+import { Outage, Refusal, get, patiently } from "./api.js";
+import { el, showAlert } from "./dom.js";
 import { lobbyScreen } from "./lobby.js";
 import { playScreen } from "./play.js";
 import { replayScreen } from "./replay.js";
+import { replaceScreen } from "./screens.js";
 import { answered } from "./settle.js";
 
 const SCREENS = { table: playScreen, replay: replayScreen };
 
-let leaving = new AbortController();
-
-async function route() {
-  leaving.abort();
-  leaving = new AbortController();
-  const { signal } = leaving;
+async function build(signal) {
   const [, name, key, query] = location.hash.match(/^#(table|replay)\/(\w+)\??(.*)$/) ?? [];
-  clearAlert();
-  document.querySelector("dialog")?.close();
-  const context = { key, query: new URLSearchParams(query), signal };
-  const { tools, content } = await build(SCREENS[name] ?? lobbyScreen, context);
-  if (signal.aborted) return;
-  fill(document.getElementById("tools"), tools);
-  fill(document.getElementById("screen"), content);
-  scrollTo(0, 0);
-}
-
-async function build(screen, context) {
+  const [screen, context] = [SCREENS[name] ?? lobbyScreen, { key, query: new URLSearchParams(query), signal }];
   try {
-    return await screen({ ...context, menu: await get("menu") });
+    return await patiently(async () => screen({ ...context, menu: await get("menu") }));
   } catch (error) {
     const back = el("a.button.primary", { href: "#" }, "Back to the lobby");
-    return { tools: [], content: el("div.panel.lost", {}, el("p.sentence", {}, error.message), back) };
+    return { tools: [], content: el("div.panel.lost", {}, el("p", {}, error.message), back) };
   }
 }
 
 addEventListener("click", (event) => event.target.closest("a[href]") && answered());
-addEventListener("hashchange", route);
+addEventListener("hashchange", () => replaceScreen(build));
 addEventListener("unhandledrejection", (event) => {
-  showAlert(event.reason.message);
-  if (event.reason instanceof Refusal) event.preventDefault(); // it is no fault of the page's
+  const { reason } = event;
+  if (!(reason instanceof Outage)) showAlert(reason.message);
+  if (reason instanceof Refusal || reason instanceof Outage) event.preventDefault(); // it is no fault of the page's
 });
-route();
+replaceScreen(build);

@@ -26,7 +26,7 @@ export class Log {
 }
 
 export function noticeList(notices) {
-  return notices.map((notice) => el("p.notice.sentence", {}, notice));
+  return notices.map((notice) => el("p.notice", {}, notice));
 }
 
 /** The likeliest moves, and always the one that was `made`. */
@@ -37,7 +37,7 @@ export function oddsList(odds, made = null) {
   return el("ul.odds", {}, [...shown, ...(others.length ? [rest] : [])].map((row) => oddsRow(row, row.move === made)));
 }
 
-export function percent(probability) {
+function percent(probability) {
   return probability > 0 && probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
 }
 

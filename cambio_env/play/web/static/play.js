@@ -1,18 +1,21 @@
 // Playing at a table. The server says what to draw, what may be clicked, and what to send when time runs out.
 
-import { get, post, put } from "./api.js";
+import { Refusal, get, patiently, post, put } from "./api.js";
 import { Board } from "./board.js";
 import { button, clearAlert, el, fill, openDialog, showAlert } from "./dom.js";
 import { KEY_HELP, onGameKey, steer } from "./keys.js";
 import { act, linger } from "./motion.js";
-import { Log, comfortFields, noticeList, openRules, paceField, panel, percent } from "./panels.js";
+import { Log, comfortFields, noticeList, openRules, paceField, panel } from "./panels.js";
 import { keep, recall } from "./prefs.js";
-import { PromptBox, keyedButton, noteList } from "./prompt.js";
-import { rememberTable } from "./resume.js";
+import { PromptBox, caveatOf, keyedButton, noteList } from "./prompt.js";
+import { noteEndSeen, rememberTable } from "./resume.js";
 import { answered, lapsed, whenSettled } from "./settle.js";
 import { endButtons, scoreSheet } from "./sheet.js";
 
 const NO_CLOCK = "No clock this first time. After it, you race the bots.";
+const NO_RACE = "There is no clock, and you always go first.";
+const GOT_IT = "g";
+const TO_READ = ["looking", "over", "end"];
 // Each button has a spot of its own, so that a second tap on a pass finds nothing there but another pass.
 const SPOTS = {
   draw: "first",
@@ -39,6 +42,7 @@ class PlayScreen {
   #board;
   #busy = false; // from an answer until the next question can be answered
   #unhurried = false; // whether this question's clock has been stopped for good
+  #isTeaching = false; // whether a lesson is up in place of the question
   #lateMove = null; // clicked while the countdown's own move was on its way
   #gathered = []; // the offers chosen so far, where several can be
   #warned = [];
@@ -66,20 +70,40 @@ class PlayScreen {
   #show(message) {
     const { prompt } = message;
     const isNew = prompt.lesson !== null && !recall(`taught.${prompt.kind}`, false);
-    [this.#message, this.#gathered, this.#unhurried] = [message, [], isNew];
-    this.#withdrawPrompt();
+    [this.#message, this.#gathered, this.#unhurried, this.#isTeaching] = [message, [], isNew, isNew];
     this.content.dataset.version = message.version;
-    this.#draw();
     fill(this.#sheet, scoreSheet(this.#key, message.seats, message.sheet));
-    const lesson = isNew && el("p.lesson", {}, prompt.lesson, " ", prompt.timer && el("b", {}, NO_CLOCK));
-    // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
-    const notices = noticeList(prompt.kind === "opening" ? message.notices : []);
-    this.#prompt.say(prompt.text, [lesson, ...notices, ...noteList(prompt.notes)]);
+    this.#pose();
+  }
+
+  #pose() {
+    const message = this.#message;
+    this.#withdrawPrompt();
+    this.#draw();
+    this.#word();
     whenSettled(() => this.#message === message && this.#ask());
   }
 
+  #word() {
+    const { kind, text, notes, lesson, timer } = this.#message.prompt;
+    // On a phone the side panel is out of sight, so a warning is also shown here as the round begins.
+    const notices = noticeList(kind === "opening" ? this.#message.notices : []);
+    if (this.#isTeaching) this.#prompt.present(el("span.lesson", {}, lesson), noteList([timer ? NO_CLOCK : NO_RACE]));
+    else if (TO_READ.includes(kind)) this.#prompt.present(text, noteList(notes));
+    else this.#prompt.say(text, [...notices, ...noteList(notes)]);
+  }
+
+  #endLesson() {
+    if (this.#busy) return;
+    keep(`taught.${this.#message.prompt.kind}`, true);
+    this.#isTeaching = false;
+    answered();
+    this.#pose();
+  }
+
   #draw() {
-    const { scene, prompt, log } = this.#message;
+    const { scene, prompt, log, reminder } = this.#message;
+    this.#prompt.remind(reminder);
     this.#board.draw(scene, { mover: ["looking", "call"].includes(prompt.kind) ? 0 : null });
     this.#log.set(log);
     this.#prompt.setButtons([...this.#moveButtons(), ...endButtons(this.#key, this.#message)]);
@@ -87,16 +111,19 @@ class PlayScreen {
 
   /** Nothing lights up, and no clock runs, until an answer would be taken. */
   #ask() {
+    const { kind, offers, is_final: isFinal } = this.#message.prompt;
     this.#busy = false;
-    this.content.dataset.prompt = this.#message.prompt.kind;
-    this.#board.offer(this.#message.prompt.offers);
+    this.content.dataset.prompt = this.#isTeaching ? "lesson" : kind;
+    this.#board.offer(this.#isTeaching ? [] : offers);
     this.#prompt.enable();
     this.#startCountdown();
+    if (isFinal) noteEndSeen(this.#key, this.#signal);
   }
 
   #moveButtons() {
     const { prompt, can_hint: canHint } = this.#message;
     const style = (move) => `button.primary.${SPOTS[move]}`;
+    if (this.#isTeaching) return [keyedButton("Got it", GOT_IT, () => this.#endLesson(), style("ready"))];
     const offers = prompt.offers.filter((offer) => offer.key);
     const count = this.#gathered.length;
     const swap = keyedButton(count > 1 ? `Swap ${count} cards` : "Swap", "s", () => this.#confirm(), style("swap"));
@@ -121,7 +148,9 @@ class PlayScreen {
     const offer = this.#message.prompt.offers.find((candidate) => candidate.key === key);
     // A key held down must not answer the next prompt too, and Space must not scroll the table away.
     if (isRepeat && !key.startsWith("Arrow")) return key === " ";
-    if (offer) this.#choose(offer.move);
+    if (this.#isTeaching && key === GOT_IT) this.#endLesson();
+    else if (this.#isTeaching) return key === " ";
+    else if (offer) this.#choose(offer.move);
     else if (key === "s") this.#confirm();
     else if (key === "h") this.#hint();
     else return steer(this.#board, key) || key === " ";
@@ -147,8 +176,6 @@ class PlayScreen {
       this.#lateMove = move;
       return;
     }
-    const { kind, lesson } = this.#message.prompt;
-    if (lesson) keep(`taught.${kind}`, true);
     answered();
     clearAlert();
     this.#withdrawPrompt();
@@ -168,15 +195,25 @@ class PlayScreen {
     return this.#lateMove ? this.#choose(this.#lateMove) : this.#startCountdown();
   }
 
-  /** After a refusal, such as when another tab has moved first, the answer is the table as the server has it. */
+  /** After an outage or a refusal, such as when another tab has moved first, the answer is the table as it is. */
   async #send(move) {
     try {
       return await post(`${this.#path}/moves`, { version: this.#message.version, move });
     } catch (error) {
-      showAlert(error.message);
+      if (error instanceof Refusal) showAlert(error.message);
       this.#withdrawPrompt();
-      this.#prompt.say("Reload the page to go on.");
-      return { ...(await get(this.#path)), isResumed: true };
+      this.#prompt.say("Waiting for the server…");
+      return { ...(await this.#fetch()), isResumed: true };
+    }
+  }
+
+  async #fetch() {
+    try {
+      return await patiently(() => get(this.#path));
+    } catch (error) {
+      this.#withdrawPrompt();
+      this.#prompt.say("The game cannot go on.");
+      throw error;
     }
   }
 
@@ -192,6 +229,7 @@ class PlayScreen {
     for (const frame of message.frames) {
       if (this.#signal.aborted) return;
       this.#prompt.say(frame.lines.join(" "));
+      this.#prompt.remind(frame.reminder);
       this.#log.add(frame.lines);
       await act(this.#board, frame);
       if (frame !== message.frames.at(-1) || !frame.flights.length || frame.shouts.length) await linger(frame);
@@ -205,13 +243,13 @@ class PlayScreen {
     if (this.#busy || !canHint) return;
     this.#unhurried = true;
     this.#prompt.countdown.clear();
-    const { label, places, probability, notices } = await get(`${this.#path}/hint`, { version });
+    const hint = await get(`${this.#path}/hint`, { version });
     if (this.#busy || version !== this.#message.version) return;
-    const advice = el("p.advice", {}, "Champion: ", el("b", {}, label), ` (${percent(probability)})`);
-    const unread = notices.filter((notice) => !this.#warned.includes(notice));
-    this.#prompt.advise(advice, noticeList(unread));
+    const advice = el("p.advice", {}, "Champion: ", el("b", {}, hint.label));
+    const unread = hint.notices.filter((notice) => !this.#warned.includes(notice));
+    this.#prompt.advise(advice, caveatOf(hint), noticeList(unread));
     this.#warn(unread);
-    this.#board.pointAt(places);
+    this.#board.pointAt(hint.places);
   }
 
   #warn(notices) {
@@ -229,9 +267,9 @@ class PlayScreen {
     this.#prompt.countdown.clear();
     openDialog("Settings", el("div.form", {}, comfortFields(comforts, menu.bot_delay_ms), paceField()), async () => {
       keep("comforts", comforts);
-      let answer = await put(`${this.#path}/comforts`, comforts);
+      let answer = await patiently(() => put(`${this.#path}/comforts`, comforts));
       await this.#idle();
-      if (answer.version < this.#message.version) answer = await get(this.#path);
+      if (answer.version < this.#message.version) answer = await this.#fetch();
       if (!this.#busy && answer.version >= this.#message.version) this.#refresh(answer);
     });
   }

@@ -1,6 +1,6 @@
 // Stepping through a record, or letting it run.
 
-import { get } from "./api.js";
+import { Outage, download, get, whenConnected } from "./api.js";
 import { Board } from "./board.js";
 import { button, checkbox, el, field, fill, select } from "./dom.js";
 import { onGameKey } from "./keys.js";
@@ -30,8 +30,8 @@ class ReplayScreen {
   #view; // as the server takes it. A judge of "" is each mover's own policy
   #table; // the key of the table that it was played at, if any
   #review;
-  #frame = null; // the step on show
-  #step = 0;
+  #frame = null; // the latest to have come
+  #step = 0; // the latest to have been asked for
   #journey = 0; // counts requests, so that only the latest is drawn
   #playing = false;
   #skipsPasses = true;
@@ -48,7 +48,7 @@ class ReplayScreen {
 
   constructor(path, summary, query, menu, signal) {
     [this.#path, this.#summary, this.#signal, this.#table] = [path, summary, signal, query.get("table")];
-    this.#view = openingView(summary, query, menu);
+    this.#view = openingView(summary, query);
     this.#review = new Review(path, this.#last, (step) => this.#visit(step));
     const words = el("div.words", {}, this.#line, this.#notes);
     this.#stage.append(el("div.prompt", {}, words, this.#scrubber(), this.#transport()));
@@ -59,7 +59,7 @@ class ReplayScreen {
     const [href, exit] = this.#table ? [`#table/${this.#table}`, "Back to game"] : ["#", "New game"];
     this.tools = [
       button("Rules", () => openRules(summary.rulebook, KEY_HELP)),
-      el("a.button", { href: `/api/${path}/record` }, "Download"),
+      button("Download", () => download(`${path}/record`)),
       el("a.button", { href }, exit),
     ];
     onGameKey(signal, (key) => this.#press(key));
@@ -77,7 +77,7 @@ class ReplayScreen {
     if (!(await this.#review.load(seat, this.#summary.seats[seat].name)) || this.#signal.aborted) return;
     const [costliest] = this.#review.costliest;
     if (leads && costliest && journey === this.#journey) this.#jump(costliest.step);
-    else if (this.#frame) this.#showReview();
+    else this.#showReview();
   }
 
   get #last() {
@@ -161,15 +161,29 @@ class ReplayScreen {
 
   async #go(step, actsOut = false) {
     const [since, journey] = [actsOut ? this.#step : null, ++this.#journey];
-    [this.#step, this.#frame] = [step, null];
-    const frame = await get(`${this.#path}/steps/${step}`, { since, ...this.#view });
     const isLatest = () => journey === this.#journey && !this.#signal.aborted;
+    this.#step = step;
+    const frame = await get(`${this.#path}/steps/${step}`, { since, ...this.#view }).catch((error) => {
+      if (isLatest() && this.#frame) this.#stay(error, isLatest);
+      throw error;
+    });
     if (!isLatest()) return frame;
+    this.#frame = frame;
     this.#seatBoard(frame.seats).pointAt([]);
     this.#log.set(frame.log);
     await act(this.#board, frame, isLatest);
-    if (isLatest()) this.#show(frame);
+    if (isLatest()) this.#show();
     return frame;
+  }
+
+  /** A step that does not come is not taken. After an outage, it redraws, since the view may have changed. */
+  async #stay(error, isLatest) {
+    this.#setPlaying(false);
+    this.#step = this.#frame.step;
+    this.#show();
+    if (!(error instanceof Outage)) return;
+    await whenConnected();
+    if (isLatest()) await this.#go(this.#step);
   }
 
   /** The seat whose knowledge is shown sits at the bottom. */
@@ -182,8 +196,8 @@ class ReplayScreen {
     return this.#board;
   }
 
-  #show(frame) {
-    const { text, next, verdict, scene, marks, shouts, seats } = (this.#frame = frame);
+  #show() {
+    const { text, next, verdict, scene, marks, shouts, seats } = this.#frame;
     this.#board.draw(scene, { marks, shouts, mover: next?.mover });
     this.#line.textContent = text;
     this.#showReview();
@@ -197,27 +211,29 @@ class ReplayScreen {
   }
 
   #showReview() {
-    const [{ next, notes }, move] = [this.#frame, this.#review.at(this.#step)];
-    this.#board.pointAt(next ? [atItsCard(next).place] : [], move?.is_clear ? atItsCard(move.better) : null);
-    fill(this.#notes, this.#review.note(this.#step), noteList(notes));
-    this.#review.curve.pointAt(this.#step);
+    const { step, next, notes } = this.#frame;
+    const move = this.#review.at(step);
+    const better = move?.is_clear ? { ...move.better, places: ringed(move.better) } : null;
+    this.#board.pointAt(next ? ringed(next) : [], better);
+    fill(this.#notes, this.#review.note(step), noteList(notes));
+    this.#review.curve.pointAt(step);
   }
 }
 
 /** A review, or a record that was saved for one seat, opens on what that seat knew. */
-function openingView({ focus_seat: focusSeat }, query, menu) {
+function openingView({ focus_seat: focusSeat }, query) {
   const allUp = query.has("all_up") ? query.get("all_up") === "true" : focusSeat === null && !query.has("review");
   const seat = query.get("seat") || String(focusSeat ?? 0);
-  const standIn = query.get("table") ? menu.adviser : menu.judge;
-  return { seat, all_up: allUp, judge: query.get("judge") ?? "", stand_in: standIn };
+  return { seat, all_up: allUp, judge: query.get("judge") ?? "" };
 }
 
 /** A discard is played by a click on the pile, but a mark there would read as "take". */
-function atItsCard(offer) {
-  return offer.move === "discard" ? { ...offer, place: "held" } : offer;
+function ringed({ move, place, places = [place] }) {
+  return move === "discard" ? ["held"] : places;
 }
 
 function whoseOdds({ by, is_own: isOwn }, mover = "the mover") {
   const who = mover === "You" ? "you" : mover;
-  return isOwn ? `${who} is played by ${by}. Its chances here:` : `What ${by} would play, knowing what ${who} knew:`;
+  if (isOwn) return `${who} is played by ${by}. How often it makes each move here:`;
+  return `How often ${by} would make each move, knowing what ${who} knew:`;
 }

@@ -1,9 +1,10 @@
 // The review of one seat's moves in a replay: its curve, its list, and its words on the move at hand.
 
-import { Refusal, get } from "./api.js";
+import { Refusal, get, patiently } from "./api.js";
 import { Curve } from "./curve.js";
 import { button, el, fill } from "./dom.js";
 import { noticeList, panel } from "./panels.js";
+import { caveatOf } from "./prompt.js";
 
 export class Review {
   #path;
@@ -35,19 +36,19 @@ export class Review {
     this.curve.clear("Reviewing the moves…");
     fill(this.#body, el("p.quiet", {}, "Reviewing the moves…"));
     try {
-      const review = await get(`${this.#path}/review`, { seat });
+      const review = await patiently(() => get(`${this.#path}/review`, { seat }));
       if (load === this.#loads) this.#show(review, name);
       return load === this.#loads;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (load === this.#loads) this.#refuse(error.message);
+      if (load === this.#loads) this.#refuse(`No review: ${error.reason}.`);
       return false;
     }
   }
 
-  #refuse(reason) {
-    this.curve.clear(`No review: ${reason}.`);
-    fill(this.#body, noticeList([reason]));
+  #refuse(words) {
+    this.curve.clear(words);
+    fill(this.#body, noticeList([words]));
   }
 
   #show({ by, curve, disputed, notices }, name) {
@@ -75,6 +76,6 @@ export class Review {
     const { better, lost, give_or_take: spread, is_clear: isClear } = move;
     const cost = `, by about ${lost.toFixed(1)} ± ${spread.toFixed(1)} points.`;
     if (!isClear) return el("p.note.quiet", {}, `${this.#by} prefers: ${better.label}. It is not clearly better.`);
-    return el("p.note.better", {}, "Better: ", el("b", {}, better.label), cost);
+    return [el("p.note.better", {}, "Better: ", el("b", {}, better.label), cost), caveatOf(better)];
   }
 }

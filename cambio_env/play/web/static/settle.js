@@ -1,7 +1,10 @@
 // Keeps a click or a key that was meant for one question from answering the next.
 //
 // After an answer, the page settles: for a moment it ignores that key, or clicks on that spot or card. Another key,
-// or moving the mouse away, is no slip and ends the wait. After a clock has run out, it ignores them all.
+// or moving the mouse away, is no slip and ends the wait. After a clock has run out, it ignores all that could
+// answer a question.
+
+import { isTabbedTo } from "./keys.js";
 
 const REPEAT_MS = 500;
 const LATE_MS = 700;
@@ -26,7 +29,8 @@ export function whenSettled(action) {
 }
 
 function unsettle(input, ms) {
-  [suspect, isSpent] = [input, true];
+  suspect = input;
+  isSpent = isSuspect(latest);
   clearTimeout(timeout);
   timeout = setTimeout(settle, ms);
 }
@@ -37,9 +41,9 @@ function settle() {
   for (const action of waiting.splice(0)) action();
 }
 
-function isSuspect({ key, card, x, y }) {
+function isSuspect({ key, card, x, y, isForTable }) {
   if (!suspect) return false;
-  if (suspect === ANYTHING) return true;
+  if (suspect === ANYTHING) return isForTable === true;
   if (card && suspect.card) return card === suspect.card; // small cards lie closer together than a spot is wide
   return key ? key === suspect.key : Math.hypot(x - suspect.x, y - suspect.y) < SAME_SPOT_PX;
 }
@@ -49,12 +53,14 @@ function ignore(event) {
   event.stopPropagation();
 }
 
+const isOnTable = (element) => element.closest(".stage") !== null;
 const listen = (type, listener) => addEventListener(type, listener, { capture: true });
 
 listen("keydown", (event) => {
   const canAnswer = event.key.length === 1 || event.key === "Enter";
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  latest = { key: event.key.toLowerCase() };
+  const pressesAside = ["Enter", " "].includes(event.key) && isTabbedTo(event.target) && !isOnTable(event.target);
+  latest = { key: event.key.toLowerCase(), isForTable: !pressesAside };
   if (!isSuspect(latest)) settle();
   else if (canAnswer) ignore(event);
 });
@@ -64,13 +70,14 @@ listen("pointermove", ({ x, y, pointerType }) => {
 });
 
 listen("pointerdown", ({ x, y, pointerType, target }) => {
-  latest = { x, y, card: target.closest(".place:enabled"), isTouch: pointerType === "touch" };
-  if (latest.isTouch && !isSuspect(latest)) isSpent = false;
+  latest = { x, y, card: target.closest(".place:enabled"), isForTable: isOnTable(target) };
+  latest.isTouch = pointerType === "touch";
+  if (latest.isTouch) isSpent = isSuspect(latest);
 });
 
 // Only this event counts the clicks, which catches a double click however slow the system lets it be.
 listen("mousedown", (event) => {
-  if (!latest.isTouch && event.detail <= 1 && !isSuspect(latest)) isSpent = false;
+  if (!latest.isTouch) isSpent = isSuspect(latest) || (isSpent && event.detail > 1);
 });
 
 listen("click", (event) => {

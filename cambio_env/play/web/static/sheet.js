@@ -1,7 +1,8 @@
 // The score sheet, with a way into each finished round.
 
-import { enter, post } from "./api.js";
+import { download, post } from "./api.js";
 import { button, el } from "./dom.js";
+import { enter } from "./screens.js";
 
 export function scoreSheet(table, seats, { rounds, totals, winners, goal }) {
   const goalLine = el("p.quiet", {}, goal);
@@ -14,12 +15,13 @@ export function scoreSheet(table, seats, { rounds, totals, winners, goal }) {
 }
 
 function roundRow(table, number, { scores, winners }) {
-  const labelled = (title) => ({ title, "aria-label": title });
-  const replay = el("button.icon", { type: "button", ...labelled(`Replay round ${number}`) }, "▶\uFE0E");
-  const href = `/api/tables/${table}/rounds/${number}/record`;
-  const save = el("a.button.icon", { href, ...labelled(`Download round ${number}`) }, "↓");
-  replay.onclick = () => openRound(table, number);
-  return el("tr", {}, el("th", { scope: "row" }, String(number)), cells(scores, winners), el("td", {}, replay, save));
+  const replay = icon(`${number} ▸`, `Replay round ${number}`, () => openRound(table, number));
+  const save = icon("↓", `Download round ${number}`, () => download(`tables/${table}/rounds/${number}/record`));
+  return el("tr", {}, el("th", { scope: "row" }, replay), cells(scores, winners), el("td", {}, save));
+}
+
+function icon(text, title, onclick) {
+  return el("button.icon", { type: "button", title, "aria-label": title, onclick }, text);
 }
 
 /** What a total lost by landing exactly on the limit, so that each column adds up. */

@@ -3,6 +3,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 
 from cambio_env import Game, Rules, load_policy
@@ -263,6 +264,9 @@ class Fond(Policy):
 
     def act(self, observed):
         return next(action for action in self.actions if observed["action_mask"][action])
+
+    def probabilities(self, observations, masks):
+        return np.eye(masks.shape[1])[[self.act({"action_mask": mask}) for mask in masks]]
 
 
 SEEING = "but it is a way to see these cards. The others see them too."

@@ -213,9 +213,13 @@ def test_a_bad_step_is_refused(client, spying, query):
 
 
 def compared(folder):
-    for run in "ab":
-        shutil.copytree(DATA / "run_v3", folder / run)
-    return compare({"a": [folder / "a"], "b": [folder / "b"]}, against="greedy", deals=2).to_dict()
+    runs = [shutil.copytree(DATA / "run_v1", folder / name) for name in "ab"]
+    for seed, run in enumerate(runs):
+        recipe = run / "recipe.toml"
+        recipe.write_text(re.sub(r"(?m)^seed = \d+", f"seed = {seed}", recipe.read_text()))
+        (run / "metrics.csv").write_text("steps,margin,progress\n100,0,1\n")
+        shutil.copy(POLICY_FILE, run / "policy.onnx")
+    return compare(runs, deals=2).to_dict()
 
 
 @pytest.mark.parametrize(

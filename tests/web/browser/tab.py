@@ -16,7 +16,7 @@ PATIENCE_MS = 60_000
 REPEAT_MS, LATE_MS = 500, 700  # how long the page settles after an answer, and after a clock has run out
 RETRY_MS = 1000  # how often it tries a server that does not answer
 
-_LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
+LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 _START_OVER = """(prefs) => {
     localStorage.clear();
     for (const [name, value] of Object.entries(prefs)) localStorage.setItem(`cambio.${name}`, JSON.stringify(value));
@@ -95,7 +95,7 @@ class Tab:
         return self.prompt(message["version"])
 
     def layout_faults(self):
-        return self.page.evaluate(_LAYOUT_FAULTS)
+        return self.page.evaluate(LAYOUT_FAULTS)
 
     def faults_by_size(self):
         found = {}

@@ -254,13 +254,11 @@ def test_a_hint_points_at_both_cards_of_a_blind_switch(visit):
 
 
 def test_a_full_hand_is_told_why_it_cannot_snap(visit):
-    tab = visit(f"{HANDS} QC 10D 10C 10H 10S 9D 9C 9H 9S", PHONE)
-    tab.join("ready", ["casual"], memory_aid=True)
-    while tab.page.locator(".near .card").count() < 8:
-        assert tab.texts(".reminder") == [""]
-        version = tab.table.message()["version"]
-        tab.press("0" if tab.prompt(version) == "snap" else "d")
-        tab.prompt(version + 1)
+    tab = visit("2S 3S 5S 6S | QH QS JH JS | 4C 4D 4H 4S 5D 5H 6D 6H 3D 3H", PHONE)
+    tab.join("ready, snap 0.0, draw, discard, snap 0.0, snap 0.0, draw, discard", ["casual"], memory_aid=True)
+    assert (tab.page.locator(".near .card").count(), tab.texts(".reminder")) == (7, [""])
+    tab.press("0")
+    assert tab.prompt(9) == "turn"
     assert tab.texts(".reminder") == ["You cannot snap: with 8 cards, you have no room for a forfeit."]
     assert tab.faults_by_size() == {}
     tab.finish_round()

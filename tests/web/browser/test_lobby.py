@@ -84,7 +84,7 @@ def test_a_game_that_has_begun_is_dropped_only_after_a_question(visit):
 
 def test_a_match_that_is_left_while_its_last_turns_play_is_listed_until_its_result_is_seen(visit):
     tab = visit(f"{HANDS} 10D", pace="0")
-    tab.hall.dealer.standing = {"totals": [0, 99]}
+    tab.hall.dealer.standing = {"totals": [99, 0]}
     tab.join("ready", rules="cabo", match=True)
     tab.press("c")
     tab.find(".shout:not(:empty)")
@@ -96,7 +96,7 @@ def test_a_match_that_is_left_while_its_last_turns_play_is_listed_until_its_resu
     assert tab.unfinished() == ["A match against Expert, cabo rules It has ended."]
     with seeing_the_end(tab):
         tab.page.get_by_role("link", name="See the result").click()
-        assert (tab.prompt(2), tab.texts(".line")) == ("end", ["The match is over. You won."])
+        assert (tab.prompt(2), tab.texts(".line")) == ("end", ["The match is over. Ada won."])
     tab.new_game()
     assert tab.unfinished() == []
 

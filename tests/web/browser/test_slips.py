@@ -4,10 +4,11 @@ import itertools
 
 import pytest
 
-from tests.web.browser.tab import DESKTOP, LATE_MS, NARROW, PHONE, REPEAT_MS, SIDEWAYS, SIZES
+from tests.web.browser.tab import DESKTOP, LATE_MS, NARROW, PHONE, REPEAT_MS, SIDEWAYS
 from tests.web.helpers import HANDS
 
 CARDS = f"{HANDS} QC 3D"
+LAYOUTS = [NARROW, SIDEWAYS, (568, 300), DESKTOP]
 
 
 def centre(locator):
@@ -125,7 +126,7 @@ def test_no_key_that_answers_a_question_dismisses_what_must_be_read(visit, scrip
 def buttons_by_size(tab, selector):
     script = "buttons => buttons.map((button) => [button.innerText, button.getBoundingClientRect().toJSON()])"
     found = {}
-    for size in SIZES:
+    for size in LAYOUTS:
         tab.resize(size)
         found[size] = tab.page.locator(selector).evaluate_all(script)
         assert found[size]
@@ -135,7 +136,7 @@ def buttons_by_size(tab, selector):
 def shared_spots(earlier, later, axes=(("left", "right"), ("top", "bottom"))):
     return [
         (size, first, second)
-        for size in SIZES
+        for size in LAYOUTS
         for (first, one), (second, other) in itertools.product(earlier[size], later[size])
         if all(one[low] < other[high] and other[low] < one[high] for low, high in axes)
     ]
@@ -190,10 +191,10 @@ def test_a_screen_that_is_being_left_takes_no_other_button_or_key(visit):
 def test_a_slow_answer_does_not_fetch_back_a_person_who_has_gone_elsewhere(visit):
     tab = visit(CARDS)
     tab.join("ready, pass, call, pass")
-    with tab.page.expect_event("requestfinished", lambda request: request.url.endswith("/replay")):
-        with tab.holding("**/replay"):
-            tab.button("Replay").click()
-            tab.new_game()
+    answer = tab.page.expect_event("requestfinished", lambda request: request.url.endswith("/replay"))
+    with answer, tab.holding("**/replay"):
+        tab.button("Replay").click()
+        tab.new_game()
     tab.button("Read").first.click()
     assert (tab.texts("dialog h2"), tab.key) == (["Rules"], "#")
 

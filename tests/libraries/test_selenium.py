@@ -152,6 +152,9 @@ class WebKit(Phone):
         toolbar = self.driver.get_window_size()["height"] - self.zoom * self.run("return innerHeight")
         self.driver.set_window_size(self.zoom * width, self.zoom * height + toolbar)
 
+    def tap(self, spot):
+        super().tap([self.zoom * coordinate for coordinate in spot])
+
 
 @pytest.fixture(scope="module", params=[Firefox, WebKit])
 def browser(request):

@@ -17,12 +17,11 @@ NEXT_ROUND = "next round"
 LOOK_MS = 2500
 LAST_CHANCE_MS = 1200  # how long a window stays open once the bots have reacted
 
-# What must be read is dismissed by a key that cannot have led to it, so a key that is struck twice leaves it up.
 _KEYS = {"draw": "d", "discard": "d", "take": "t", "call": "c", "pass": " "}
-_READY, _GOT_IT, _NEXT_ROUND = (
-    {"move": move, "label": label, "place": None, "key": key}
-    for move, label, key in [(READY, "Ready", " "), (READY, "Got it", "g"), (NEXT_ROUND, "Next round", "n")]
-)
+# What must be read is dismissed by a key that no move before it has, so a key that is struck twice leaves it up.
+_READY = {"move": READY, "label": "Ready", "place": None, "key": " "}
+_GOT_IT = {"move": READY, "label": "Got it", "place": None, "key": "g"}
+_NEXT_ROUND = {"move": NEXT_ROUND, "label": "Next round", "place": None, "key": "n"}
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@
   for (const rank of all(".hand :is(.rank, .number)")) {
     const place = rank.closest(".place");
     if (overlaps(inkOf(rank), slotNumberOf(place))) faults.push(`the number of ${name(place)} covers its rank`);
+    if (!within(inkOf(rank), boxes.get(place))) faults.push(`the rank of ${name(place)} does not fit its card`);
     const [number, own] = [getComputedStyle(place, "::before"), getComputedStyle(rank)];
     const rivalsRank = number.display !== "none" && 1.5 * parseFloat(number.fontSize) > parseFloat(own.fontSize);
     if (rivalsRank) faults.push(`the number of ${name(place)} is nearly as large as its rank`);

@@ -152,10 +152,18 @@ def test_no_button_that_dismisses_what_must_be_read_lies_where_the_last_answer_d
     answers = [after(script, answering) for script in ("ready", "ready, pass", "ready, pass, draw")]
     opening, lesson, look = after(""), after("ready", taught=False), after("ready, pass, draw, discard, look 0.0")
     results = [after("ready, pass, call, pass", match=match) for match in (True, False)]
-    pairs = [(opening, lesson), *itertools.product(answers, [look, *results])]
-    pairs += [*itertools.product([look], results), *itertools.product(results, [opening])]
-    assert [spot for pair in pairs for spot in shared_spots(*pair)] == []
-    deal = buttons_by_size(visit(size=PHONE), "button.start")
+    tab = visit(size=PHONE)
+    tab.join()
+    tab.new_game()
+    back, deal = buttons_by_size(tab, ".unfinished a"), buttons_by_size(tab, "button.start")
+    sequels = [
+        ([opening], [lesson]),
+        (answers, [look, *results]),
+        ([look], results),
+        (results, [opening]),
+        ([back], [opening, lesson, look, *results]),
+    ]
+    assert [spot for each in sequels for pair in itertools.product(*each) for spot in shared_spots(*pair)] == []
     assert shared_spots(deal, opening, [("left", "right")]) == []  # however far the lobby is scrolled
 
 

@@ -236,6 +236,7 @@ def compared(folder):
     ],
     ids=range(8),
 )
+@pytest.mark.filterwarnings("ignore:.*trained under other rules")
 def test_another_of_the_packages_files_is_called_what_it_is(client, tmp_path, fields, kind):
     refusal = client.post("/api/replays", content=json.dumps(fields(tmp_path))).json()
     assert refusal == {"error": f"this is {kind}, not a game record. `cambio eval --save-games` writes records"}

@@ -33,6 +33,7 @@ class Tab:
         if tuple(self.page.viewport_size.values()) != size:
             self.resize(size)
         self.page.evaluate(_START_OVER, prefs)
+        self.press("Shift")  # the page remembers the last key
         self.wait(LATE_MS)
         self.find(".lobby")
 

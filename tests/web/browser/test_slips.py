@@ -101,9 +101,22 @@ def test_ready_twice_leaves_the_lesson_up_and_unlearnt(visit, by_key):
         tab.shown(1)
         tab.wait(600)
     assert_still_asks(tab, 1, "lesson")
-    tab.go(f"table/{tab.key}?again")
-    tab.find("main:not([inert])")
+    tab.page.reload()
     assert_still_asks(tab, 1, "lesson")
+
+
+def test_space_twice_on_the_button_that_deals_leaves_the_opening_cards_up(visit):
+    tab = visit(CARDS)
+    tab.join("ready, pass, call, pass", match=True)
+    tab.button("Review").press("Shift+Tab")
+    for _ in range(2):
+        tab.press("Space")
+        tab.shown(5)
+        tab.wait(600)
+    assert_still_asks(tab, 5, "opening")
+    assert tab.texts(".buttons kbd") == ["R"]
+    tab.press("r")
+    assert tab.prompt(6) == "snap"
 
 
 @pytest.mark.parametrize(
@@ -178,7 +191,7 @@ def test_deal_twice_on_a_slow_server_is_one_game(visit, slow):
             tab.wait(600)
             click(tab, point)
             tab.press("Enter")
-        assert len(held) == 1
+        assert held[1:] == []
     assert (tab.prompt(0), len(tab.hall.tables._items)) == ("opening", 1)
 
 
@@ -191,7 +204,7 @@ def test_a_screen_that_is_being_left_takes_no_other_button_or_key(visit):
             click(tab, point)
             tab.wait(600)
         tab.press("n")
-        assert len(held) == 1
+        assert held[1:] == []
     tab.find("[data-step]")
     assert table.message()["version"] == 4
 

@@ -13,13 +13,18 @@ export const KEY_HELP = [
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-let isTabbing = false; // whether the last key or press was Tab
+let lastKey = null; // unless a press has come since
 let tabbedTo = null; // the focus, unless a click or an arrow key put it where it is
-addEventListener("keydown", (event) => (isTabbing = event.key === "Tab"), { capture: true });
-addEventListener("pointerdown", () => ([isTabbing, tabbedTo] = [false, null]));
-addEventListener("focusin", (event) => (tabbedTo = isTabbing ? event.target : null));
+addEventListener("keydown", (event) => (lastKey = event.key), { capture: true });
+addEventListener("pointerdown", () => ([lastKey, tabbedTo] = [null, null]));
+addEventListener("focusin", (event) => (tabbedTo = lastKey === "Tab" ? event.target : null));
 
 export const isTabbedTo = (element) => element === tabbedTo;
+
+/** If Space has pressed the button that dealt, a second stroke must not turn the cards back, so Ready gets R. */
+export function keyedForOpening(offer) {
+  return lastKey === " " ? { ...offer, key: "r" } : offer;
+}
 
 /** Outside dialogs the game has first call on every key, except Space on a control that Tab led to. */
 export function onGameKey(signal, handle) {

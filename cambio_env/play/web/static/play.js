@@ -3,7 +3,7 @@
 import { Refusal, get, patiently, post, put } from "./api.js";
 import { Board } from "./board.js";
 import { button, clearAlert, el, fill, openDialog, showAlert } from "./dom.js";
-import { KEY_HELP, onGameKey, steer } from "./keys.js";
+import { KEY_HELP, keyedForOpening, onGameKey, steer } from "./keys.js";
 import { act, linger } from "./motion.js";
 import { Log, comfortFields, noticeList, openRules, paceField, panel } from "./panels.js";
 import { keep, recall } from "./prefs.js";
@@ -69,6 +69,7 @@ class PlayScreen {
 
   #show(message) {
     const { prompt } = message;
+    if (prompt.kind === "opening") prompt.offers = prompt.offers.map(keyedForOpening);
     const isNew = prompt.lesson !== null && !recall(`taught.${prompt.kind}`, false);
     [this.#message, this.#gathered, this.#unhurried, this.#isTeaching] = [message, [], isNew, isNew];
     this.content.dataset.version = message.version;

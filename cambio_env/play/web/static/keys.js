@@ -6,24 +6,33 @@ export const KEY_HELP = [
   ["← →", "Move the focus from hand to hand"],
   ["↑ ↓ Enter", "Move within a hand, and choose"],
   ["S", "Swap the chosen cards, where the rules let you choose several"],
-  ["Space", "Pass, or go on. After Tab, press that card or button"],
+  ["Space", "Pass, or say that you are ready. After Tab, press that card or button"],
+  ["G, N", "Got it, next round"],
   ["H", "Hint"],
 ];
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-let isTabbing = false; // whether the last key or press was Tab
+let lastKey = null; // unless a press has come since
 let tabbedTo = null; // the focus, unless a click or an arrow key put it where it is
-addEventListener("keydown", (event) => (isTabbing = event.key === "Tab"), { capture: true });
-addEventListener("pointerdown", () => ([isTabbing, tabbedTo] = [false, null]));
-addEventListener("focusin", (event) => (tabbedTo = isTabbing ? event.target : null));
+addEventListener("keydown", (event) => (lastKey = event.key), { capture: true });
+addEventListener("pointerdown", () => ([lastKey, tabbedTo] = [null, null]));
+addEventListener("focusin", (event) => (tabbedTo = lastKey === "Tab" ? event.target : null));
+
+export const isTabbedTo = (element) => element === tabbedTo;
+
+/** If Space has pressed the button that dealt, a second stroke must not turn the cards back, so Ready gets R. */
+export function keyedForOpening(offer) {
+  return lastKey === " " ? { ...offer, key: "r" } : offer;
+}
 
 /** Outside dialogs the game has first call on every key, except Space on a control that Tab led to. */
 export function onGameKey(signal, handle) {
   const listener = (event) => {
     if (event.target.closest("dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (document.querySelector("main[inert]")) return; // its screen is being left
     const control = event.key === " " && event.target.closest("a, button, select, input:not([type=range])");
-    if (control && control === tabbedTo) return control.matches("a") && follow(control, event);
+    if (control && isTabbedTo(control)) return control.matches("a") && follow(control, event);
     if (!handle(event.key.length === 1 ? event.key.toLowerCase() : event.key, event.repeat)) return;
     event.preventDefault();
     if (control) control.blur(); // some browsers would still press it as the key comes up

@@ -6,14 +6,20 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 
-from cambio_env.compiler.cache import cache_for
-from cambio_env.compiler.linking import KernelCompiler, link_into_callers
+from cambio_env.compiler.cache import say_once
+from cambio_env.compiler.internals import first_difference
+
+if DIFFERENCE := first_difference():
+    from cambio_env.compiler.plain import build_kernel, link_into_callers
+
+    say_once(f"Numba {numba.__version__} {DIFFERENCE}, so every process compiles the plain way, which is slower")
+else:
+    from cambio_env.compiler.linking import build_kernel, link_into_callers
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code allocates nothing, so reference counting (_nrt) would be pure cost.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 
 
 def compiled(function: Function) -> Function:
@@ -41,7 +47,4 @@ def by_record(versions: dict[np.dtype[Any], Function]) -> Function:
 
 def kernel(function: Function) -> Function:
     """A function built at its first call and cached on disk: an entry point from Python, or a large shared one."""
-    built: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    if built is not function:  # as it is under NUMBA_DISABLE_JIT
-        built._cache = cache_for(function)  # what `cache=True` does, with a cache of our own
-    return cast(Function, built)
+    return cast(Function, build_kernel(function, _OPTIONS | {"nogil": True}))

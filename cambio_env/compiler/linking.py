@@ -2,7 +2,7 @@
 
 Numba would turn each function into machine code, with all that it calls, and then do so again in each caller. Here
 they stay as LLVM source until a kernel links them in and optimises the whole, which is quicker to build and to run.
-The libraries below override private methods of Numba's. Should it rename them, the code is slower and no less right.
+That takes private parts of Numba: list each in `internals`, so that `plain` stands in if it changes.
 """
 
 import functools
@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
+import numba
 from llvmlite.binding import Linkage
 from numba import types
 from numba.core import compiler
@@ -18,6 +19,10 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from cambio_env.compiler.cache import KernelCache
+
+# Compiled code allocates nothing, so reference counting (_nrt) would be pure cost.
+_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
 # Numba's passes for what compiled code here never has. Each costs time in every function, even with nothing to do.
 _IDLE_PASSES = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),  # `with`, inner functions
@@ -54,6 +59,13 @@ def link_into_callers(
         return context.call_internal(builder, source.fndesc, signature, arguments)
 
 
+def build_kernel(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    built: Any = numba.njit(pipeline_class=_KernelCompiler, **options | _LEAN)(function)
+    if built is not function:  # as it is under NUMBA_DISABLE_JIT
+        built._cache = KernelCache(function)  # what `cache=True` does, with a cache of our own
+    return built
+
+
 def _widened(argument: Any) -> Any:
     """One version of a function serves all sizes of signed integer."""
     plain = types.unliteral(argument)
@@ -62,7 +74,7 @@ def _widened(argument: Any) -> Any:
 
 def _translate(function: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
     flags: Any = compiler.Flags()
-    cpu_target.options.parse_as_flags(flags, options | {"nopython": True, "no_cpython_wrapper": True})
+    cpu_target.options.parse_as_flags(flags, options | _LEAN | {"nopython": True, "no_cpython_wrapper": True})
     flags.no_compile = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _SourceLibrary(target.codegen(), function.__qualname__)
@@ -87,7 +99,7 @@ class _SourceLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class KernelCompiler(_LeanCompiler):
+class _KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

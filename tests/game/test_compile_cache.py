@@ -1,6 +1,7 @@
 """The compile cache and its notice, on a tiny kernel in a copy of the decorators."""
 
 import ast
+import itertools
 import os
 import shutil
 import subprocess
@@ -9,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from cambio_env.compiler import cache, jit, linking
+from cambio_env.compiler import cache, internals, jit, linking, plain
 
 PACKAGE = Path(jit.__file__).parents[1]
 NOTICE = "cambio-env: compiling for first use, which takes some seconds; "
+DAMAGED = "cambio-env: the compile cache has a damaged file, which will be replaced."
 HEAD = "from cambio_env.compiler.jit import compiled, kernel\n"
 SOURCES = {
     "__init__": "",
@@ -22,20 +24,44 @@ SOURCES = {
     "compiler/top": HEAD
     + "from cambio_env.compiler.middle import middle\n"
     + "@kernel\ndef once(): return middle()\n@kernel\ndef twice(): return 2 * middle()\n",
+    "compiler/field": HEAD + "@kernel\ndef last(rows): return rows[0].last\n",
 }
+# Two records that differ only in where a field lies, as the engine's two do.
+RECORDS = """
+import numpy as np
+from cambio_env.compiler.field import last
+short, long = np.array([(1,)], [("last", "i8")]), np.array([(0, 2)], [("first", "i8"), ("last", "i8")])
+"""
+# Each file that a job would put in the cache is kept back, and its move is printed.
+HOLDING_WRITES = """
+import os
+def hold(source, target):
+    os.rename(source, f"{source}.held")
+    print(f"{source}.held", target, sep="|")
+os.replace = hold
+"""
+# As permissions would, but for root too.
+READ_ONLY = """
+import os, sys
+def refuse(event, arguments):
+    if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        raise PermissionError(13, "Read-only file system")
+sys.addaudithook(refuse)
+"""
+BOTH = "from cambio_env.compiler.top import *; print(once(), twice())"
 
 
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "cambio_env" / "compiler").mkdir(parents=True)
-    for module in (cache, jit, linking):
+    for module in (cache, internals, jit, linking, plain):
         shutil.copy(module.__file__, tmp_path / "cambio_env" / "compiler")
     for name, source in SOURCES.items():
         (tmp_path / "cambio_env" / f"{name}.py").write_text(source)
     return tmp_path
 
 
-def run(project, code="from cambio_env.compiler.top import *; print(once(), twice())", **variables):
+def run(project, code=BOTH, **variables):
     """What the code prints, and its lines on stderr."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment = inherited | {"XDG_CACHE_HOME": str(project / "cache")} | variables
@@ -60,23 +86,63 @@ def test_a_cache_folder_that_cannot_be_written_costs_only_time(project):
     blocked.touch()
     notice = NOTICE + "set NUMBA_CACHE_DIR to a writable folder to keep it."
     assert run(project, NUMBA_CACHE_DIR=str(blocked)) == ("1 2", [notice])
-    assert list(project.rglob("*.nbi")) == []
+    assert list(project.rglob("*.nbc")) == []
+
+
+def test_a_read_only_cache_serves_a_package_that_has_moved(project):
+    run(project)
+    (project / "image").mkdir()
+    shutil.copytree(project / "cambio_env", project / "image" / "cambio_env", copy_function=shutil.copy)
+    assert run(project / "image", READ_ONLY + BOTH, NUMBA_CACHE_DIR=str(project / "cache")) == ("1 2", [])
+
+
+def test_two_first_jobs_leave_a_sound_cache_in_whatever_order_their_writes_land(project):
+    jobs = [run(project, RECORDS + HOLDING_WRITES + f"last({rows})")[0].splitlines() for rows in ("short", "long")]
+    assert all(jobs)
+    for turns in set(itertools.permutations([0] * len(jobs[0]) + [1] * len(jobs[1]))):
+        writes = [iter(job) for job in jobs]
+        for job in turns:
+            shutil.copy(*next(writes[job]).split("|"))
+        assert run(project, RECORDS + "print(last(short), last(long))") == ("1 2", [])
+
+
+def test_a_file_under_anothers_name_is_never_run(project):
+    both = RECORDS + "print(last(short), last(long))"
+    run(project, both)
+    one, other = project.rglob("*.nbc")
+    shutil.copy(one, other)
+    assert run(project, both) == ("1 2", [DAMAGED, NOTICE + "later starts are quick."])
+
+
+def test_losing_the_race_to_save_is_no_failure(project):
+    """Windows refuses to replace the winner's file while it is being read."""
+    beaten = (
+        "import os, shutil\ndef replace(*paths): shutil.copy(*paths); raise PermissionError\nos.replace = replace\n"
+    )
+    assert run(project, beaten + BOTH) == ("1 2", [NOTICE + "later starts are quick."])
+    assert [path.suffix for path in project.glob("cache/*/*/*")] == [".nbc", ".nbc"]
+
+
+def test_each_processor_has_its_own_code(project):
+    run(project)
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert run(project, **generic) == ("1 2", [NOTICE + "later starts are quick."])
+    assert len(list(project.rglob("*.nbc"))) == 4
 
 
 def test_damaged_files_are_compiled_again(project):
     run(project)
-    for pattern in ("*once*.nbi", "*twice*.nbc"):
-        (path,) = project.rglob(pattern)
-        path.write_bytes(path.read_bytes()[:100])
-    damaged = "cambio-env: the compile cache has a damaged file, which will be replaced."
-    assert run(project) == ("1 2", [damaged, NOTICE + "later starts are quick."])
+    cut, holed = project.rglob("*.nbc")
+    cut.write_bytes(cut.read_bytes()[:100])
+    holed.write_bytes(holed.read_bytes().replace(b"NumbaEnv", bytes(8), 1))  # which would still unpickle
+    assert run(project) == ("1 2", [DAMAGED, NOTICE + "later starts are quick."])
     assert run(project) == ("1 2", [])
 
 
 def test_a_full_disk_costs_only_time(project):
     pytest.importorskip("resource")
     no_room = "import numba, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
-    printed, said = run(project, no_room + "from cambio_env.compiler.top import *; print(once(), twice())")
+    printed, said = run(project, no_room + BOTH)
     assert (printed, said[1:]) == (
         "1 2",
         [
@@ -88,10 +154,11 @@ def test_a_full_disk_costs_only_time(project):
 
 def test_no_other_folder_stands_in_for_one_that_cannot_be_made(project):
     block = "import pathlib; from cambio_env.compiler import cache; "
+    block += "cache.cache_root().mkdir(parents=True); "
     block += "pathlib.Path(cache._cache_folder(cache._PACKAGE / 'compiler/top.py')).touch(); "
     notice = NOTICE + "set NUMBA_CACHE_DIR to a writable folder to keep it."
     assert run(project, block + "from cambio_env.compiler.top import *; print(once())") == ("1", [notice])
-    assert list(project.rglob("*.nbi")) == []
+    assert list(project.rglob("*.nbc")) == []
 
 
 def test_the_users_own_numba_code_is_left_alone(project):

@@ -7,6 +7,7 @@ from typer.core import TyperCommand
 
 from cambio_env import __version__
 from cambio_env.cli.compare import compare_command
+from cambio_env.cli.compile import compile_command
 from cambio_env.cli.eval import eval_command
 from cambio_env.cli.exploit import exploit_command
 from cambio_env.cli.play import play_command
@@ -31,7 +32,7 @@ class _Command(TyperCommand):
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _function in (
     *(train_command, eval_command, review_command, tournament_command, compare_command, exploit_command),
-    *(rules_command, play_command, serve_command),
+    *(rules_command, play_command, serve_command, compile_command),
 ):
     app.command(_function.__name__.removesuffix("_command"), cls=_Command)(_function)
 

@@ -22,7 +22,7 @@ from numba.extending import lower_builtin
 from cambio_env.compiler.cache import KernelCache
 
 # Compiled code allocates nothing, so reference counting (_nrt) would be pure cost.
-_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+_LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
 # Numba's passes for what compiled code here never has. Each costs time in every function, even with nothing to do.
 _IDLE_PASSES = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),  # `with`, inner functions

@@ -8,7 +8,7 @@ from numba.extending import overload
 
 
 def link_into_callers(
-    function: Callable[..., Any], options: dict[str, Any], version_for: Callable[[Any], Any] | None = None
+    function: Callable[..., Any], options: Any, version_for: Callable[[Any], Any] | None = None
 ) -> None:
     @overload(function, jit_options=options, strict=False)
     def version(*arguments: Any) -> Any:

@@ -45,6 +45,7 @@ class Agents:
         self._games = Games(self._played_setup(), 1, logged=True)
         self._games.keep_news()  # as a `Game` does, so that `game` has little more to compile
         self._has_begun = False
+        self._seed: int | None = None  # the last that the caller gave
         self.action_spaces = {agent: Actions(self._games.encoder.num_actions) for agent in self._seats}
         self._watch = IllegalWatch(self.setup.illegal)
 
@@ -64,20 +65,27 @@ class Agents:
     def state_space(self) -> spaces.Box:
         return state_box(self.setup)
 
+    @functools.cached_property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers to draw from, as in Gymnasium. A reset's seed starts it again, and no deal depends on it."""
+        return np.random.default_rng(self._seed)
+
     @property
     def game(self) -> Game:
         """The current round. Read it or clone it, but move only through `step`."""
         return self._begun().rounds(0)[-1]
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        """Deal the episode of this seed, or else the one that follows from the last."""
+        """Deal the episode of this seed, or the one that follows from the last, or else a random one."""
         games, first_round = self._games, deal_options(options)
         if first_round:
             check_deal(self.setup, **first_round)  # before the episode in play is given up
-        if seed is None and self._has_begun:
+        if seed is None and self._seed is not None:
             games.seed(games.rows)
-        else:
+        else:  # until a seed is given, each episode draws its own, or copies of the env would all deal alike
+            self._seed = None if seed is None else check_seed(seed)
             games.seed(games.rows, np.array([check_seed(seed)], np.uint64))
+            vars(self).pop("np_random", None)
         self._deal(first_round)
         self._episode = Episode(self.setup)
         watch_training()

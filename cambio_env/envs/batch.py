@@ -60,6 +60,7 @@ class Batch(Batched):
         self.snap_mask = setup.snap_mask
         self._threads = usable_threads(min(check_int("threads", threads, 1, MAX_THREADS), self.num_envs))
         self._games.reset(seed)
+        self._is_seeded = seed is not None
         self._outputs = Outputs(self._first_arrays(), in_place)
 
     # Read-only names: compiled code writes through these arrays and trusts their shapes.
@@ -81,12 +82,13 @@ class Batch(Batched):
     def reset(self, seed: int | Sequence[int] | None = None) -> None:
         """Deal every game anew: from one seed, from one each, or else as each game's next episode."""
         games = self._games
-        if seed is None:
+        if seed is None and self._is_seeded:
             games.seed(games.rows)
             games.deal(games.rows)
             games.clear_outcomes()
-        else:
+        else:  # until a seed is given, each reset draws its own, or copies would all deal alike
             games.reset(seed)
+            self._is_seeded = seed is not None
         for array, first in zip(self._outputs.to_fill(), self._first_arrays(), strict=True):
             array[...] = first
 

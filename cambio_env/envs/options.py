@@ -30,10 +30,13 @@ def read_options(options: Mapping[str, Any], *own: str) -> tuple[Setup, Renderer
 
 
 def check_names(options: Mapping[str, Any], valid: tuple[str, ...], *own: str) -> None:
-    """Refuse an unknown option. `own` are those that the caller has taken already, for a misspelling to point to."""
+    """Refuse an unknown option. `own` are those that the caller has taken already, for a misspelling to point to.
+
+    It is a TypeError in Python's own words, by which TorchRL learns that an env takes no `frameskip`.
+    """
     for name in options:
         if name not in valid:
-            raise unknown("option", name, valid + own)
+            raise WrongType(str(unknown("keyword argument", name, valid + own)).replace("unknown", "unexpected", 1))
 
 
 def deal_options(options: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -74,7 +74,7 @@ class Rows:
         self._steps = np.zeros(len(self.games.rows), np.int64)
         self._own_seats = np.full_like(self.games.rows, LEARNER)
         self._only_pass = self.games.encoder.only_pass()
-        self._is_seeded = False
+        self._has_seed = np.zeros(len(self.games.rows), bool)  # whether the caller ever gave the game one
         self._not_ready: str | None = "no episode has begun"
 
     def set_opponents(self, opponents: OpponentsLike) -> None:
@@ -126,17 +126,20 @@ class Rows:
         return self.games.rows[by_game]
 
     def _seed(self, seed: Seeds, games: Array) -> None:
-        """A game that is given no seed goes on to its next episode, or the first time takes a random one."""
+        """A game that is given no seed goes on to its next episode.
+
+        If it never had one, it takes a random one each time, or copies of the env would all deal alike.
+        """
         count = len(self.games.rows)
         is_given = np.array([each is not None for each in seed]) if is_list(seed) else np.full(count, seed is not None)
-        is_seeded = is_given[games] | (not self._is_seeded)
+        is_seeded = is_given[games] | ~self._has_seed[games]
         seeded = games[is_seeded]
         if len(seeded):
             self.games.seed(seeded, spread_seeds(seed, count)[seeded])
         self.games.seed(games[~is_seeded])
         if len(seeded) == count:  # or else users' code shares its generator with games that go on
             reseed_opponents(self.table)
-        self._is_seeded = True
+        self._has_seed = self._has_seed | (is_given & np.isin(self.games.rows, games))
 
     def _deal(self, games: Array, **first_round: Any) -> None:
         self._not_ready = "the last reset failed"

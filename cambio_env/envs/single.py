@@ -22,6 +22,8 @@ from cambio_env.game import Game
 from cambio_env.game.trajectory import check_deal
 from cambio_env.rendering.renderer import RENDER_METADATA, Renderer
 
+_OWN_GENERATOR = -1  # Gymnasium's `np_random_seed`, once the caller has set `np_random`
+
 
 class CambioEnv(Storable, Lendable, gymnasium.Env[Array, Any]):
     """What `gymnasium.make("cambio_env:Cambio-v0")` makes."""
@@ -44,6 +46,7 @@ class CambioEnv(Storable, Lendable, gymnasium.Env[Array, Any]):
         self._lineup = seat_opponents(self._table, opponents)
         self._watch = IllegalWatch(self.setup.illegal)
         self._has_begun = False
+        self._is_seeded = False  # by the caller
         self._stalled = False  # an opponent failed, so the move that is due is not the learner's
 
     @property
@@ -70,18 +73,26 @@ class CambioEnv(Storable, Lendable, gymnasium.Env[Array, Any]):
         super().reset(seed=seed)
         watch_training()
         self._stalled = True
-        if seed is None and self._has_begun:
-            games.seed(games.rows)
-        else:
-            seed = int(self.np_random.integers(2**63)) if seed is None else seed
-            games.seed(games.rows, np.array([seed], np.uint64))
-            reseed_opponents(table)
+        self._seed(seed)
         self._has_begun = True
         games.clear_outcomes()
         table.deal(games.rows, self._lineup, **first_round)
         table.play_on(games.rows)  # no round can end before the learner has had a decision
         self._stalled = False
         return self._report(illegal=False)
+
+    def _seed(self, seed: int | None) -> None:
+        """Until a seed is given, each episode draws its own, or copies of the env would all deal alike."""
+        games = self._table.games
+        if seed is None and self._is_seeded:
+            games.seed(games.rows)
+            return
+        if seed is None and self._np_random_seed == _OWN_GENERATOR:
+            seed = int(self.np_random.integers(2**63))
+        games.seed(games.rows, np.array([check_seed(seed)], np.uint64))
+        self._is_seeded = seed is not None
+        if self._is_seeded or not self._has_begun:
+            reseed_opponents(self._table)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         games = self._begun()

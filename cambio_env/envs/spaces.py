@@ -49,7 +49,8 @@ class Batched:
     single_state_space: Any = cached_property(lambda self: state_box(self.setup))
     observation_space: Any = cached_property(lambda self: batch_space(self.single_observation_space, self.num_envs))
     action_space: Any = cached_property(lambda self: batch_space(self.single_action_space, self.num_envs))
-    state_space: Any = cached_property(lambda self: batch_space(self.single_state_space, self.num_envs))
+    # Of one row, as in every env. Gymnasium has no such space, and skrl shapes `state()` by it.
+    state_space: Any = cached_property(lambda self: self.single_state_space)
 
 
 class Actions(spaces.Discrete):

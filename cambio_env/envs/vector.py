@@ -53,6 +53,11 @@ class CambioVectorEnv(Storable, HasRows, Batched, VectorEnv[Array, Any, Array]):
         self._by_game: dict[str, tuple[Any, ...]] = {}  # the user's own attributes
         self.setup, self.num_envs = self._rows.setup, self._rows.count
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """As on Gymnasium's own vector envs, where TorchRL reads it."""
+        return self.metadata["autoreset_mode"]
+
     def set_opponents(self, opponents: OpponentsLike) -> None:
         """Change the opponents, from each game's next episode on."""
         self._rows.set_opponents(opponents)
@@ -78,7 +83,7 @@ class CambioVectorEnv(Storable, HasRows, Batched, VectorEnv[Array, Any, Array]):
         return chosen
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        mode = self.metadata["autoreset_mode"]
+        mode = self.autoreset_mode
         if mode == AutoresetMode.DISABLED and (ended := self._rows.ended()).any():
             raise CambioError(f"game {ended.argmax()} is over and autoreset is disabled: call reset with a reset_mask")
         stepped = self._rows.step(actions, restart_at_once=mode == AutoresetMode.SAME_STEP)

@@ -227,6 +227,20 @@ def test_copies_go_their_own_way(load):
     assert pickle.loads(pickle.dumps(load("stick", 3))).setup == load("stick", 3).setup
 
 
+@pytest.mark.parametrize("name", ["plain.toml", "a,b=(c).toml"])
+def test_a_game_does_not_need_its_rule_file_again(name, tmp_path):
+    file = tmp_path / name
+    file.write_text('preset = "tiny"\nmax_turns = 3\n')
+    game = pyspiel.load_game("cambio", {"rules": str(file)})
+    rules, state = Rules.from_file(file), after(game, TINY_DEAL)
+    for change in (lambda: file.write_text("max_turns = 9\n"), file.unlink):
+        change()
+        stored = pyspiel.deserialize_game_and_state(pyspiel.serialize_game_and_state(game, state))[1]
+        for twin in (copy.deepcopy(state), pickle.loads(pickle.dumps(state)), stored):
+            assert (str(twin), twin.get_game().setup.rules) == (TINY_DEAL, rules)
+        assert pickle.loads(pickle.dumps(game)).setup.rules == pyspiel.load_game(str(game)).setup.rules == rules
+
+
 def test_bad_input_is_named(load):
     with pytest.raises(CambioError, match="Did you mean 'tiny'"):
         load("tinny")

@@ -185,7 +185,8 @@ def test_each_game_of_the_vector_envs_is_a_parallel_env(options):
         if step % 50 == 0:
             assert np.array_equal(vector.state()[:3], [single.state()] * 3)
             assert np.array_equal(sb3.state(), vector.state())
-            assert vector.state_space.contains(vector.state())
+            assert vector.state_space == sb3.state_space == single.state_space
+            assert all(map(vector.state_space.contains, vector.state()))
             assert vector.action_name(1, 2) == sb3.action_name(1, 2) == single.action_name("player_1", 2)
             vector = pickle.loads(pickle.dumps(vector))
         actions = (rng.random(info["action_mask"].shape) * sb3.action_masks()).argmax(axis=1)

@@ -4,19 +4,22 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import quote, unquote
 
 import pyspiel
 
 from cambio_env.encoding.encoders import ENCODERS, encoder_for, for_every_seat
-from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS
+from cambio_env.engine.rules import MAX_PLAYERS, MIN_PLAYERS, PRESETS, RulesLike, shipped_rule_files
 from cambio_env.engine.setup import Setup
 from cambio_env.envs.openspiel.nodes import CHANCE, FIRST_SEAT, TERMINAL, ChanceOutcomes, End, Lead, Node, outcome_name
 from cambio_env.envs.openspiel.observers import InformationState, Observation, observer_for
 from cambio_env.envs.openspiel.recall import MAX_ENTRIES, most_decisions, tensor_shape
 from cambio_env.envs.openspiel.resample import resampled_history
 from cambio_env.errors import CambioError, IllegalMove, check_choice, check_int, unknown
+from cambio_env.files import parse_json
 
 PARAMETERS: dict[str, Any] = {"rules": "standard", "players": 2, "snap_mask": "all", "obs_type": "summary"}
+_WRITTEN_OUT = "json:"  # then the rules' fields, quoted as in a URL, since OpenSpiel splits at commas and brackets
 _OBS_TYPES = [name for name, encoder in ENCODERS.items() if not encoder.needs_news]
 
 
@@ -48,7 +51,10 @@ class CambioGame(pyspiel.Game):
             raise unknown("parameter", name, PARAMETERS)
         obs_type = check_choice("obs_type", params["obs_type"], _OBS_TYPES)
         options = {"snap_mask": params["snap_mask"], "obs_type": obs_type}
-        setup = for_every_seat(Setup.of(params["rules"], params["players"], illegal="raise", **options))
+        setup = for_every_seat(Setup.of(_rules_in(params["rules"]), params["players"], illegal="raise", **options))
+        # OpenSpiel copies a state by loading its game again from the parameters, by when a file may have changed.
+        if params["rules"] not in [*PRESETS, *shipped_rule_files()]:
+            params["rules"] = _WRITTEN_OUT + quote(setup.rules.model_dump_json(), safe="")
         self._tensor_shape = tensor_shape(setup)
         super().__init__(_game_type(bool(self._tensor_shape)), _game_info(setup), params)
         self.setup, self.root = setup, Lead(setup)
@@ -84,6 +90,11 @@ class CambioGame(pyspiel.Game):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle by the parameters, since OpenSpiel's own way drops a Python game's attributes."""
         return CambioGame, (self.get_parameters(),)
+
+
+def _rules_in(parameter: Any) -> RulesLike:
+    is_written_out = isinstance(parameter, str) and parameter.startswith(_WRITTEN_OUT)
+    return parse_json(unquote(parameter.removeprefix(_WRITTEN_OUT))) if is_written_out else parameter
 
 
 def _game_info(setup: Setup) -> Any:

@@ -116,9 +116,12 @@ def device_of(module: nn.Module) -> torch.device:
 
 
 @contextlib.contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """Without dropout and the like, and afterwards as it was: the module may be in the middle of training."""
-    training = [part for part in module.modules() if part.training]
+def evaluating(module: nn.Module, but: tuple[type, ...] = ()) -> Iterator[None]:
+    """Without dropout and the like, and afterwards as it was: the module may be in the middle of training.
+
+    Layers of the kinds in `but` stay as they are.
+    """
+    training = [part for part in module.modules() if part.training and not isinstance(part, but)]
     for part in training:
         part.training = False
     try:

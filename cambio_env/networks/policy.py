@@ -1,5 +1,6 @@
 """A network as a player."""
 
+import contextlib
 import functools
 import threading
 from typing import Any
@@ -30,11 +31,14 @@ from cambio_env.networks.adapters import (
     unwrapped,
 )
 from cambio_env.networks.base import Inputs, Network
+from cambio_env.networks.luck import seeded
 
 MASKED = -1e9  # not minus infinity, which would make an entropy NaN
 # An export patches torch for the whole process, and a run seeds its global generator. So threads take turns.
 TORCH_LOCK = threading.RLock()
 
+# How far two answers to one position may differ. A GPU adds up in any order, and may round to a few digits between.
+_NOISE_ON_CPU, _NOISE_ON_GPU = 1e-5, 1e-2
 _NAMED_BY_A_STRING = ("episode", "obs_type", "snap_mask")
 _ATTRIBUTES = (*_NAMED_BY_A_STRING, "rules", "num_players", "forget", "deterministic", "reads_mask")
 
@@ -91,15 +95,17 @@ class TorchPlayer(NetworkPlayer):
         *_, other, same = sample_decisions(self.setup)
         states, answers = np.zeros((len(same[1]), self.policy.state_size), np.float32), []
         is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in self.policy.network.children())
+        device = device_of(self.policy.network)
         for decisions in (same, other, same):
-            with TORCH_LOCK, torch.random.fork_rng(devices=[], enabled=not is_scripted):
+            with TORCH_LOCK, contextlib.nullcontext() if is_scripted else seeded(0, [device]):
                 try:
                     answers += self.run(["logits"], self.inputs(*decisions, states))
                 except Exception as error:
                     table = f"{self.setup.num_players} players and obs_type={self.setup.obs_type!r}"
                     advice = what_to_state(_first_width(self.policy.network), self.encoder)
                     raise CambioError(f"policy {self.name} cannot play with {table}: {error}{advice}") from error
-        if not np.allclose(answers[0], answers[2], atol=1e-5, equal_nan=True):
+        noise = _NOISE_ON_CPU if device.type == "cpu" else _NOISE_ON_GPU
+        if not np.allclose(answers[0], answers[2], rtol=noise, atol=noise, equal_nan=True):
             raise CambioError(
                 f"policy {self.name} answers the same position in two ways. A memory must take and return its state, "
                 "and have a state_size, and a module must be traced in eval mode"

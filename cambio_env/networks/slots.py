@@ -43,6 +43,8 @@ class OccupiedSlots:
         return spread.unflatten(0, self._shape)
 
     def sum_by_hand(self, cards: Tensor) -> Tensor:
+        if not cards.is_cpu:  # where `index_add_` would add in any order, and so answer a position in several ways
+            return self.by_slot(cards).sum(2)
         sums = cards.new_zeros(self._shape[0] * self._players, cards.shape[1]).index_add_(0, self._hand, cards)
         return sums.unflatten(0, self._shape[:2])
 

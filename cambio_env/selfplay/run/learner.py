@@ -24,6 +24,7 @@ from cambio_env.networks.adapters import check_factory, check_trainable
 from cambio_env.networks.base import Network
 from cambio_env.networks.card import CardNetwork
 from cambio_env.networks.flat import FlatNetwork
+from cambio_env.networks.luck import seeded
 from cambio_env.networks.policy import TorchPolicy
 from cambio_env.selfplay.auxiliary import PRIVILEGED_SIZE
 from cambio_env.selfplay.distillation import Lesson, lesson_at, own_progress
@@ -54,8 +55,7 @@ class Learner:
         self.steps, self.has_imitated, self._tables = 0, False, tables_of(recipe)
         self.envs: list[TableEnv] = []
         self._check_memory()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(recipe.seed)
+        with seeded(recipe.seed, [group.device]):
             self.network = self._new_network().to(group.device)
         if self.network.state_size and recipe.sure_share < 1:
             raise CambioError("sure_share cannot go with a network that has a memory, which learns from every move")
@@ -185,8 +185,7 @@ class Learner:
         bounds = np.cumsum([table.shares.sum() for table in self._tables])[:-1]
         env = self.envs[np.searchsorted(bounds, self.ppo.updates * _GOLDEN % 1)]
         env.first_call = math.ceil(recipe.call_delay * max(0, 1 - 2 * progress))
-        with torch.random.fork_rng(devices=[]):  # for dropout and the like
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        with seeded(int(rng.integers(2**63)), [self.group.device]):  # for dropout and the like
             env.reseed(self.ppo.updates, rng)
             logged = self.ppo.update(env, own_progress(recipe, progress, lesson, self.has_imitated), lesson, rng)
         self.steps += recipe.num_envs * recipe.rollout_steps * self.group.size

@@ -14,6 +14,7 @@ from cambio_env.engine.setup import Setup
 from cambio_env.networks.adapters import device_of, evaluating
 from cambio_env.networks.base import Inputs, Network
 from cambio_env.networks.card import CardNetwork
+from cambio_env.networks.luck import seeded
 from cambio_env.networks.policy import sample_decisions
 from cambio_env.selfplay.own_code import same_code
 from cambio_env.selfplay.recipe import Recipe
@@ -63,8 +64,9 @@ def _behind_the_logits(network: Network, setup: Setup) -> set[str]:
     weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     observations, masks = sample_decisions(setup)[-1]
     arrays = np.zeros((len(masks), network.state_size), np.float32), encode_rules(setup.rules, setup.num_players)
-    inputs = [torch.from_numpy(array).to(device_of(network)) for array in (observations, masks, *arrays)]
-    with evaluating(network):
+    device = device_of(network)
+    inputs = [torch.from_numpy(array).to(device) for array in (observations, masks, *arrays)]
+    with evaluating(network, but=(torch.nn.RNNBase,)), seeded(0, [device]):  # cuDNN's give no gradients in eval mode
         logits = network.unroll(Inputs(*inputs)).logits  # type: ignore[arg-type]
     gradients = torch.autograd.grad(logits.sum(), list(weights.values()), allow_unused=True)
     return {name for name, gradient in zip(weights, gradients, strict=True) if gradient is not None}

@@ -49,9 +49,10 @@ class Agent:
             restore.callback(np.random.set_state, np.random.get_state())
             random.seed(seed)
             np.random.seed(seed)
-            if torch := sys.modules.get("torch"):
-                restore.enter_context(torch.random.fork_rng(devices=range(torch.cuda.device_count())))
-                torch.manual_seed(seed)
+            if sys.modules.get("torch"):
+                from cambio_env.networks import luck
+
+                restore.enter_context(luck.seeded(seed, luck.gpus_in_use()))
             yield
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -65,7 +66,8 @@ def random_legal(masks: Array, rng: np.random.Generator) -> Array:
 
 @contextlib.contextmanager
 def pinned(cores: int) -> Iterator[None]:
-    """Keep this thread, and those that it starts, to so many cores. Linux only."""
+    """Keep this thread, and those that it starts, to so many cores."""
+    assert sys.platform == "linux", "the benchmark needs Linux"
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:

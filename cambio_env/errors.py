@@ -29,6 +29,10 @@ class WriteError(CambioError):
     """A file that cannot be written, as on a full disk."""
 
 
+class FileHeld(WriteError):
+    """A file that cannot be replaced, as on Windows while another program has it open."""
+
+
 class MissingExtra(CambioError, ImportError):
     """An optional dependency is not installed."""
 

@@ -5,22 +5,28 @@ import io
 import json
 import os
 import re
+import secrets
 import sys
 import tempfile
+import time
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias, TypeVar
 
-from cambio_env.errors import CambioError, WriteError, WrongType, brief
+from cambio_env.errors import CambioError, FileHeld, WriteError, WrongType, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Done = TypeVar("Done")
 
 MAX_TOML_BYTES = 64 * 2**10
 MAX_JSON_BYTES = 4 * 2**20
 MAX_LINE_BYTES = 256 * 2**20
 MAX_NESTING = 8
 _CHUNK = 2**16
+_PAUSE_SECONDS = 0.05
+_READ_SECONDS = 1  # for which another program may hold a file while it reads it
+_SCAN_SECONDS = 60  # and for which a virus scanner may hold a new one
 _PASTED_MARKS = {"\u00a0": "a no-break space", "\u201c": "curly quotes", "```": "a Markdown fence"}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -48,14 +54,27 @@ def as_path(path: PathLike) -> Path:
 def _naming_failure(verb: str, path: PathLike) -> Iterator[None]:
     try:
         yield
+    except CambioError:
+        raise
     except (OSError, ValueError) as error:
         kind = WriteError if verb == "write" else CambioError
-        raise kind(f"cannot {verb} {path}: {getattr(error, 'strerror', error)}") from None
+        is_folder = isinstance(error, PermissionError) and os.path.isdir(path)  # which is all that Windows says of one
+        reason = "Is a directory" if is_folder else getattr(error, "strerror", error)
+        raise kind(f"cannot {verb} {path}: {reason}") from None
+
+
+def patiently(attempt: Callable[[], Done], seconds: float = _READ_SECONDS) -> Done:
+    """Windows denies access to a file while another program has it open, which is mostly for a moment."""
+    for _ in range(round(seconds / _PAUSE_SECONDS)):
+        with contextlib.suppress(PermissionError):
+            return attempt()
+        time.sleep(_PAUSE_SECONDS)
+    return attempt()
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
     place, data = as_path(path), bytearray()
-    with _naming_failure("read", path), open(place, "rb") as file:
+    with _naming_failure("read", path), patiently(lambda: open(place, "rb")) as file:
         while len(data) <= limit and (chunk := file.read(_CHUNK)):  # a pipe or a device has no size to ask for
             data += chunk
     if len(data) > limit:
@@ -65,7 +84,7 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def read_lines(path: Path) -> Iterator[bytes]:
     """For a file that grows, and so must open at any size. A line beyond the limit comes in parts."""
-    with _naming_failure("read", path), open(path, "rb") as file:
+    with _naming_failure("read", path), patiently(lambda: open(path, "rb")) as file:
         yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")
 
 
@@ -118,25 +137,44 @@ def _nested_beyond(value: object, levels: int) -> bool:
 def write_atomic(path: PathLike, content: str | bytes) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
     path = as_path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")  # an earlier one may still be held
     with _naming_failure("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "wb") as file:
                 _write_through(file, content)
-            os.replace(partial, path)
+            _replace(partial, path)
         finally:
-            partial.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Only a scanner can be in the way of a file that is new, and it will let go."""
+    try:
+        patiently(lambda: os.replace(partial, path), _READ_SECONDS if path.exists() else _SCAN_SECONDS)
+    except PermissionError:
+        if not path.is_file():
+            raise
+        with contextlib.suppress(OSError):
+            if path.read_bytes() == partial.read_bytes():
+                return
+        raise FileHeld(f"cannot write {path}: it is read-only, or another program has it open") from None
+
+
+def remove(path: Path) -> None:
+    with _naming_failure("delete", path):
+        patiently(lambda: path.unlink(missing_ok=True))
 
 
 def temporary_folder() -> tempfile.TemporaryDirectory[str]:
     with _naming_failure("write", "a temporary folder"):
-        return tempfile.TemporaryDirectory()
+        return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a held file must not cost the result
 
 
 def append_text(path: PathLike, text: str) -> None:
     """A crash may leave a part of `text`, which the file's reader must allow for."""
-    with _naming_failure("write", path), open(as_path(path), "ab") as file:
+    with _naming_failure("write", path), patiently(lambda: open(as_path(path), "ab")) as file:
         _write_through(file, text)
 
 
@@ -162,7 +200,8 @@ def check_new_file(path: PathLike, size: int = 0) -> None:
     if os.path.lexists(path):
         raise CambioError(f"{path} exists already: choose another name")
     write_atomic(path, bytes(size))
-    os.unlink(path)
+    with _naming_failure("write", path):
+        patiently(path.unlink, _SCAN_SECONDS)
 
 
 def check_empty_folder(path: PathLike) -> None:

@@ -11,7 +11,7 @@ import typer
 from cambio_env.cli import options
 from cambio_env.cli.streams import say
 from cambio_env.errors import CambioError, WriteError
-from cambio_env.files import as_path, check_new_file
+from cambio_env.files import as_path, check_new_file, remove
 
 
 def tournament_command(
@@ -51,8 +51,8 @@ def tournament_command(
         raise
     options.show_results(standings, as_json, report, as_csv=as_csv)
     if journal is None and kept is not None:
-        with contextlib.suppress(OSError):  # it may be left from a time when the folder could be written
-            kept.unlink()
+        with contextlib.suppress(CambioError):  # it may be left from a time when the folder could be written
+            remove(kept)
 
 
 def _pairings(standings: Any) -> str:

@@ -12,12 +12,13 @@ import torch
 
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError, IllegalMove
-from cambio_env.files import write_atomic
+from cambio_env.files import patiently
 from cambio_env.selfplay.distillation import Lesson
 from cambio_env.selfplay.league import snapshot_of
 from cambio_env.selfplay.run.learner import Learner
 from cambio_env.selfplay.run.logging import Metrics
 from cambio_env.settings import check_version
+from cambio_env.stand_ins import newest, write_newest
 
 CHECKPOINT_VERSION = 3  # in 3, each seat has its own snap mask
 
@@ -43,12 +44,13 @@ def save(path: Path, learner: Learner, seconds: float, history: list[Metrics]) -
     facts = Checkpoint({}, *counts, list(learner.league.pool))._asdict()
     content = io.BytesIO()
     np.savez(content, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
-    write_atomic(path, content.getvalue())
+    write_newest(path, content.getvalue())
 
 
 def load(path: Path) -> Checkpoint:
+    path = newest(path)
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
+        with patiently(lambda: open(path, "rb")) as file, np.load(file, allow_pickle=False) as stored:
             if stored.zip.testzip() is not None:  # NumPy stops reading before the checksum if a shape is changed
                 raise zipfile.BadZipFile
             arrays = dict(stored)

@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from cambio_env.agents.loading import RUN_NO_POLICY, RUN_POLICY, RUN_SNAPSHOTS
 from cambio_env.errors import CambioError
-from cambio_env.files import PathLike, as_path, write_atomic
+from cambio_env.files import PathLike, as_path, remove
 from cambio_env.selfplay.run.logging import Metrics
+from cambio_env.stand_ins import settle, write_newest
 
 RUNS = Path("runs")
 _LOCK = ".lock"
@@ -67,10 +68,16 @@ class RunFolder:
     def drop_unsaved_work(self, steps: int) -> None:
         """Delete what a killed run may leave: half a file, or snapshots of training that is to be done again."""
         for partial in [*self.path.glob(".*.partial"), *self.snapshots.glob(".*.partial")]:
-            partial.unlink()
+            with contextlib.suppress(OSError):  # nothing reads it
+                partial.unlink()
         for path in self.snapshots.glob("step-" + "[0-9]" * 12 + ".onnx"):
             if path > self.snapshot(steps):
-                path.unlink()
+                remove(path)
+
+    def settle(self) -> None:
+        """Put in their places the files that could not be replaced, unless they are still held."""
+        for path in (self.checkpoint, self.policy, self.metrics, self.curve):
+            settle(path)
 
     def check_unused(self) -> None:
         if self.path.is_dir() and any(not _is_leftover(path.name) for path in self.path.iterdir()):
@@ -81,7 +88,7 @@ class RunFolder:
         writer = csv.DictWriter(table, list(dict.fromkeys(name for row in history for name in row)))
         writer.writeheader()
         writer.writerows(history)
-        write_atomic(self.metrics, table.getvalue())
+        write_newest(self.metrics, table.getvalue())
 
     def has_checkpoint(self) -> bool:
         """Whether the run got as far as a checkpoint."""

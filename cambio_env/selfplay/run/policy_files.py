@@ -10,12 +10,13 @@ import numpy as np
 from cambio_env.agents.loading import load_policy
 from cambio_env.engine.state import Array
 from cambio_env.errors import CambioError
-from cambio_env.files import write_atomic
+from cambio_env.files import remove, write_atomic
 from cambio_env.networks.export import TOLERANCE, Exporter, NotExportable
 from cambio_env.networks.policy import sample_decisions
 from cambio_env.selfplay.ppo import Diverged
 from cambio_env.selfplay.run.folder import RunFolder
 from cambio_env.selfplay.run.learner import Learner
+from cambio_env.stand_ins import newest, write_newest
 
 
 class PolicyFiles:
@@ -34,7 +35,7 @@ class PolicyFiles:
     def explain(self) -> None:
         """Say in the folder why it has no policy file, or take that back if the network's code has been mended."""
         if not self.why_not:
-            self._folder.no_policy.unlink(missing_ok=True)
+            remove(self._folder.no_policy)
             return
         text = (
             f"this run has no policy file ({self.why_not}). "
@@ -55,7 +56,7 @@ class PolicyFiles:
     def stored(self) -> Any:
         """The run's policy file, if it is whole and has the learner's weights. A killed run's may be older."""
         with contextlib.suppress(CambioError):
-            policy: Any = load_policy(self._folder.policy)
+            policy: Any = load_policy(newest(self._folder.policy))
             if policy.metadata.training.get("steps") == self._learner.steps:
                 return policy
         return None
@@ -68,7 +69,7 @@ class PolicyFiles:
 
     def write(self, path: Path) -> None:
         if content := self.current():
-            write_atomic(path, content)
+            write_newest(path, content)
 
 
 def _answers(policy: Any) -> Array:

@@ -24,6 +24,7 @@ from cambio_env.selfplay.run.provenance import note_end, provenance_of
 from cambio_env.selfplay.run.trainer import Callback, Tracker, Trainer, using_torch
 from cambio_env.selfplay.run.workers import with_workers
 from cambio_env.signals import Stop, handled
+from cambio_env.stand_ins import newest
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Run:
 
     def rows(self) -> list[Metrics]:
         """Its metrics at each checkpoint, as `pandas.DataFrame` takes them."""
-        return read_metrics(RunFolder(self.folder).metrics)
+        return read_metrics(newest(RunFolder(self.folder).metrics))
 
 
 @explained_by(Recipe)
@@ -134,7 +135,8 @@ def _work(
     finally:
         if group.leads:
             note_end(recipe, given, folder.path)
-    policy = load_policy(learner.policy(str(folder.path))) if folder.no_policy.exists() else folder.policy
+            folder.settle()
+    policy = load_policy(learner.policy(str(folder.path))) if folder.no_policy.exists() else newest(folder.policy)
     return Run(folder.path, policy, learner.steps, trainer.progress >= 1, group.leads)
 
 

@@ -8,6 +8,7 @@ import copy
 import csv
 import signal
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -100,7 +101,8 @@ class Run:
         pool: Pool | None = None,
         log: Callable[[dict[str, float]], None] | None = None,
     ) -> None:
-        self.recipe, self.out, self.model, self.pool, self.log = recipe, out, model, pool, log or self._write_row
+        self.recipe, self.out, self.model, self.pool = recipe, out, model, pool
+        self.log = log or ProgressFile(out / "progress.csv").add
         if isinstance(model, torch.nn.Module):  # an SB3 model knows its env's
             self.model.snap_mask = SNAP_MASK
         self.player = cambio_env.load_policy(model, recipe.rules, recipe.num_players, seed=0)
@@ -139,9 +141,24 @@ class Run:
         self.log({"time/total_timesteps": steps, "eval/margin": result.margin, "eval/cpu_seconds": cpu_seconds})
         self.bar.set_postfix_str(f"{steps:,} steps, margin {result.margin:+.1f} against counter")
 
-    def _write_row(self, row: dict[str, float]) -> None:
-        with (self.out / "progress.csv").open("a", newline="") as file:
-            csv.writer(file).writerows([row.values()] if file.tell() else [row.keys(), row.values()])
+
+class ProgressFile:
+    """On Windows a spreadsheet locks the file that it shows. The rows then wait, and the training goes on."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.waiting = path, list[dict[str, float]]()
+
+    def add(self, row: dict[str, float]) -> None:
+        self.waiting.append(row)
+        try:
+            with self.path.open("a", newline="") as file:
+                writer = csv.DictWriter(file, list(row))
+                if not file.tell():
+                    writer.writeheader()
+                writer.writerows(self.waiting)
+            self.waiting.clear()
+        except PermissionError as error:
+            warnings.warn(f"cannot write {self.path}: {error.strerror}. Close it to get the new rows", stacklevel=1)
 
 
 def check_unused(out: Path) -> None:

@@ -26,6 +26,7 @@ from cambio_env.engine.rules import PRESETS, Rules, RulesLike, differences
 from cambio_env.engine.setup import Setup, check_seed
 from cambio_env.errors import CambioError, WrongType, brief, require_extra, unknown
 from cambio_env.files import PathLike, parse_json, printable, read_bytes, shipped, working_folder_importable
+from cambio_env.stand_ins import newest
 
 PolicyLike: TypeAlias = PathLike | Policy | Any
 
@@ -192,7 +193,7 @@ def _policy_path(text: str) -> Path:
     if meant and not os.path.exists(text):
         raise CambioError(f"unknown policy {brief(text)}. Did you mean {' or '.join(map(brief, meant))}?")
     if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
-        return Path(text, RUN_POLICY) if os.path.isdir(text) else Path(text)
+        return newest(Path(text, RUN_POLICY)) if os.path.isdir(text) else Path(text)
     raise unknown("policy", text, NAMES)
 
 

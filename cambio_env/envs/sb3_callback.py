@@ -12,9 +12,10 @@ from cambio_env.agents.wrappers import gathered, inner_envs, layers
 from cambio_env.errors import CambioError, check_int
 from cambio_env.evaluation.duel import MONITOR_SEED, Result, check_deals, evaluate, evaluate_under
 from cambio_env.evaluation.own_env.normalizers import copy_statistics
-from cambio_env.files import PathLike, check_new_file, write_atomic
+from cambio_env.files import PathLike, check_new_file
 from cambio_env.networks.export import Exporter
 from cambio_env.networks.policy import TorchPolicy
+from cambio_env.stand_ins import newest, write_newest
 
 
 class MarginCallback(BaseCallback):
@@ -44,7 +45,7 @@ class MarginCallback(BaseCallback):
     ) -> None:
         super().__init__(verbose)
         if path is not None:
-            check_new_file(path)
+            check_new_file(newest(path))
         self._env = env
         self._path, self._against, self._deals = path, against, check_deals(deals, MONITOR_SEED)[0]
         self._every = check_int("every", every, 1, sys.maxsize)
@@ -115,4 +116,4 @@ class MarginCallback(BaseCallback):
         if self._exporter is not None and self._path is not None:
             policy = self._seated()
             training = {"library": policy.name, "steps": self.num_timesteps}
-            write_atomic(self._path, self._exporter.policy_bytes(policy, training))
+            write_newest(self._path, self._exporter.policy_bytes(policy, training))

@@ -17,6 +17,7 @@ from cambio_env.evaluation.metrics import read_metrics
 from cambio_env.evaluation.provenance import read_provenance
 from cambio_env.files import PathLike, as_path, read_toml
 from cambio_env.settings import CONFIG_VERSION, check_version
+from cambio_env.stand_ins import newest
 
 UNSET = "none"
 POLICY_FIELDS = ("start_from", "teacher", "opponents")
@@ -74,7 +75,7 @@ def read_run(run: PathLike | Any) -> Run:
         seed, fields, setup = _read_recipe(recipe)
     except CambioError as error:
         raise CambioError(f"{folder / 'recipe.toml'}: {error}") from None
-    rows = read_metrics(folder / "metrics.csv")
+    rows = read_metrics(newest(folder / "metrics.csv"))
     steps, margins, progress = (np.array([row[name] for row in rows]) for name in ("steps", "margin", "progress"))
     policy, contents = getattr(run, "policy", folder), _contents(folder, fields)
     return Run(folder, policy, seed, fields, contents, setup, steps, margins, bool(progress[-1] >= 1))

@@ -24,6 +24,7 @@ from cambio_env.selfplay.run.logging import Metrics, Monitor, learning_curve
 from cambio_env.selfplay.run.policy_files import PolicyFiles
 from cambio_env.selfplay.run.provenance import resumed
 from cambio_env.signals import Stop
+from cambio_env.stand_ins import write_newest
 
 SNAPSHOTS = 10  # policy files in `checkpoints/`, evenly spaced over the budget
 
@@ -140,7 +141,7 @@ class Trainer:
                 self.files.write(self._folder.policy)
             self._write_metrics()
         with TORCH_LOCK, self._monitor.if_possible(self._folder.curve):  # matplotlib is no safer among threads
-            write_atomic(self._folder.curve, learning_curve(self._history))
+            write_newest(self._folder.curve, learning_curve(self._history))
 
     def _pace(self) -> Metrics:
         steps, seconds = self.learner.steps, self.seconds
@@ -155,7 +156,7 @@ class Trainer:
         self._saved = self.learner.steps, self.seconds
         self._save()
         if policy:
-            write_atomic(self._folder.policy, policy)
+            write_newest(self._folder.policy, policy)
         self._measure()
         if self._callback is not None:
             answer = self._callback(dict(self._history[-1]), load_policy(self.learner.policy()))

@@ -1,7 +1,11 @@
 """Standard output and error that cannot cost a command its work."""
 
+import errno
 import io
 import os
+import re
+import shlex
+import stat
 import sys
 from typing import Any
 
@@ -12,6 +16,18 @@ from cambio_env.files import printable
 def say(message: str) -> None:
     """On standard error, which leaves `--json` clean. The names in a message cannot steer the terminal."""
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def command_line(*words: str) -> str:
+    """For the user to paste. On Windows only double quotes suit cmd.exe, PowerShell and Git Bash alike."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w./:-]+", word) else f'"{word}"' for word in map(_with_slashes, words))
+
+
+def _with_slashes(path: str) -> str:
+    """Windows takes these too, and its shells disagree on what a backslash means."""
+    return path.replace("\\", "/")
 
 
 def guard_streams() -> None:
@@ -31,8 +47,10 @@ class _Outlet(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
+            is_pipe = stat.S_ISFIFO(os.fstat(self.fileno()).st_mode)
+            is_closed = isinstance(error, BrokenPipeError) or (is_pipe and error.errno == errno.EINVAL)  # on Windows
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self.fileno())
-            if isinstance(error, BrokenPipeError) or self.fileno() == 2:
+            if is_closed or self.fileno() == 2:
                 return len(data)
             raise CambioError(f"cannot write to standard output: {error.strerror}") from None

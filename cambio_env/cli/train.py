@@ -1,6 +1,5 @@
 """`cambio train`."""
 
-import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from cambio_env.cli.options import Device, Match, episode
+from cambio_env.cli.streams import command_line
 from cambio_env.errors import CambioError, brief, require_training
 from cambio_env.files import printable
 from cambio_env.signals import handled
@@ -45,7 +45,8 @@ def train_command(
             where = f"The policy is {run.policy}" if isinstance(run.policy, Path) else "It has no policy file."
             print(printable(f"Trained for {run.steps:,} decisions. {where}"))
         elif run.leader:
-            print(printable(f"Stopped and saved. To go on: cambio train --resume --out {shlex.quote(str(run.folder))}"))
+            command = command_line("cambio", "train", "--resume", "--out", str(run.folder))
+            print(printable(f"Stopped and saved. To go on: {command}"))
 
 
 def _set(changes: dict[str, Any], setting: str) -> None:

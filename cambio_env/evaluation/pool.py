@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.errors import CambioError, check_int
-from cambio_env.evaluation.workers import ctrl_c_ignored, follow
+from cambio_env.evaluation.workers import ctrl_c_ignored, follow, result_of
 from cambio_env.files import temporary_folder, working_folder_importable, write_atomic
 
 Job: TypeAlias = Callable[[Sequence[LoadedPolicy]], Any]  # is given the loaded policies
@@ -75,7 +75,7 @@ def _run(pool: Executor, path: Path, jobs: Iterable[Job]) -> Iterator[Any]:
         queued = collections.deque(itertools.islice(futures, 1))
     while queued:
         queued.extend(itertools.islice(futures, _QUEUED - len(queued)))
-        yield queued.popleft().result()
+        yield result_of(queued.popleft())
 
 
 def _work(path: Path, job: Job) -> Any:

@@ -1,29 +1,69 @@
 """Worker processes that end with their parent, and leave Ctrl-C to it."""
 
 import contextlib
+import ctypes
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from multiprocessing.connection import Connection
+from typing import Any
+
+_POLL_SECONDS = 0.2
 
 
 @contextlib.contextmanager
 def ctrl_c_ignored() -> Iterator[None]:
     """Workers started meanwhile inherit this, and leave Ctrl-C to their parent rather than each print a traceback."""
     with contextlib.ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None:
+        if sys.platform == "win32":  # where they inherit the console's setting, and not the signal's
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+            restore.callback(ctypes.windll.kernel32.SetConsoleCtrlHandler, None, False)
+        elif threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None:
             restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
         yield
 
 
 def follow(parent: int) -> None:
     """Run in each worker: it would otherwise live on after its parent was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # one that replaces another has not inherited this
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
 
-    def watch() -> None:
+
+def _end_with(parent: int) -> None:
+    if sys.platform == "win32":  # where an orphan keeps its parent's number
+        process: Any = multiprocessing.parent_process()
+        process.join()
+    else:
         while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
+            time.sleep(_POLL_SECONDS)
+    os._exit(1)
 
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
-        threading.Thread(target=watch, daemon=True).start()
+
+def result_of(future: Future[Any]) -> Any:
+    """On Windows, Ctrl-C does not break an endless wait."""
+    while not future.done():
+        wait([future], _POLL_SECONDS)
+    return future.result()
+
+
+def steady(pipe: Connection) -> Any:
+    """The pipe to a worker, such that a Ctrl-C which is only noted loses no message."""
+    return _PipeInThread(pipe) if sys.platform == "win32" else pipe
+
+
+class _PipeInThread:
+    """On Windows, Ctrl-C cancels what the main thread is sending or receiving, whatever the signal's handler does."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._thread = pipe, ThreadPoolExecutor(1)
+
+    def send(self, message: Any) -> None:
+        result_of(self._thread.submit(self._pipe.send, message))
+
+    def recv(self) -> Any:
+        return result_of(self._thread.submit(self._pipe.recv))

@@ -2,9 +2,6 @@
 
 import contextlib
 import json
-import os
-import shlex
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from cambio_env.cli.streams import say
+from cambio_env.cli.streams import command_line, say
 from cambio_env.errors import CambioError, WriteError
 from cambio_env.files import as_path, check_new_file
 
@@ -126,8 +123,7 @@ def say_saved(paths: Sequence[Path], what: str, policies: Sequence[str]) -> None
         return
     names = paths[0].name if len(paths) == 1 else f"{len(paths)} records, {paths[0].name} to {paths[-1].name}"
     files = dict.fromkeys(file for policy in policies for file in files_in(policy))
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command = join(["cambio", "serve", *(word for file in files for word in ("--policy", file))])
+    command = command_line("cambio", "serve", *(word for file in files for word in ("--policy", file)))
     say(f"Saved the worst {what} in {paths[0].parent}: {names}. To replay one, run `{command}` and open it there.")
 
 

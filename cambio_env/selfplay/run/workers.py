@@ -12,7 +12,7 @@ import psutil
 from joblib.externals.loky.backend import get_context
 
 from cambio_env.errors import CambioError
-from cambio_env.evaluation.workers import ctrl_c_ignored, follow
+from cambio_env.evaluation.workers import ctrl_c_ignored, follow, steady
 from cambio_env.selfplay.run.distributed import Disconnected, ProcessGroup
 from cambio_env.signals import Stop, handled
 
@@ -42,7 +42,7 @@ def with_workers(group: ProcessGroup, count: int, job: Job) -> Iterator[None]:
         for worker in workers:
             if (said := _next_report(worker.reports)) != _READY:
                 raise CambioError(said)
-        group.join([worker.work for worker in workers], count, rank=0)
+        group.join([steady(worker.work) for worker in workers], count, rank=0)
         try:
             yield
         except Disconnected as error:

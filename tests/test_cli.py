@@ -3,6 +3,7 @@
 import importlib.util
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -36,7 +37,7 @@ def test_eval_in_words():
         ("eval greedy --players 1", "num_players must be from 2 to 6, not 1"),
         ("eval greedy --deals 0", "deals must be from 2"),
         ("eval greedy --seed -1", "seed must be from 0"),
-        ("eval greedy --report /dev/null/report.html", "cannot write /dev/null/report.html"),
+        ("eval greedy --report file/report.html", f"cannot write {Path('file/report.html')}"),
         ("eval tests.players:Broken", "policy tests.players:Broken failed: KeyError: 'lost'"),
         ("eval greedy --against greedy --against random --players 4", "4 players need one opponent for each other"),
         ("eval greedy" + " --against greedy" * 6, "the number of opponents must be from 1 to 5, not 6"),
@@ -55,10 +56,11 @@ def test_eval_in_words():
 )
 def test_bad_input_gets_one_line(arguments, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("file").touch()
     ran = cambio(*arguments.split())
     assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [tmp_path / "file"]
 
 
 def test_no_command_drops_a_repeated_option():

@@ -1,6 +1,5 @@
 """The command in a process of its own: closed pipes, signals and lost workers."""
 
-import contextlib
 import ctypes
 import json
 import os
@@ -13,16 +12,17 @@ from pathlib import Path
 import pytest
 
 from tests.command import cambio
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="signals, /dev/full and any bytes in a file's name")
+from tests.processes import KILLED, needs_sigterm, started, still_running
 
 ROOT = Path(__file__).parents[1]
 SIGNALLER = """
-import os, threading
+import os, pathlib, threading
+from tests.processes import kill, press_ctrl_c, terminate
 
 class Signaller:
     def act(self, observed):
-        os.kill({target}, {number})
+        pathlib.Path(f"worker-{{os.getpid()}}").touch()
+        {stop}
         threading.Event().wait(100)
 """
 STUCK = """
@@ -42,28 +42,12 @@ model = cambio_env.TextPolicy(reply, concurrency={concurrency})
 """
 
 
-@contextlib.contextmanager
-def command(folder, *arguments, **streams):
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8:strict"}
-    with subprocess.Popen(
-        [sys.executable, "-B", "-m", "cambio_env", *arguments],
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams,
-        cwd=folder,
-        env=environment,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),  # a background job ignores it
-    ) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
 def finish(folder, *arguments, **streams):
     """The pipes close only once the workers have ended too."""
-    with command(folder, *arguments, **streams) as process:
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8:strict"}
+    command = [sys.executable, "-B", "-m", "cambio_env", *arguments]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    with started(command, **streams, cwd=folder, env=environment, encoding="utf-8") as process:
         out, err = process.communicate(timeout=90)
     return process.returncode, out, [line for line in (err or "").splitlines() if not line.startswith("cambio-env:")]
 
@@ -76,6 +60,7 @@ def test_a_closed_pipe_loses_no_report(tmp_path):
     assert (ran, os.listdir(tmp_path)) == ((0, None, []), ["r.html"])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/full")
 def test_output_to_a_full_disk_is_an_error_that_loses_no_report(tmp_path):
     options = ["--deals", "2", "--workers", "1", "--report", "r.html"]
     with open("/dev/full", "wb") as full:
@@ -84,6 +69,7 @@ def test_output_to_a_full_disk_is_an_error_that_loses_no_report(tmp_path):
     assert (tmp_path / "r.html").is_file()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
 def test_a_name_that_is_not_utf8_is_printed(tmp_path):
     name = os.fsdecode(b"caf\xe9.onnx")
     (tmp_path / name).write_bytes((ROOT / "tests/data/policy_v1.onnx").read_bytes())
@@ -92,19 +78,20 @@ def test_a_name_that_is_not_utf8_is_printed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("target", "number", "code", "said"),
+    ("stop", "code", "said"),
     [
-        ("os.getppid()", signal.SIGTERM, 143, ["Stopped."]),
-        ("0", signal.SIGINT, 130, ["Stopped."]),  # the whole group, as from a terminal
-        ("os.getppid()", signal.SIGKILL, -9, None),
-        ("os.getpid()", signal.SIGKILL, 2, ["error: a worker process crashed or was killed"]),
+        pytest.param("terminate(os.getppid())", 143, ["Stopped."], marks=needs_sigterm),
+        ("press_ctrl_c(os.getppid())", 130, ["Stopped."]),
+        ("kill(os.getppid())", KILLED, None),
+        ("kill(os.getpid())", 2, ["error: a worker process crashed or was killed"]),
     ],
 )
-def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, target, number, code, said):
-    (tmp_path / "mine.py").write_text(SIGNALLER.format(target=target, number=int(number)))
+def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, stop, code, said):
+    (tmp_path / "mine.py").write_text(SIGNALLER.format(stop=stop))
     found, _, err = finish(tmp_path, "tournament", "random", "mine:Signaller", "--deals", "2", "--workers", "2")
     assert found == code
     assert said is None or [line.partition(": if")[0] for line in err] == said
+    assert still_running(int(path.name.removeprefix("worker-")) for path in tmp_path.glob("worker-*")) == []
 
 
 @pytest.mark.parametrize("concurrency", [1, 2])

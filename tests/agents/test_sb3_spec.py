@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNorm
 from cambio_env import CambioError, CardNetwork, evaluate, export_policy, load_policy, tournament
 from cambio_env.envs.sb3 import CambioVecEnv, CardPolicy, MarginCallback
 from tests.agents.test_models import BRIEF, Small, Squares, decisions, own_probabilities
+from tests.processes import QUICKEST_START
 
 ID = "cambio_env:Cambio-v0"
 OTHER = {"rules": "stick", "snap_mask": "remembered", "forget": [0.3, 0.0]}
@@ -36,7 +37,9 @@ def saved_forms(model):
     [
         lambda: CambioVecEnv(1, **OTHER),
         lambda: gymnasium.wrappers.FlattenObservation(gymnasium.make(ID, **OTHER)),
-        lambda: make_vec_env(ID, env_kwargs=OTHER, vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "fork"}),
+        lambda: make_vec_env(
+            ID, env_kwargs=OTHER, vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": QUICKEST_START}
+        ),
     ],
 )
 def test_a_model_that_moved_to_another_env_is_of_that_env_once_it_has_trained_there(make):

@@ -17,6 +17,7 @@ from cambio_env.envs import sb3
 from cambio_env.envs.sb3 import CambioVecEnv
 from cambio_env.envs.single import CambioEnv
 from tests.envs.players import CALL, DEAL, DRAW, PASS, TABLES, Hashed, Idle, hashed_moves
+from tests.processes import needs_fork
 
 ID = "cambio_env:Cambio-v0"
 
@@ -101,7 +102,7 @@ def test_maskable_ppo_trains_and_evaluates_with_no_illegal_move():
     assert env.step(action)[4]["illegal"] is False
 
 
-@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+@pytest.mark.parametrize("start_method", [pytest.param("fork", marks=needs_fork), "spawn"])
 def test_subprocesses_play_as_one_process_does(start_method):
     def play(envs):
         trace = [envs.reset()]

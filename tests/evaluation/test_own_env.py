@@ -23,10 +23,11 @@ from cambio_env import CambioError, Game, Policy, PolicyError, evaluate, load_po
 from cambio_env.envs.sb3 import CambioVecEnv, MarginCallback
 from tests.evaluation import plain_loop
 from tests.evaluation.plain_loop import DEALS, SEED, TABLE, Steady, margin_of
+from tests.processes import QUICKEST_START
 
 ID = "cambio_env:Cambio-v0"
 FEW = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "seed": 0}
-FORK = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+SUBPROCESSES = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": QUICKEST_START}}
 
 
 def measured(model, env):
@@ -64,7 +65,7 @@ ENVS = {
     "async": lambda **table: gymnasium.make_vec(ID, 2, "async", **table),
     "sb3": lambda **table: VecNormalize(CambioVecEnv(7, **table), norm_obs=False),
     "dummy": lambda **table: make_vec_env(ID, 3, env_kwargs=table),
-    "subprocess": lambda **table: make_vec_env(ID, 2, env_kwargs=table, **FORK),
+    "subprocess": lambda **table: make_vec_env(ID, 2, env_kwargs=table, **SUBPROCESSES),
     "self": lambda **table: CambioVecEnv(12, opponents="self", **table),
     "vector self": lambda **table: gymnasium.make_vec(ID, 12, opponents="self", **table),
     "parallel": parallel_env,
@@ -245,7 +246,7 @@ def test_vec_normalize_is_used_and_learns_nothing():
             measured(model, other)
 
 
-@pytest.mark.parametrize("options", [{}, FORK])
+@pytest.mark.parametrize("options", [{}, SUBPROCESSES])
 @pytest.mark.slow
 def test_gymnasiums_normalizers_learn_nothing_in_any_process(options):
     def wrap(env):

@@ -10,6 +10,7 @@ from cambio_env import Batch, IllegalMove
 from cambio_env.batch import threads as threaded
 from tests.game.test_batch import DRAW, PASS, contents
 from tests.helpers import random_actions
+from tests.processes import needs_fork
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +64,7 @@ def test_a_refused_action_moves_no_game():
     assert contents(batch) == contents(untouched)
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_batch_plays_on_after_a_fork():
     one, many = twins(101, 2)

@@ -170,7 +170,7 @@ def test_a_response_is_saved_before_it_is_measured():
 
         def act_batch(self, observations, masks):
             for _ in range(2 * (len(masks) > TINY["num_envs"])):
-                os.kill(os.getpid(), signal.SIGTERM)
+                signal.raise_signal(signal.SIGTERM)
             return super().act_batch(observations, masks)
 
     with pytest.raises(SystemExit, match="143"):

@@ -1,6 +1,5 @@
 """The user's own network, rewards, callback and starting policy, and a run that tells the truth."""
 
-import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -148,7 +147,7 @@ def test_a_run_is_measured_under_its_own_options_and_so_is_its_folder(tmp_path):
 @pytest.mark.parametrize(("sent", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
 def test_a_signal_saves_and_then_raises(sent, raised, tmp_path):
     def shaping(*given):
-        os.kill(os.getpid(), sent)
+        signal.raise_signal(sent)
         return given[2]
 
     with pytest.raises(raised):

@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,6 +21,7 @@ from cambio_env.selfplay.run import checkpoint
 from cambio_env.selfplay.run.folder import RunFolder
 from tests.command import cambio
 from tests.helpers import DATA
+from tests.processes import IS_WINDOWS, KILLED, kill, needs_sigterm, press_ctrl_c, started, terminate
 from tests.selfplay.helpers import TINY, metrics, weights
 
 UPDATE = 16 * 16
@@ -64,14 +64,15 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def stopped(recipe, out, stop, updates):
-    """Start the command, and send it a signal once it has done so many updates."""
-    command = [sys.executable, "-m", "cambio_env", "train", str(recipe), "--out", str(out)]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    while process.poll() is None and not ((out / "metrics.csv").exists() and len(metrics(out)) >= updates):
-        time.sleep(0.005)
-    process.send_signal(stop)
-    return process.communicate(timeout=120)[0], process.returncode
+def stopped(recipe, out, stop, updates, *options):
+    """Start the command, and stop it once it has done so many updates."""
+    command = [sys.executable, "-m", "cambio_env", "train", str(recipe), "--out", str(out), *options]
+    with started(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        said = ""
+        while said.count("\ndone ") < updates and (line := process.stdout.readline()):
+            said += line
+        stop(process.pid)
+        return said + process.communicate(timeout=120)[0], process.returncode
 
 
 @pytest.mark.slow
@@ -93,11 +94,13 @@ def test_the_folder_holds_all_of_the_run(recipe, unbroken):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("stop", "code"), [(kill, KILLED), (press_ctrl_c, 130), pytest.param(terminate, 143, marks=needs_sigterm)]
+)
 def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, stop, code):
     output, returned = stopped(recipe, tmp_path, stop, updates=8)
     assert returned == code, output
-    assert ("Stopped and saved" in output) == (stop != signal.SIGKILL)
+    assert ("Stopped and saved" in output) == (stop != kill)
     assert "Traceback" not in output
     assert len(metrics(tmp_path)) < 40
     (tmp_path / "checkpoints/step-000000009999.onnx").write_bytes(b"from training that was lost")
@@ -107,6 +110,14 @@ def test_a_stopped_run_resumes_to_the_same_result(recipe, unbroken, tmp_path, st
     assert without_times(metrics(tmp_path)) == without_times(metrics(unbroken.folder))
     assert not list(tmp_path.glob(".*partial"))
     assert sorted(os.listdir(tmp_path / "checkpoints")) == sorted(os.listdir(unbroken.folder / "checkpoints"))
+
+
+@pytest.mark.slow
+def test_ctrl_c_saves_a_run_with_workers_and_prints_how_to_go_on(recipe):
+    output, returned = stopped(recipe, "my run", press_ctrl_c, 2, "--workers", "2", "--steps", "1000000")
+    quoted = '"my run"' if IS_WINDOWS else "'my run'"
+    assert (returned, "Traceback" in output) == (130, False), output
+    assert output.endswith(f"Stopped and saved. To go on: cambio train --resume --out {quoted}\n")
 
 
 @pytest.mark.slow
@@ -171,7 +182,7 @@ class Signalling(torch.nn.Linear):
 
     def forward(self, observations):
         while Signalling.signals and not torch.compiler.is_exporting() and not self.training and len(observations) > 64:
-            os.kill(os.getpid(), Signalling.signals.pop())
+            signal.raise_signal(Signalling.signals.pop())
         outputs = super().forward(observations)
         return outputs[:, 1:], outputs[:, 0]
 
@@ -208,7 +219,7 @@ def test_runs_without_a_folder_each_get_a_new_one(tmp_path, monkeypatch):
     (tmp_path / "runs/run-1").mkdir(parents=True)
     with pytest.raises(CambioError, match="unknown policy"):
         train(opponents=["nobody"])
-    assert [str(RunFolder.fresh().path) for _ in range(2)] == ["runs/run-2", "runs/run-3"]
+    assert [RunFolder.fresh().path.as_posix() for _ in range(2)] == ["runs/run-2", "runs/run-3"]
 
 
 @pytest.mark.slow
@@ -362,7 +373,8 @@ def test_half_of_torchruns_variables_are_named(variables, message, monkeypatch):
 @pytest.mark.slow
 def test_a_stray_rank_a_tilde_and_logs_that_cannot_be_written_do_not_stop_a_run(unbroken, tmp_path, monkeypatch):
     monkeypatch.setenv("RANK", "1")
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(unbroken.folder, tmp_path / "home/start")
 

@@ -1,5 +1,6 @@
 """Paths and fields as users give them."""
 
+import os
 from pathlib import Path
 from types import MappingProxyType
 
@@ -54,12 +55,12 @@ class Fields(Settings):
 @pytest.mark.parametrize(
     ("field", "given", "kept"),
     [
-        ("file", Path("runs/mine"), "runs/mine"),
-        ("file", Path("champion"), "./champion"),
-        ("files", ("counter", Path("~/mine.onnx")), ["counter", "~/mine.onnx"]),
+        ("file", Path("runs/mine"), f"runs{os.sep}mine"),
+        ("file", Path("champion"), f".{os.sep}champion"),
+        ("files", ("counter", Path("~/mine.onnx")), ["counter", f"~{os.sep}mine.onnx"]),
         ("sizes", np.array([8, 4]), [8, 4]),
         ("sizes", [np.int64(8)], [8]),
-        ("weights", MappingProxyType({Path("runs/mine"): np.float32(0.5)}), {"runs/mine": 0.5}),
+        ("weights", MappingProxyType({Path("runs/mine"): np.float32(0.5)}), {f"runs{os.sep}mine": 0.5}),
     ],
 )
 def test_fields_take_pythons_other_forms(field, given, kept):

@@ -14,7 +14,7 @@ from unittest import mock
 
 import pytest
 
-from cambio_env import CambioError
+from cambio_env import CambioError, Game, load_policy, train
 from cambio_env.cli import streams
 from cambio_env.evaluation import workers
 
@@ -38,6 +38,13 @@ def pretend(monkeypatch, platform):
 def test_a_printed_command_suits_the_systems_shells(monkeypatch, platform, folder, shown):
     pretend(monkeypatch, platform)
     assert streams.command_line("cambio", "--out", folder) == f"cambio --out {shown}"
+
+
+@pytest.mark.parametrize("load", [load_policy, Game, train])
+def test_a_name_with_a_slash_is_a_path_though_the_separator_is_a_backslash(monkeypatch, load):
+    monkeypatch.setattr(os, "sep", "\\")
+    with pytest.raises(CambioError, match=r"^cannot read absent.mine: No such file"):
+        load("absent/mine")
 
 
 class Invalid(io.FileIO):

@@ -192,7 +192,7 @@ def _policy_path(text: str) -> Path:
     meant = [text + suffix for suffix in (".zip", ".onnx") if os.path.isfile(text + suffix)]
     if meant and not os.path.exists(text):
         raise CambioError(f"unknown policy {brief(text)}. Did you mean {' or '.join(map(brief, meant))}?")
-    if os.path.exists(text) or os.sep in text or text.endswith(".onnx"):
+    if os.path.exists(text) or os.path.dirname(text) or text.endswith(".onnx"):
         return newest(Path(text, RUN_POLICY)) if os.path.isdir(text) else Path(text)
     raise unknown("policy", text, NAMES)
 

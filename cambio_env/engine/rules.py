@@ -277,6 +277,6 @@ def resolve_rules(rules: RulesLike) -> Rules:
     files = shipped_rule_files()
     if name in files:
         return Rules.from_file(files[name])
-    if os.path.isfile(rules) or name.endswith(".toml") or os.sep in name:
+    if os.path.isfile(rules) or name.endswith(".toml") or os.path.dirname(name):
         return Rules.from_file(rules)
     raise unknown("preset", rules, [*PRESETS, *files])

@@ -48,7 +48,7 @@ def _fields(recipe: Recipe | PathLike | None, changes: dict[str, Any]) -> dict[s
     elif not isinstance(recipe, Recipe):
         files = {path.stem: path for path in sorted((shipped("configs") / "selfplay").glob("*.toml"))}
         name = str(recipe)
-        if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.sep in name):
+        if name not in files and not (os.path.isfile(name) or name.endswith(".toml") or os.path.dirname(name)):
             raise unknown("recipe", name, files)
         recipe = Recipe.from_file(files.get(name, name))
     replaces = {"network": OF_THE_DEFAULT_NETWORK, "houses": ("reads_rules", "house_rules"), "minutes": ("steps",)}

@@ -23,7 +23,7 @@ class Signaller:
     def act(self, observed):
         pathlib.Path(f"worker-{{os.getpid()}}").touch()
         {stop}
-        threading.Event().wait(100)
+        threading.Event().wait(1000)
 """
 STUCK = """
 import itertools, signal, threading
@@ -48,7 +48,7 @@ def finish(folder, *arguments, **streams):
     command = [sys.executable, "-B", "-m", "cambio_env", *arguments]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
     with started(command, **streams, cwd=folder, env=environment, encoding="utf-8") as process:
-        out, err = process.communicate(timeout=90)
+        out, err = process.communicate(timeout=500)  # it may have to compile
     return process.returncode, out, [line for line in (err or "").splitlines() if not line.startswith("cambio-env:")]
 
 

@@ -12,17 +12,15 @@ from pathlib import Path
 import pytest
 
 from tests.command import cambio
-from tests.processes import KILLED, needs_sigterm, started, still_running
+from tests.processes import KILLED, kill, needs_sigterm, press_ctrl_c, started, still_running, terminate
 
 ROOT = Path(__file__).parents[1]
-SIGNALLER = """
+STUCK_IN_A_WORKER = """
 import os, pathlib, threading
-from tests.processes import kill, press_ctrl_c, terminate
 
-class Signaller:
+class Stuck:
     def act(self, observed):
-        pathlib.Path(f"worker-{{os.getpid()}}").touch()
-        {stop}
+        pathlib.Path(f"{os.getppid()}-{os.getpid()}.stuck").touch()
         threading.Event().wait(1000)
 """
 STUCK = """
@@ -42,12 +40,13 @@ model = cambio_env.TextPolicy(reply, concurrency={concurrency})
 """
 
 
-def finish(folder, *arguments, **streams):
+def finish(folder, *arguments, meanwhile=lambda _: None, **streams):
     """The pipes close only once the workers have ended too."""
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8:strict"}
     command = [sys.executable, "-B", "-m", "cambio_env", *arguments]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
     with started(command, **streams, cwd=folder, env=environment, encoding="utf-8") as process:
+        meanwhile(process)
         out, err = process.communicate(timeout=500)  # it may have to compile
     return process.returncode, out, [line for line in (err or "").splitlines() if not line.startswith("cambio-env:")]
 
@@ -78,20 +77,28 @@ def test_a_name_that_is_not_utf8_is_printed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stop", "code", "said"),
+    ("stop", "target", "code", "said"),
     [
-        pytest.param("terminate(os.getppid())", 143, ["Stopped."], marks=needs_sigterm),
-        ("press_ctrl_c(os.getppid())", 130, ["Stopped."]),
-        ("kill(os.getppid())", KILLED, None),
-        ("kill(os.getpid())", 2, ["error: a worker process crashed or was killed"]),
+        pytest.param(terminate, "parent", 143, ["Stopped."], marks=needs_sigterm),
+        (press_ctrl_c, "parent", 130, ["Stopped."]),
+        (kill, "parent", KILLED, None),
+        (kill, "worker", 2, ["error: a worker process crashed or was killed"]),
     ],
 )
-def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, stop, code, said):
-    (tmp_path / "mine.py").write_text(SIGNALLER.format(stop=stop))
-    found, _, err = finish(tmp_path, "tournament", "random", "mine:Signaller", "--deals", "2", "--workers", "2")
+def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, stop, target, code, said):
+    def stop_once_stuck(process):
+        while not (stuck := list(tmp_path.glob("*.stuck"))):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        pids["parent"], pids["worker"] = map(int, stuck[0].stem.split("-"))
+        stop(pids[target])
+
+    pids, arguments = {}, ["tournament", "random", "mine:Stuck", "--deals", "2", "--workers", "2"]
+    (tmp_path / "mine.py").write_text(STUCK_IN_A_WORKER)
+    found, _, err = finish(tmp_path, *arguments, meanwhile=stop_once_stuck)
     assert found == code
     assert said is None or [line.partition(": if")[0] for line in err] == said
-    assert still_running(int(path.name.removeprefix("worker-")) for path in tmp_path.glob("worker-*")) == []
+    assert still_running(pids.values()) == []
 
 
 @pytest.mark.parametrize("concurrency", [1, 2])

@@ -1,6 +1,7 @@
 """A command in a terminal of its own, on any system."""
 
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 QUICKEST_START = "fork" if CAN_FORK else "spawn"
 KILLED = signal.SIGTERM if IS_WINDOWS else -9  # the exit code after psutil's `kill`

@@ -21,7 +21,7 @@ from cambio_env.selfplay.run import checkpoint
 from cambio_env.selfplay.run.folder import RunFolder
 from tests.command import cambio
 from tests.helpers import DATA
-from tests.processes import IS_WINDOWS, KILLED, kill, needs_sigterm, press_ctrl_c, started, terminate
+from tests.processes import IS_WINDOWS, IS_WINE, KILLED, kill, needs_sigterm, press_ctrl_c, started, terminate
 from tests.selfplay.helpers import TINY, metrics, weights
 
 UPDATE = 16 * 16
@@ -293,6 +293,7 @@ torch.save([network.state_dict(), run.leader, run.steps], os.environ["RANK"] + "
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(IS_WINE, reason="torchrun crashes Wine before it has started any process")
 def test_two_processes_under_torchrun_train_one_network(tmp_path, monkeypatch):
     """With a memory and a teacher, which give the processes the most to disagree on."""
     with socket.socket() as probe:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
-NEED_TORCH = {"train", "bench", "minari", "rllib", "tianshou", "torchrl"}
+NEED_TORCH = {"train", "bench", "minari", "rllib", "tianshou", "torchrl", "trl"}
 
 _IS_SUPPORTED = "import sys; print((3, 11) <= sys.version_info < (3, 15))"
 _IS_VENV = "import sys; print(sys.prefix != sys.base_prefix)"

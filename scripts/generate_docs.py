@@ -121,8 +121,8 @@ def startup() -> str:
     steps = [row for row in read_rows(SPEED, "startup") if row["In a new process"].startswith("First step")]
     seconds = [float(row["First-ever use"].removesuffix(" s")) for row in steps]
     return (
-        f"The first use compiles the engine, once. That takes {min(seconds):.0f} to {max(seconds):.0f} seconds, "
-        "or longer on a busy machine."
+        f"Each part of the engine is compiled at its first use, which takes {min(seconds):.0f} to {max(seconds):.0f} "
+        "seconds. For an image or a cluster, `cambio compile` does it all at once."
     )
 
 

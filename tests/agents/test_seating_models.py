@@ -21,7 +21,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNorma
 
 from cambio_env import CambioError, evaluate, export_policy, load_policy, parallel_env
 from cambio_env.envs.sb3 import CambioVecEnv, MarginCallback
-from tests.evaluation.test_own_env import FEW, FORK, Reversed, for_sb3
+from tests.evaluation.test_own_env import FEW, SUBPROCESSES, Reversed, for_sb3
 
 ID = "cambio_env:CambioCompact-v0"
 MATCHES = {"rules": "stick", "episode": "match", "obs_type": "compact"}
@@ -65,7 +65,7 @@ class NeverCalls(gymnasium.Wrapper):
         lambda: wrappers.StickyAction(gymnasium.make(ID), 0.001),
         lambda: Shaped(gymnasium.make(ID)),
         lambda: NeverCalls(gymnasium.make(ID)),
-        lambda: make_vec_env(ID, wrapper_class=Reversed, **FORK),
+        lambda: make_vec_env(ID, wrapper_class=Reversed, **SUBPROCESSES),
         lambda: VecFrameStack(CambioVecEnv(2, obs_type="compact", opponents="self"), 4),
         lambda: VecNormalize(VecNormalize(CambioVecEnv(obs_type="compact"))),
         lambda: for_sb3(supersuit.pad_observations_v0(parallel_env(**MATCHES))),
@@ -89,7 +89,7 @@ def test_a_model_that_trained_through_an_unknown_wrapper_is_refused_in_every_for
     "make",
     [
         lambda: wrappers.TimeLimit(wrappers.NormalizeReward(Doubled(gymnasium.make(ID, **MATCHES))), 500),
-        lambda: make_vec_env(ID, env_kwargs=MATCHES, wrapper_class=SaidToPass, **FORK),
+        lambda: make_vec_env(ID, env_kwargs=MATCHES, wrapper_class=SaidToPass, **SUBPROCESSES),
         lambda: VecMonitor(CambioVecEnv(2, opponents="self", **MATCHES)),
         lambda: for_sb3(parallel_env(**MATCHES)),
     ],

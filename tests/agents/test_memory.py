@@ -228,10 +228,11 @@ def test_the_terminal_seats_a_file_with_state(monkeypatch):
     assert shown[0] == shown[1]
 
 
-def likeliest_and_made(client, key):
+def likeliest_and_made(client, key, movers=(0, 1)):
     steps = range(len(client.get(f"/api/replays/{key}").json()["snap_passes"]))
     shown = [client.get(f"/api/replays/{key}/steps/{step}").json() for step in steps]
-    return [(step["verdict"]["odds"][0]["move"], step["next"]["move"]) for step in shown if step["verdict"]["odds"]]
+    moves = [step for step in shown if step["next"] and step["next"]["mover"] in movers]
+    return [(step["verdict"]["odds"][0]["move"], step["next"]["move"]) for step in moves]
 
 
 def test_a_replay_gives_the_odds_that_a_file_had_with_its_memory():
@@ -248,9 +249,8 @@ def test_in_the_browser_a_memory_lasts_the_match():
     person.play("next round, ready")
     assert person.hint().json()["odds"]
     person.finish_round()
-    likeliest, made = zip(
-        *likeliest_and_made(person.client, person.request("POST", "/rounds/2/replay").json()["key"]), strict=True
-    )
+    key = person.request("POST", "/rounds/2/replay").json()["key"]
+    likeliest, made = zip(*likeliest_and_made(person.client, key, movers=[1]), strict=True)
     assert likeliest == made
     key = person.client.post("/api/replays", content=person.game.record()).json()["key"]
     verdict = person.client.get(f"/api/replays/{key}/steps/0", params={"judge": "file-1"}).json()["verdict"]

@@ -1,6 +1,5 @@
 """A command in a terminal of its own, on any system."""
 
-import asyncio
 import contextlib
 import ctypes
 import multiprocessing
@@ -21,9 +20,6 @@ KILLED = signal.SIGTERM if IS_WINDOWS else -9  # the exit code after psutil's `k
 
 needs_fork = pytest.mark.skipif(not CAN_FORK, reason="Windows cannot fork")
 needs_sigterm = pytest.mark.skipif(IS_WINDOWS, reason="on Windows, one process cannot send another SIGTERM")
-
-if IS_WINE:  # whose heap is left corrupt once many of Windows' default event loops have been closed
-    asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
 
 _PRESS_CTRL_C = """
 import ctypes, sys

@@ -1,15 +1,17 @@
-"""Measure the champion under rules that it never met, beside champion-v1 tuned to each. It takes about ten minutes."""
+"""Play the champion against the one before it, under each preset and under rules that neither met."""
 
 import argparse
-import warnings
-from pathlib import Path
+
+import joblib
 
 import cambio_env
 from cambio_env import Rules
-from scripts.doc_blocks import ROOT, table, write_block
-from scripts.results import DEALS, margin_of
+from cambio_env.engine.rules import PRESETS
+from scripts.doc_blocks import table, write_block
+from scripts.results import margin_of
 
-TUNING_MINUTES = 1.5
+PREVIOUS = "champion-v2"
+DEALS = {2: 45_000, 3: 14_000, 4: 8000, 5: 5000, 6: 3000}  # by table size, for about a tenth of a point either way
 HELD_OUT = {
     "No snaps; a call wins 5 or loses 20": (Rules(snap="off", call_won_points=-5, call_lost_points=20), 2),
     "Six cards, three seen; red Kings -3, black Kings 25, Jokers -1": (
@@ -35,25 +37,26 @@ HELD_OUT = {
 }
 
 
-def tuned(rules: Rules, players: int, folder: Path) -> Path:
-    """A finished run is not trained again."""
-    if not folder.exists():
-        cambio_env.train(
-            out=folder, quiet=True, rules=rules, num_players=players, start_from="champion-v1", minutes=TUNING_MINUTES
-        )
-    return folder
+def margin(rules: Rules, players: int) -> str:
+    """Nothing, if the deck is too small for so many."""
+    if rules.num_cards < rules.cards_needed(players):
+        return ""
+    result = cambio_env.evaluate("champion", PREVIOUS, players, DEALS[players], rules=rules)
+    return margin_of(result)
+
+
+def margins(tables: list[tuple[Rules, int]]) -> list[str]:
+    return list(joblib.Parallel(-1)(joblib.delayed(margin)(*each) for each in tables))
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    warnings.filterwarnings("ignore", "policy champion-v1 was trained under other rules")
-    rows = []
-    for index, (name, (rules, players)) in enumerate(HELD_OUT.items()):
-        policies = "champion-v1", tuned(rules, players, ROOT / f"runs/held-out-{index}"), "champion"
-        results = [cambio_env.evaluate(each, "counter", players, DEALS[players], rules=rules) for each in policies]
-        rows.append((name, players, f"{DEALS[players]:,}", *map(margin_of, results)))
-    heads = ["Rules", "Players", "Deals", "`champion-v1`", "The same, tuned", "`champion`"]
-    write_block("docs/champions.md", "held_out", table(heads, rows))
+    rows = [(f"`{name}`", *margins([(Rules.preset(name), players) for players in DEALS])) for name in PRESETS]
+    deals = ("Deals", *(f"{count:,}" for count in DEALS.values()))
+    write_block("docs/champions.md", "presets", table(["Players", *map(str, DEALS)], [deals, *rows]))
+    found = margins(list(HELD_OUT.values()))
+    rows = [(name, str(players), each) for (name, (_, players)), each in zip(HELD_OUT.items(), found, strict=True)]
+    write_block("docs/champions.md", "held_out", table(["Rules that neither met", "Players", "Margin"], rows))
 
 
 if __name__ == "__main__":

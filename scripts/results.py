@@ -1,4 +1,4 @@
-"""Measure every shipped policy, and write the table in docs/results.md, each policy's card and the README's figures."""
+"""Measure the bots and the newest champions, and write docs/results.md, their cards and the README's figures."""
 
 import argparse
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import joblib
 
 import cambio_env
+from cambio_env.agents.bots.heuristics import BOTS
+from cambio_env.agents.file_set import GENERAL
 from cambio_env.agents.loading import ALIASES
 from cambio_env.agents.policy_file import FilePolicy, Metadata
 from cambio_env.files import write_atomic
@@ -17,15 +19,12 @@ from scripts.doc_blocks import ROOT, table, write_block
 DEALS = {2: 10_000, 3: 4000, 4: 3000, 5: 2000, 6: 1500}  # by table size: larger tables need fewer, and cost more
 MATCH_DEALS = 500
 SELF_PLAY_ROUNDS = 1800
-FIRST_TABLES = [*(("standard", players) for players in DEALS), ("stick", 2), ("stick", 4)]  # those of champion-v1
-CHAMPION = ROOT / "policies/champion-v2/any-table.onnx"
+TABLES = [
+    *(("standard", players) for players in DEALS),
+    *((rules, players) for rules in ("stick", "cabo") for players in (2, 4)),
+    ("tiny", 2),
+]
 HEADS = ["Against", "Deals", "Margin", "Win rate", "Wrong snaps per round"]
-CAVEATS = {
-    "champion-v2": "The run of the first stage kept to its recipe only roughly, so training again will not give "
-    "this file. It had seed 0, and 1,500 random houses that were further from the presets. Its first 52M decisions "
-    "learned from every sure move. At about 168M its budget was raised from 180M, "
-    "and the teacher and a second worker joined.\n\n"
-}
 
 
 class Duel(NamedTuple):
@@ -39,18 +38,23 @@ class Duel(NamedTuple):
 
 def duels() -> Iterator[Duel]:
     yield from (Duel("greedy", "standard", 2, "random"), Duel("counter", "standard", 2, "greedy"))
-    for rules, players in [*FIRST_TABLES, ("cabo", 2), ("cabo", 4)]:
-        opponents = ["counter", *["greedy"] * (players == 2), *["champion-v1"] * (rules != "cabo"), "champion"]
-        yield from (Duel("champion", rules, players, against, file=CHAMPION) for against in opponents)
-    for name in ("champion-v1", "champion-match", "champion-memory"):
-        for file in sorted((ROOT / "policies" / ALIASES.get(name, name)).glob("*.onnx")):
-            rules, metadata = file.stem.split("-")[0], metadata_of(file)
-            for against in ("counter", *([] if name == "champion-v1" else ["champion-v1"])):
-                yield Duel(name, rules, metadata.num_players, against, str(metadata.episode), file)
+    for rules, players in TABLES:
+        for against in ("counter", *["greedy"] * (players == 2), "champion"):
+            yield Duel("champion", rules, players, against, file=file_of("champion", rules, players))
+    for name, episode in (("champion-match", "match"), ("champion-memory", "round")):
+        for against in ("counter", "champion-v1"):
+            yield Duel(name, "standard", 2, against, episode, file_of(name, "standard", 2))
+
+
+def file_of(alias: str, rules: str, players: int) -> Path:
+    specialist = ROOT / "policies" / ALIASES[alias] / f"{rules}-{players}.onnx"
+    return specialist if specialist.is_file() else specialist.with_name(GENERAL)
 
 
 def recipe_of(file: Path) -> str:
-    return file.parent.name if file.stem == CHAMPION.stem else f"{file.parent.name.removesuffix('-v1')}-{file.stem}"
+    """The first two champions' recipes were named more briefly."""
+    version = file.parent.name
+    return version if version == "champion-v2" else f"{version.removesuffix('-v1')}-{file.stem}"
 
 
 def metadata_of(file: Path) -> Metadata:
@@ -101,21 +105,17 @@ def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
     start = training["recipe"]["start_from"]
     imitated = "imitation" in aids and training["recipe"]["imitation_share"] == 1
     origin = f"{'taught by' if imitated else 'starting from'} `{start}`" if start else "from scratch"
-    met, command = metadata.training_range, f"cambio train {recipe}"
-    if (first := Path(start or "")).parent.name == "runs":
-        origin = f"starting from a run of [`{first.name}`](../../configs/selfplay/{first.name}.toml)"
-        command += f" --start-from {start}"
+    met = metadata.training_range if file.name == GENERAL else None
     return (
         f"# `{file.parent.name}` for {'any table' if met else f'{duel.rules}, {duel.players} players'}\n\n"
         f"Trained by {'imitation' if imitated else 'self-play'} "
         f"on {'whole matches' if duel.episode == 'match' else 'single rounds'}, "
         f"{origin}.\n"
         f"It reads the {metadata.obs_type}, {snaps}, and draws its moves from the network's probabilities.\n\n"
-        f"- Recipe: [`{command}`](../../configs/selfplay/{recipe}.toml).\n"
+        f"- Recipe: [`cambio train {recipe}`](../../configs/selfplay/{recipe}.toml).\n"
         f"- Budget: {training['steps']:,} decisions.\n"
         f"- Teaching aids: {aids or 'none'}.\n"
         f"- Size: {file.stat().st_size / 1000:,.0f} kB.\n\n"
-        f"{CAVEATS.get(file.parent.name, '')}"
         "Intervals are 95%: see [the method](../../docs/results.md).\n\n"
         f"{table_of(['Rules', 'Players', *HEADS] if met else HEADS, rows)}\n"
         f"{training_range(met) if met else ''}"
@@ -127,8 +127,8 @@ def main() -> None:
     planned = list(duels())
     measured = dict(zip(planned, joblib.Parallel(-1)(map(joblib.delayed(measure), planned)), strict=True))
     rows = {duel: row for duel, row in measured.items() if duel.policy != duel.against}
-    alone = [row for duel, row in measured.items() if duel not in rows]
-    main_rows = [row for duel, row in rows.items() if "champion-v1" not in (duel.policy, duel.against)]  # see the cards
+    alone = [row for duel, row in measured.items() if duel not in rows and duel.rules != "tiny"]  # which has two turns
+    main_rows = [row for duel, row in rows.items() if duel.policy in BOTS or duel.against == "counter"]  # see the cards
     write_block("docs/results.md", "results", table_of(["Policy", "Rules", "Players", *HEADS[:-1]], main_rows))
     write_block(
         "docs/champions.md", "self_play", table_of(["Rules", "Players", "Rounds", "No caller", "Turns each"], alone)

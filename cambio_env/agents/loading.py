@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from cambio_env.agents.adapters import Adapter, has_policy_methods
 from cambio_env.agents.bots.heuristics import BOTS, Bot
+from cambio_env.agents.file_set import shipped_policy
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.mixture import Mixture, as_json
 from cambio_env.agents.own_table import table_for
@@ -21,9 +22,8 @@ from cambio_env.agents.policy_file import MAX_POLICY_BYTES, FilePolicy
 from cambio_env.agents.search.policy import Search
 from cambio_env.agents.seated import as_loaded, as_policy
 from cambio_env.agents.side import sit_down
-from cambio_env.agents.spec import Spec
-from cambio_env.engine.rules import PRESETS, Rules, RulesLike, differences
-from cambio_env.engine.setup import Setup, check_seed
+from cambio_env.engine.rules import RulesLike
+from cambio_env.engine.setup import check_seed
 from cambio_env.errors import CambioError, WrongType, brief, require_extra, unknown
 from cambio_env.files import PathLike, parse_json, printable, read_bytes, shipped, working_folder_importable
 from cambio_env.stand_ins import newest
@@ -33,8 +33,8 @@ PolicyLike: TypeAlias = PathLike | Policy | Any
 RUN_POLICY = "policy.onnx"  # in a training run's folder, as are the next two
 RUN_SNAPSHOTS = "checkpoints"
 RUN_NO_POLICY = "no-policy.txt"
-ALIASES = {"champion": "champion-v2", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
-NAMES = (*BOTS, "search", *ALIASES, "champion-v1", *ALIASES.values())
+ALIASES = {"champion": "champion-v3", "champion-match": "champion-match-v1", "champion-memory": "champion-memory-v1"}
+NAMES = (*BOTS, "search", *ALIASES, "champion-v1", "champion-v2", *ALIASES.values())
 
 _SB3_ZIP = re.compile(r"(?P<path>.+\.zip)(:(?P<options>[\w,]*))?", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"(?P<module>[^\W\d][\w.]*):[^\W\d][\w.]*")
@@ -67,10 +67,10 @@ def load_policy(
     """
     found = load_playing(policy, deterministic)
     table = table_for([found], rules, num_players)
-    own = found.for_table(table).twin()
+    own = found.twin()
     named = {"rules": rules, "num_players": num_players}
     own.loaded_for = found.loaded_for | {field: getattr(table, field) for field in named if named[field] is not None}
-    seated = as_policy(sit_down(own, table).warn(), table, found)
+    seated = as_policy(sit_down(own, table).warn(), table)
     if seed is not None:
         seated.reseed(check_seed(seed))
     return seated
@@ -112,7 +112,7 @@ def load(policy: PolicyLike) -> LoadedPolicy:
         return zip_policy(found["path"], found["options"] or "")
     if (found := _ATTRIBUTE.fullmatch(text)) and not os.path.exists(text):
         return _imported(text, found["module"])
-    file = _read(text, _policy_path(text))
+    file = FilePolicy(text, read_bytes(_policy_path(text), MAX_POLICY_BYTES))
     file.may_give_values = not file.metadata.training  # which every trainer of ours fills in
     return file
 
@@ -167,36 +167,7 @@ def _built_in(name: str, text: str) -> LoadedPolicy:
         return Bot(name)
     if name.startswith("search"):
         return Search(text, load(text.partition(":")[2] or "counter"))
-    files = sorted((shipped("policies") / ALIASES.get(name, name)).glob("*.onnx"))
-    return _read_shipped(text, files[0]) if len(files) == 1 else FileSet(text, files[0].parent)
-
-
-class FileSet(LoadedPolicy):
-    """A shipped policy with a file for each of several tables, all trained on single rounds."""
-
-    def __init__(self, name: str, folder: Path) -> None:
-        super().__init__(name, Spec(episode="round", forget=[0.0, 0.0], snap_mask="remembered"))
-        self._folder, self._files = folder, dict[Path, FilePolicy]()
-        self.identity = folder.name
-
-    def for_table(self, table: Setup) -> LoadedPolicy:
-        """The file for this number of players whose rules are nearest."""
-        files = {Rules.preset(name): self._folder / f"{name}-{table.num_players}.onnx" for name in PRESETS}
-        offered = [rules for rules, path in files.items() if path.is_file()]
-        path = files[min(offered, key=lambda rules: len(differences(rules, table.rules)))]
-        file = self._files.get(path) or self._files.setdefault(path, _read_shipped(self.name, path))
-        return load_playing(file, True) if self.deterministic else file
-
-
-def _read(name: str, path: Path) -> FilePolicy:
-    return FilePolicy(name, read_bytes(path, MAX_POLICY_BYTES))
-
-
-def _read_shipped(name: str, path: Path) -> FilePolicy:
-    """Its folder has its versioned name."""
-    policy = _read(name, path)
-    policy.identity = path.parent.name
-    return policy
+    return shipped_policy(text, shipped("policies") / ALIASES.get(name, name))
 
 
 def _policy_path(text: str) -> Path:

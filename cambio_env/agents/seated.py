@@ -35,7 +35,6 @@ class _Seated(Policy):
         self.setup = setup
         self.notes = notes
         self._rng = np.random.default_rng()
-        self._source = loaded  # what it was loaded from, which may have another file for another table
         self._last: tuple[Setup, _Seated] = setup, self  # the table of the last observation, and who plays there
         self._elsewhere: dict[tuple[Any, int], _Seated] = {}  # the same policy, under other rules or numbers of players
 
@@ -60,11 +59,7 @@ class _Seated(Policy):
         return self._elsewhere[key]
 
     def _sit_at(self, table: Setup) -> "_Seated":
-        policy = self._source.for_table(table).twin()
-        for name in _OPTIONS:
-            if getattr(policy, name, None) != (value := getattr(self.loaded, name, None)):
-                setattr(policy, name, value)
-        seated: _Seated = as_policy(sit_down(policy, table).warn(), table)
+        seated: _Seated = as_policy(sit_down(self.loaded.twin(), table).warn(), table)
         seated.reseed(int(self._rng.integers(2**63)))
         return seated
 
@@ -239,11 +234,9 @@ def _for_kernels(given: Any, dtype: Any) -> Array:
     return array if array.flags.writeable else array.copy()
 
 
-def as_policy(side: Side, setup: Setup, source: LoadedPolicy | None = None) -> Any:
-    """A side that has sat down at this table, with the methods of `Policy`. `source` is what it was loaded from."""
-    seated = SeatedMixture(side, setup) if side.is_mixture else SeatedPolicy(side.players[0], side.notes)
-    seated._source = source or side.policy
-    return seated
+def as_policy(side: Side, setup: Setup) -> Any:
+    """A side that has sat down at this table, with the methods of `Policy`."""
+    return SeatedMixture(side, setup) if side.is_mixture else SeatedPolicy(side.players[0], side.notes)
 
 
 def as_loaded(policy: object) -> LoadedPolicy | None:

@@ -6,14 +6,16 @@ import sys
 import numpy as np
 import pytest
 
-from cambio_env import Batch, CambioError, Rules, evaluate, load_policy, named_observation
+from cambio_env import Batch, CambioError, Game, Rules, evaluate, load_policy, named_observation
 from cambio_env.engine.rules import PRESETS, shipped_rule_files
 from cambio_env.evaluation.runs import upgraded
 from cambio_env.files import shipped
 from cambio_env.selfplay.recipe import Recipe
+from cambio_env.selfplay.run.planning import load_recipe
 from scripts.results import recipe_of
 
 TABLES = [*(("standard", players) for players in range(2, 7)), ("stick", 2), ("stick", 4)]
+SPECIALISTS = [*((rules, players) for rules in ("cabo", "standard", "stick") for players in (2, 4)), ("tiny", 2)]
 FILES = sorted(shipped("policies").rglob("*.onnx"))
 
 
@@ -72,14 +74,67 @@ def test_the_memory_champion_beats_counter_from_glimpses_with_any_snap_allowed()
     assert counts["right_snaps"] > 50 * counts["wrong_snaps"]
 
 
-def test_champion_is_champion_v2():
-    assert load_policy("champion").model == load_policy("champion-v2", "cabo", 5).model
+def v3_file(stem):
+    return (shipped("policies") / f"champion-v3/{stem}.onnx").read_bytes()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rules", "players", "stem"),
+    [
+        *((rules, players, f"{rules}-{players}") for rules, players in SPECIALISTS),
+        (Rules(score_limit=50, max_hand=6), 2, "standard-2"),
+        (Rules.preset("cabo", next_lead="clockwise"), 4, "cabo-4"),
+        ("standard", 3, "any-table"),
+        ("cabo", 6, "any-table"),
+        ("kings-ten", 2, "any-table"),
+        (Rules(counts={"joker": 0}), 2, "any-table"),
+        (Rules(counts={"joker": 1, "A": 5}), 2, "any-table"),
+    ],
+)
+def test_a_specialist_plays_its_own_game_and_the_general_network_any_other(rules, players, stem):
+    assert load_policy("champion", rules, players).model == v3_file(stem)
+    assert load_policy("champion-v3", rules, players).model == v3_file(stem)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize("table", [{"rules": "cabo"}, {"num_players": 3}, {"episode": "match"}], ids=str)
+def test_a_loaded_champion_changes_its_file_with_the_table(table, deterministic):
+    loaded = load_policy("champion", deterministic=deterministic)
+    assert evaluate(loaded, deals=10, **table) == evaluate("champion", deals=10, deterministic=deterministic, **table)
+
+
+def test_in_a_loop_it_takes_the_file_for_the_observations_table():
+    moves = []
+    for policy in (load_policy("champion", deterministic=True), load_policy("champion", "cabo", deterministic=True)):
+        games = [Game("cabo", seed=seed) for seed in range(10)]
+        for game in games:
+            while not game.is_over:
+                game.play(policy.act(game.observe(game.current_player)))
+        moves.append([game.record() for game in games])
+    assert moves[0] == moves[1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "width"), [({}, 160), ({"num_players": 3}, 256), ({"houses": {"standard": 1, "cabo": 1}}, 256)], ids=str
+)
+def test_a_run_starts_from_the_file_that_suits_its_tables(fields, width):
+    for start in ("champion", load_policy("champion")):
+        assert load_recipe(None, {"start_from": start, **fields}).width == width
+
+
+@pytest.mark.parametrize(("rules", "players", "deals"), [("standard", 4, 2000), ("cabo", 2, 8000)])
+def test_the_champion_beats_the_one_before_it(rules, players, deals):
+    assert evaluate("champion", "champion-v2", players, deals, rules=rules).margin_ci[0] > 0
 
 
 def test_the_shipped_files_are_just_these():
-    names = [f"champion-v1/{rules}-{players}.onnx" for rules, players in TABLES]
-    others = ["champion-match-v1/standard-2.onnx", "champion-memory-v1/standard-2.onnx"]
-    assert [f"{path.parent.name}/{path.name}" for path in FILES] == [*others, *names, "champion-v2/any-table.onnx"]
+    others = ["champion-match-v1/standard-2", "champion-memory-v1/standard-2"]
+    first = [f"champion-v1/{rules}-{players}" for rules, players in TABLES]
+    third = ["champion-v3/any-table", *(f"champion-v3/{rules}-{players}" for rules, players in SPECIALISTS)]
+    assert [f"{path.parent.name}/{path.stem}" for path in FILES] == [*others, *first, "champion-v2/any-table", *third]
+    assert sum(path.stat().st_size for path in (shipped("policies") / "champion-v3").iterdir()) < 5_000_000
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")

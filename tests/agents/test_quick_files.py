@@ -54,6 +54,8 @@ def softmax(logits, allowed):
         ("champion", "stick", 6),
         ("champion", "cabo", 3),
         ("champion", "tiny", 2),
+        ("champion-v2", "standard", 2),
+        ("champion-v2", "cabo", 3),
         ("champion-v1", "standard", 2),
         ("champion-v1", "stick", 4),
         *((path, "standard", 2) for path in STORED_RUNS),
@@ -92,7 +94,7 @@ def test_every_known_file_runs_in_a_lean_graph_and_keeps_the_fingerprint_of_its_
 
 
 def test_a_file_for_any_table_with_no_lean_graph_plays_the_same(tmp_path, monkeypatch):
-    model = onnx.load_from_string(load_policy("champion").model)
+    model = onnx.load_from_string(load_policy("champion-v2").model)
     monkeypatch.setattr("cambio_env.agents.sessions.LEAN_GRAPHS", tmp_path)
     model.doc_string = "other bytes, which are opened anew"
     onnx.save(model, tmp_path / "stored.onnx")
@@ -104,13 +106,13 @@ def test_a_file_for_any_table_with_no_lean_graph_plays_the_same(tmp_path, monkey
 
 def test_each_of_many_houses_is_played_by_its_own_rules():
     """Only the first few get sessions with their rules built in."""
-    champion = load_policy("champion")
+    champion = load_policy("champion-v2")
     for points in range(0, 48, 4):
         rules = Rules(call_lost_points=points, values={"A": points // 4})
         policy, (observations, masks) = load_policy(champion, rules), [part[-200:] for part in decisions(rules)]
         expected, _ = plainly(policy, observations, remembered_only(policy.setup, observations, masks))
         assert np.abs(policy.probabilities(observations, masks) - expected).max() < 1e-4
-    assert (policy.sessions.is_full, load_policy("champion").sessions.is_full) == (True, False)
+    assert (policy.sessions.is_full, load_policy("champion-v2").sessions.is_full) == (True, False)
 
 
 def test_a_new_file_agrees_with_its_network_through_its_ports_and_through_its_parts(tmp_path):

@@ -41,10 +41,10 @@ def sha256(path):
     ("policy", "identity"),
     [
         ("greedy", "greedy"),
-        ("Champion", "champion-v2"),
+        ("Champion", "champion-v3"),
         ("champion-v1", "champion-v1"),
         ("search:greedy", "search:greedy"),
-        ({"champion": 2, "random": 0.5}, '{"champion-v2": 2, "random": 0.5}'),
+        ({"champion": 2, "random": 0.5}, '{"champion-v3": 2, "random": 0.5}'),
         (DATA / "policy_v1.onnx", sha256(DATA / "policy_v1.onnx")),
         (DATA / "run_own_code", sha256(DATA / "run_own_code/policy.onnx")),
         (DATA / "sb3_mlp.zip", sha256(DATA / "sb3_mlp.zip")),
@@ -79,9 +79,9 @@ def test_every_form_of_a_result_names_the_release_and_what_the_alias_stood_for(m
     write_report(found, "report.html")
     page, fields, row = Path("report.html").read_text(encoding="utf-8"), found.to_dict(), found.rows()[0]
     assert (fields["package_version"], row["package_version"]) == (__version__, __version__)
-    assert fields["identities"]["champion"] == "champion-v2"
+    assert fields["identities"]["champion"] == "champion-v3"
     assert f"<footer>Written by cambio-env {__version__}</footer>" in page
-    assert ("champion: champion-v2\n" in page, "champion-v2" in str(found), "champion-v2" in str(row)) == (True,) * 3
+    assert ("champion: champion-v3\n" in page, "champion-v3" in str(found), "champion-v3" in str(row)) == (True,) * 3
 
 
 def test_a_policy_file_names_the_release_that_wrote_it():

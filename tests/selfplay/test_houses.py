@@ -61,7 +61,7 @@ def test_a_drawn_house_follows_from_its_seed(seed):
     assert np.isfinite(encode_rules(first, 2)).all()
 
 
-@pytest.mark.parametrize("stage", ["champion-v2-base", "champion-v2"])
+@pytest.mark.parametrize("stage", ["champion-v2-base", "champion-v2", "champion-v3-any-table"])
 def test_the_champions_recipes_leave_out_the_held_out_rules(stage):
     met = [rules for rules, _ in houses_of(Recipe.from_file(shipped("configs") / f"selfplay/{stage}.toml"))]
     assert len(met) == 6004

@@ -180,7 +180,7 @@ def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run):
     own = train(start_from=Path("champion"), opponents=[Path("champion")], quiet=True, **TINY)
     recipes = [Recipe.from_file(run.folder / "recipe.toml") for run in (built_in, own)]
     assert [(each.start_from, each.opponents) for each in recipes] == [
-        ("champion-v2", []),
+        ("champion-v3", []),
         ("./champion", ["./champion"]),
     ]
 

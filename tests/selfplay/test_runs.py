@@ -169,7 +169,7 @@ def test_a_run_keeps_its_opponent_when_the_alias_moves(monkeypatch):
     train(out="parts", callback=lambda *_: False, **fields)
     monkeypatch.setitem(ALIASES, "champion", "champion-v1")
     assert train(out="parts", resume=True, **fields).policy.read_bytes() == whole.policy.read_bytes()
-    assert Recipe.from_file("parts/recipe.toml").opponents == ["champion-v2"]
+    assert Recipe.from_file("parts/recipe.toml").opponents == ["champion-v3"]
 
 
 class Signalling(torch.nn.Linear):

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from cambio_env.agents.file_set import FileSet
 from cambio_env.agents.loaded import LoadedPolicy
-from cambio_env.agents.loading import FileSet, load
+from cambio_env.agents.loading import load
 from cambio_env.agents.policy_file import NetworkPolicy
 from cambio_env.agents.seated import SeatedPolicy, as_policy
 from cambio_env.agents.side import Side, sit_down

@@ -70,7 +70,8 @@ def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, A
 
 
 def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[str, Any]:
-    file = start.for_table(table)
+    has_many_tables = fields.get("houses") or fields.get("table_sizes")
+    file = (start.for_many_tables() if has_many_tables else start).for_table(table)
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
     found = {"memory": "none", "obs_type": file.obs_type if _needs_an_mlp(file.obs_type) else SUMMARY}
     if isinstance(made, dict):

@@ -220,7 +220,7 @@ def test_ismcts_keeps_an_ace_in_place_of_a_seven(load):
 
 def test_copies_go_their_own_way(load):
     state = after(load("tiny"), TINY_DEAL)
-    for twin in (state.clone(), copy.deepcopy(state), pickle.loads(pickle.dumps(state))):
+    for twin in (state.clone(), copy.copy(state), copy.deepcopy(state), pickle.loads(pickle.dumps(state))):
         twin.apply_action(twin.string_to_action("call"))
         assert (str(twin), str(state)) == (TINY_DEAL + ", call", TINY_DEAL)
         assert (twin.current_player(), state.current_player()) == (1, 0)

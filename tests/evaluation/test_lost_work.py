@@ -131,7 +131,9 @@ def test_exploit_finds_a_full_disk_before_it_trains(refuse_writes):
 @pytest.mark.parametrize("command", [["exploit", "greedy"], ["eval", "greedy", "--workers", 2]])
 def test_no_room_for_a_temporary_folder_is_named(command, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "gone")
-    assert cambio(*command)[:] == (2, "", "error: cannot write a temporary folder: No such file or directory\n")
+    with pytest.raises(FileNotFoundError) as caught:  # for the system's own words
+        tempfile.mkdtemp()
+    assert cambio(*command)[:] == (2, "", f"error: cannot write a temporary folder: {caught.value.strerror}\n")
 
 
 @pytest.mark.slow

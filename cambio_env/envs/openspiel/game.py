@@ -167,10 +167,21 @@ class CambioState(pyspiel.State):
             yield node, (move := node.offers[action])
             node = node.child(move)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copy and pickle by the history. On Windows, OpenSpiel's own way gives a state whose moves go to another."""
+        return _replayed, (self.get_game(), self.history())
+
     def __str__(self) -> str:
         """Every move and chance outcome so far."""
         names = self.node.setup.moves.names
         return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self.path())
+
+
+def _replayed(game: CambioGame, history: list[int]) -> CambioState:
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
 
 
 pyspiel.register_game(_game_type(has_information_tensor=False), CambioGame)

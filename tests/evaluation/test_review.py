@@ -42,7 +42,7 @@ def test_a_last_move_is_charged_what_it_costs():
         'In them, "you" is seat 0, and Player 1 is seat 1.',
         "",
         "1. Move 3: Discard. Better: Swap into your slot 1, by 10.0 ± 0.0 points.",
-        "    Your hand:",
+        "    Your hand, worth 12:",
     ]
     assert "Held by you: a Joker (worth 0)." in found.worst[0].position
 

@@ -6,6 +6,7 @@ import json
 import re
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import pandas
 import pytest
@@ -61,10 +62,8 @@ def test_a_notebook_shows_what_print_shows_and_names_stay_text(found, kind, tmp_
 def test_rows_are_flat(found, kind, table):
     rows = found[kind].rows(table)
     assert {type(value) for row in rows for value in row.values()} <= {str, int, float, type(None)}
-    assert (pandas.DataFrame(rows).shape, controls_in(pandas.DataFrame(rows).to_csv())) == (
-        (len(rows), len(rows[0])),
-        set(),
-    )
+    frame = pandas.DataFrame(rows)
+    assert (frame.shape, controls_in(frame.to_csv(lineterminator="\n"))) == ((len(rows), len(rows[0])), set())
     assert (rows == found[kind].rows()) == (table == TABLES[kind][0])
 
 
@@ -108,7 +107,9 @@ def test_a_csv_has_one_line_for_each_row_and_no_control_character(found):
 
 
 def test_an_error_cannot_steer_the_terminal():
-    assert cambio("eval", "\x1b[2J.onnx").err == "error: cannot read \\x1b[2J.onnx: No such file or directory\n"
+    with pytest.raises(OSError, match="2J") as caught:  # for the system's own words
+        Path("\x1b[2J.onnx").read_bytes()
+    assert cambio("eval", "\x1b[2J.onnx").err == f"error: cannot read \\x1b[2J.onnx: {caught.value.strerror}\n"
 
 
 @given(st.text(st.characters(exclude_categories=["Cf"])))

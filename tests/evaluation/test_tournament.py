@@ -314,19 +314,20 @@ def test_too_many_checkpoints_are_explained_before_any_is_read(tmp_path):
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, blocks_played):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     write_atomic("home/run/checkpoints/step-1.onnx", (DATA / "policy_v1.onnx").read_bytes())
     files = ["--journal", "~/kept", "--report", "~/report.html"]
     assert cambio("tournament", "~/run", "greedy", "--deals", 2, "--workers", 1, *files).code == 0
     tournament(["~/run", "greedy"], deals=2, workers=1, journal="~/kept")
     assert len(blocks_played) == 1
-    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*")) == [
+    assert sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")) == [
         *("home/kept", "home/report.html", "home/run")
     ]
 
 
 def test_a_name_that_is_not_utf8_is_escaped(tmp_path):
-    standings = tournament([named(os.fsdecode(b"caf\xe9.onnx")), "greedy"], deals=2, workers=1)
+    standings = tournament([named("caf\udce9.onnx"), "greedy"], deals=2, workers=1)
     write_report(standings, "report.html")
     found, escaped = standings.to_dict(), r"caf\udce9.onnx"
     assert f">{escaped}</th>" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -76,14 +76,13 @@ def measure(duel: Duel) -> dict[str, str]:
         "Margin": margin_of(result) + (" per match" if duel.episode == "match" else ""),
         "Win rate": f"{result.win_rate:.1%} ({fewest:.1%} to {most:.1%})",
         "Wrong snaps per round": f"{counts['wrong_snaps'] / counts['rounds']:.2g}",
-        "Rounds": f"{counts['rounds']:,}",
         "No caller": f"{counts['capped_rounds'] / counts['rounds']:.1%}",
         "Turns each": f"{counts['turns'] / counts['rounds'] / duel.players:.1f}",
     }
 
 
 def margin_of(result: cambio_env.Result) -> str:
-    return f"{result.margin:+.2f} ± {result.margin_ci[1] - result.margin:.2f}"
+    return f"{result.margin:+z.2f} ± {result.margin_ci[1] - result.margin:.2f}"
 
 
 def table_of(heads: list[str], rows: Iterable[dict[str, str]]) -> str:
@@ -130,9 +129,7 @@ def main() -> None:
     alone = [row for duel, row in measured.items() if duel not in rows and duel.rules != "tiny"]  # which has two turns
     main_rows = [row for duel, row in rows.items() if duel.policy in BOTS or duel.against == "counter"]  # see the cards
     write_block("docs/results.md", "results", table_of(["Policy", "Rules", "Players", *HEADS[:-1]], main_rows))
-    write_block(
-        "docs/champions.md", "self_play", table_of(["Rules", "Players", "Rounds", "No caller", "Turns each"], alone)
-    )
+    write_block("docs/champions.md", "self_play", table_of(["Rules", "Players", "No caller", "Turns each"], alone))
     for file, duel in {duel.file: duel for duel in rows if duel.file}.items():
         write_atomic(
             file.with_suffix(".md"), card(duel, file, [row for each, row in rows.items() if each.file == file])

@@ -1,5 +1,6 @@
 """The user's own network, rewards, callback and starting policy, and a run that tells the truth."""
 
+import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -181,7 +182,7 @@ def test_a_start_with_a_built_in_name_is_the_folder_only_as_a_path(own_run):
     recipes = [Recipe.from_file(run.folder / "recipe.toml") for run in (built_in, own)]
     assert [(each.start_from, each.opponents) for each in recipes] == [
         ("champion-v3", []),
-        ("./champion", ["./champion"]),
+        (f".{os.sep}champion", [f".{os.sep}champion"]),
     ]
 
 

@@ -52,6 +52,19 @@ def test_the_sheet_has_room_for_six_totals_of_three_digits(visit):
     assert tab.faults_by_size() == {}
 
 
+@pytest.mark.parametrize(("players", "rules"), [(2, "cabo"), (6, "standard")])
+def test_ranks_fit_their_cards_in_a_wider_font(visit, players, rules):
+    tab = visit(size=PHONE)
+    tab.join(opponents=["random"] * (players - 1), rules=rules, memory_aid=True)
+    tab.page.evaluate("""() => {
+        const sheet = new CSSStyleSheet();
+        sheet.replaceSync('.card :is(.rank, .number) { font-family: "DejaVu Serif" !important; }');
+        document.adoptedStyleSheets = [sheet];
+    }""")
+    tab.finish_round()
+    assert tab.faults_by_size() == {}
+
+
 def test_the_lesson_and_a_forfeit_leave_the_table_in_view(visit):
     tab = visit("2S 3S 5S 6S | 6H 4H AH 2H | QC 3D 4D", PHONE, taught=False)
     tab.join("ready, snap 1.0, draw, discard", memory_aid=True)

@@ -19,6 +19,7 @@ from cambio_env.game.game import outcome, situation, trajectory_of
 from cambio_env.game.narrate import narrate, seat_names
 from cambio_env.game.numbers import is_numbered
 from cambio_env.game.view import UNKNOWN
+from cambio_env.play.reminders import why_no_snap
 from cambio_env.play.scores import reasons
 from cambio_env.play.typed_moves import list_moves, read_move
 from cambio_env.rendering.scene import Scene, scene_of
@@ -113,6 +114,8 @@ class Terminal:
         scene = replace(scene_of(trajectory_of(game).state, PERSON), names=self._names)
         scene = scene if self._memory_aid or game.is_over else _face_down(scene)
         print(f"\n{as_text(scene, status=not game.is_over)}\n")  # the result says that the round is over
+        if reminder := why_no_snap(game, PERSON):
+            print(reminder)
 
     def _ask(self, game: Game) -> str:
         seen, legal = situation(game, PERSON), game.legal_moves()

@@ -122,6 +122,14 @@ def test_cabo_is_played_in_numbers_with_exchanges_and_late_calls(monkeypatch, ca
         assert expected in output
 
 
+@pytest.mark.parametrize(("max_hand", "times"), [(5, 1), (6, 0)])
+def test_a_person_whose_hand_is_full_is_told_why_they_cannot_snap(monkeypatch, capsys, max_hand, times):
+    lines = iter(["snap 0.0", "quit"])
+    monkeypatch.setattr(builtins, "input", lambda prompt: next(lines))
+    play([Idle()], rules=Rules(max_hand=max_hand), seed=SEED)
+    assert capsys.readouterr().out.count("You cannot snap: with 5 cards, you have no room for a forfeit.") == times
+
+
 def test_the_memory_aid_keeps_known_cards_up(typing, capsys):
     typing("quit")
     play(seed=SEED, memory_aid=True)

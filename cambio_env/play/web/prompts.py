@@ -71,21 +71,6 @@ def _snap_lesson(rules: Rules) -> str:
     return f"{snapping}{giving} A wrong snap costs a forfeit: {forfeit}."
 
 
-def why_no_snap(game: Game) -> str | None:
-    """Why snap windows now pass the person by, if they do."""
-    rules, view = game.rules, game.view(PERSON)
-    if game.is_over or rules.snap == "off":
-        return None
-    held = sum(card is not None for card in view.hands[PERSON])
-    if not held:
-        return "You cannot snap: you have no cards."
-    if view.caller == PERSON and rules.after_call != "plays_on":
-        return "You cannot snap: under these rules, a caller may not."
-    if held + rules.forfeit_cards > rules.max_hand:
-        return f"You cannot snap: with {held} cards, you have no room for a forfeit."
-    return None
-
-
 def _gathered(offers: list[Message]) -> list[Message]:
     """Each card's `shed` folded into the offer of its `swap`."""
     sheds = {entry["place"]: entry["move"] for entry in offers if entry["move"].startswith("shed")}

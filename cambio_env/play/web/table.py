@@ -12,12 +12,13 @@ from cambio_env.game import Event, Game
 from cambio_env.game.describe import by_seat
 from cambio_env.game.game import outcome
 from cambio_env.game.rulebook import limit_words
+from cambio_env.play.reminders import why_no_snap
 from cambio_env.play.scores import falls
 from cambio_env.play.web.advice import advice
 from cambio_env.play.web.dealer import Dealer
 from cambio_env.play.web.forms import Comforts, NewTable
 from cambio_env.play.web.origin import Origin
-from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt, why_no_snap
+from cambio_env.play.web.prompts import NEXT_ROUND, Prompt, closing, prompt
 from cambio_env.play.web.replay import Replay
 from cambio_env.play.web.roster import ADVISER, Roster
 from cambio_env.play.web.round import PERSON, Round, exposed
@@ -62,7 +63,7 @@ class Sitting:
             "frames": frames,
             "scene": self._scene(),
             "prompt": asdict(self._prompt()),
-            "reminder": why_no_snap(self._round.game),
+            "reminder": why_no_snap(self._round.game, PERSON),
             "can_hint": self._can_hint(),
             "log": self._log(self._round.events),
             "sheet": self._sheet(),
@@ -170,7 +171,7 @@ class Sitting:
         return {"scores": game.totals, "winners": outcome(game, PERSON).leaders}
 
     def _frame(self, events: Sequence[Event]) -> Message:
-        words = {"lines": self._log(events), "reminder": why_no_snap(self._round.game)}
+        words = {"lines": self._log(events), "reminder": why_no_snap(self._round.game, PERSON)}
         return motion(events, self.lineup.setup.rules) | {"scene": self._scene(events)} | words
 
     def _log(self, events: Sequence[Event]) -> list[str]:

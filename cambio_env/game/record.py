@@ -1,6 +1,7 @@
 """The stored form of a round: its setup, its moves and every chance outcome."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeGuard
 
@@ -26,6 +27,7 @@ _OTHER_FILES = {
     "pairings": "a tournament's journal",
     "package_versions": "a training run's provenance",
 }
+_LINES_OF_JSON = re.compile(rb'\{"version": \d+(, "(holds|package_version)": "[^"]*")?\}\r?\n\{')  # how those begin
 
 
 class RecordedMove(Settings):
@@ -116,11 +118,11 @@ def _cards_beyond_the_deal(step: Transition) -> list[str] | None:
 
 
 def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:
-    fields = parse_json(record) if isinstance(record, str | bytes) else record
+    fields = _parse(record) if isinstance(record, str | bytes) else record
     if not _is_object(fields):
         raise WrongType(f"a game record is a JSON object, not {brief(fields)}")
     if "deck" not in fields and (kinds := [kind for name, kind in _OTHER_FILES.items() if name in fields]):
-        raise CambioError(f"this is {kinds[0]}, not a game record. `cambio eval --save-games` writes records")
+        raise _another_file(kinds[0])
     if "version" not in fields:
         raise CambioError("not a game record: it has no version field")
     check_version("record", fields["version"], RECORD_VERSION)
@@ -128,6 +130,19 @@ def parse_record(record: str | bytes | Mapping[str, Any]) -> Record:
         if not _is_object(move):
             raise WrongType(f"moves.{index} must be a JSON object, not {brief(move)}")
     return Record(**fields)
+
+
+def _parse(text: str | bytes) -> Any:
+    try:
+        return parse_json(text)
+    except CambioError:
+        if _LINES_OF_JSON.match(text if isinstance(text, bytes) else text.encode(errors="replace")):
+            raise _another_file("a journal or a transcript") from None
+        raise
+
+
+def _another_file(kind: str) -> CambioError:
+    return CambioError(f"this is {kind}, not a game record. `cambio eval --save-games` writes records")
 
 
 def _is_object(value: object) -> TypeGuard[Mapping[str, Any]]:

@@ -242,6 +242,14 @@ def test_another_of_the_packages_files_is_called_what_it_is(client, tmp_path, fi
     assert refusal == {"error": f"this is {kind}, not a game record. `cambio eval --save-games` writes records"}
 
 
+@pytest.mark.parametrize("name", ["journal_v2.jsonl", "transcript_v1.jsonl", "transcript_v3.jsonl", None])
+def test_a_file_of_lines_is_called_what_it_is(client, tmp_path, name):
+    tournament(["greedy", "random"], deals=2, journal=tmp_path / "journal")
+    content = (DATA / name if name else tmp_path / "journal").read_bytes()
+    refusal = client.post("/api/replays", content=content).json()["error"]
+    assert refusal.startswith("this is a journal or a transcript, not a game record")
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

@@ -9,9 +9,10 @@ import joblib
 
 import cambio_env
 from cambio_env.agents.bots.heuristics import BOTS
-from cambio_env.agents.file_set import GENERAL
+from cambio_env.agents.file_set import GENERAL, FileSet
 from cambio_env.agents.loading import ALIASES
 from cambio_env.agents.policy_file import FilePolicy, Metadata
+from cambio_env.engine.setup import Setup
 from cambio_env.files import write_atomic
 from scripts import generate_docs
 from scripts.doc_blocks import ROOT, table, write_block
@@ -47,8 +48,7 @@ def duels() -> Iterator[Duel]:
 
 
 def file_of(alias: str, rules: str, players: int) -> Path:
-    specialist = ROOT / "policies" / ALIASES[alias] / f"{rules}-{players}.onnx"
-    return specialist if specialist.is_file() else specialist.with_name(GENERAL)
+    return FileSet(alias, ROOT / "policies" / ALIASES[alias]).path_for(Setup.of(rules, players))
 
 
 def recipe_of(file: Path) -> str:

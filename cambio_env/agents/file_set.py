@@ -32,14 +32,15 @@ class FileSet(LoadedPolicy):
         self.identity = folder.name
 
     def for_table(self, table: Setup) -> LoadedPolicy:
-        return self.file_as(self, table)
+        return self.standing_in_for(self, self.path_for(table))
 
-    def for_many_tables(self) -> LoadedPolicy:
-        return _ShippedFile(self.name, self._folder / GENERAL) if self._has_general else self
+    def start_for(self, table: Setup, *, among_many: bool) -> LoadedPolicy:
+        if among_many and self._has_general:
+            return _ShippedFile(self.name, self._folder / GENERAL)  # apart from the set, so it stays at every table
+        return self.for_table(table)
 
-    def file_as(self, policy: LoadedPolicy, table: Setup) -> LoadedPolicy:
-        """The file for this table, with the policy's name and options."""
-        path = self._path_for(table)
+    def standing_in_for(self, policy: LoadedPolicy, path: Path) -> LoadedPolicy:
+        """One of the files, with the name and options that the user gave to the set, or to another of its files."""
         if path not in self._files:
             self._files[path] = _ShippedFile(self.name, path, self)
         file = self._files[path].twin()
@@ -48,7 +49,7 @@ class FileSet(LoadedPolicy):
             file.deterministic = True
         return file
 
-    def _path_for(self, table: Setup) -> Path:
+    def path_for(self, table: Setup) -> Path:
         """The table's own specialist, or else the general network, or else the specialist whose rules are nearest."""
         specialists = _specialists(self._folder, table.num_players)
         if not self._has_general:
@@ -66,10 +67,10 @@ class _ShippedFile(FilePolicy):
         self._set = file_set
 
     def for_table(self, table: Setup) -> LoadedPolicy:
-        return self._set.file_as(self, table) if self._set else self
+        return self._set.standing_in_for(self, self._set.path_for(table)) if self._set else self
 
-    def for_many_tables(self) -> LoadedPolicy:
-        return self._set.for_many_tables() if self._set else self
+    def start_for(self, table: Setup, *, among_many: bool) -> LoadedPolicy:
+        return self._set.start_for(table, among_many=among_many) if self._set else self
 
 
 @functools.cache

@@ -36,9 +36,9 @@ class LoadedPolicy:
         """The policy that plays in its name at this table: itself, unless it has a file for each of several."""
         return self
 
-    def for_many_tables(self) -> "LoadedPolicy":
-        """The policy that a run for many tables starts from: itself, unless it has a general network among others."""
-        return self
+    def start_for(self, table: Setup, *, among_many: bool) -> "LoadedPolicy":
+        """The policy that a run at this table starts from: among many tables, its general network if it has one."""
+        return self.for_table(table)
 
     def fit(self, table: Setup, seats: Sequence[int]) -> Fit:
         """How these seats differ from those that it was trained in. Raises if it cannot play there."""

@@ -169,7 +169,7 @@ class CambioState(pyspiel.State):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy and pickle by the history. On Windows, OpenSpiel's own way gives a state whose moves go to another."""
-        return _replayed, (self.get_game(), self.history())
+        return _state_after, (self.get_game(), self.history())
 
     def __str__(self) -> str:
         """Every move and chance outcome so far."""
@@ -177,7 +177,7 @@ class CambioState(pyspiel.State):
         return ", ".join(outcome_name(move) if node.player == CHANCE else names[move] for node, move in self.path())
 
 
-def _replayed(game: CambioGame, history: list[int]) -> CambioState:
+def _state_after(game: CambioGame, history: list[int]) -> CambioState:
     state = game.new_initial_state()
     for action in history:
         state.apply_action(action)

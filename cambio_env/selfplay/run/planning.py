@@ -70,8 +70,7 @@ def _from_policies(fields: dict[str, Any], given: dict[str, Any]) -> dict[str, A
 
 
 def _from_the_start(start: Any, table: Setup, fields: dict[str, Any]) -> dict[str, Any]:
-    has_many_tables = fields.get("houses") or fields.get("table_sizes")
-    file = (start.for_many_tables() if has_many_tables else start).for_table(table)
+    file = start.start_for(table, among_many=Recipe.model_construct(**fields).has_many_tables)
     made = file.metadata.training.get("recipe") if isinstance(file, FilePolicy) and not fields.get("network") else None
     found = {"memory": "none", "obs_type": file.obs_type if _needs_an_mlp(file.obs_type) else SUMMARY}
     if isinstance(made, dict):

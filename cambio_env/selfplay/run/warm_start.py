@@ -25,7 +25,7 @@ _OPTIONAL = {"shed.weight", "shed.bias"}  # a network that never met an exchange
 
 def warm_start(network: Network, start: LoadedPolicy, recipe: Recipe) -> bool:
     """Whether the file has all that the network's logits depend on, and no more. Only then does the network change."""
-    file = (start.for_many_tables() if recipe.has_many_tables else start).for_table(recipe.setup())
+    file = start.start_for(recipe.setup(), among_many=recipe.has_many_tables)
     if not isinstance(file, FilePolicy) or not _is_same_kind(file, recipe):
         return False
     stored = stored_weights(file)

@@ -64,9 +64,13 @@ class TorchPolicy(NetworkPolicy):
         self.catch_up()
         return self.network.state_dict()
 
+    def _what_plays(self) -> Any:
+        """A copy of all that its moves depend on."""
+        return private_copy(self.network)
+
     def fingerprint(self, *, by_name: bool = False) -> str:
         if not by_name:
-            return f"{hash_of(private_copy(self.network), strict=True)} {self.spec!r} {self.exchanges}"
+            return f"{hash_of(self._what_plays(), strict=True)} {self.spec!r} {self.exchanges}"
         # A way of playing that its file alone would not give is part of it.
         return " ".join([self.origin, *self.spec.notes, *(["deterministic"] if self.deterministic else [])])
 

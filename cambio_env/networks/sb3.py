@@ -42,6 +42,18 @@ class SB3Policy(TorchPolicy):
     def catch_up(self) -> None:
         self.network.own.catch_up()
 
+    def _what_plays(self) -> Any:
+        """Without the optimizer, which cannot be hashed, and with no trace of the moves that it has made."""
+        self.catch_up()
+        network = super()._what_plays().eval()
+        policy = network.own.policy
+        policy.optimizer = None
+        for space in (policy.observation_space, policy.action_space):
+            space.seed(0)
+        if hasattr(policy, "action_dist"):
+            policy.action_dist.distribution = None
+        return network
+
 
 def _env_of(model: Any) -> Any:
     env = model.get_env() if hasattr(model, "get_env") else None

@@ -13,10 +13,7 @@ from cambio_env import Batch, CambioError, evaluate, export_policy, load_policy,
 COMPACT = {"obs_type": "compact", "reads_mask": True}
 SIZE = Batch(1, obs_type="compact").observations.shape[1]
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def weights_of(size=SIZE, actions=9, dtype=np.float32):

@@ -20,10 +20,7 @@ ID = "cambio_env:Cambio-v0"
 OTHER = {"rules": "stick", "snap_mask": "remembered", "forget": [0.3, 0.0]}
 FEW = BRIEF | {"batch_size": 8}
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def saved_forms(model):

@@ -27,10 +27,7 @@ ID = "cambio_env:CambioCompact-v0"
 MATCHES = {"rules": "stick", "episode": "match", "obs_type": "compact"}
 NAMES_ENV = r"evaluate\(model, env=\.\.\.\)"
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def forms(model):

@@ -36,14 +36,9 @@ from tests.envs.players import idle_move
 from tests.helpers import DATA
 from tests.recurrent import STATE_SIZE, ResetTwin, Tally
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*other rules")
+pytestmark = [pytest.mark.filterwarnings("ignore:.*other rules"), pytest.mark.usefixtures("in_tmp_path")]
 TINY = {"width": 8, "card_width": 4, "num_envs": 16, "rollout_steps": 16, "minibatch": 64, "eval_deals": 2, "steps": 1}
 ASSUMED = 'does not say which snap_mask it was trained with, and is played with "remembered"'
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def made_for(name, **fields):

@@ -27,10 +27,7 @@ from tests.players import Caller
 
 QUICK = {"effort": 0.01, "worst": 0}
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def sha256(path):

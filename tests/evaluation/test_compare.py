@@ -26,10 +26,7 @@ from tests.helpers import DATA
 
 RELEASED = tomllib.loads((DATA / "run_v1/recipe.toml").read_text())
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture

@@ -27,10 +27,7 @@ from tests.selfplay.helpers import TINY
 
 BOTS = ["random", "greedy", "counter"]
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture

@@ -17,10 +17,7 @@ from tests.helpers import DATA, play, table
 
 QUICK = {"reference": "counter", "effort": 0.05, "worst": 0}
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def page_of(found=None):

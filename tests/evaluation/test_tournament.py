@@ -16,6 +16,7 @@ from pathlib import Path
 import joblib
 import pytest
 import torch
+from stable_baselines3 import DQN, PPO
 
 from cambio_env import (
     CambioError,
@@ -38,10 +39,7 @@ from tests.players import Apart, Caller, Idler
 
 HEURISTICS = ["random", "greedy", "counter"]
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture
@@ -410,6 +408,19 @@ def test_a_journal_knows_a_torch_module_by_its_weights_and_its_code(blocks_playe
         torch.manual_seed(seed)
         module = type("Mine", (torch.nn.Linear,), kind)(711, 77)
         tournament([module, "counter"], deals=2, workers=1, journal="kept.json")
+        assert len(blocks_played) == played
+
+
+@pytest.mark.parametrize(
+    ("learner", "options"), [(PPO, {"n_steps": 8, "batch_size": 8}), (DQN, {"learning_starts": 0, "buffer_size": 100})]
+)
+def test_a_journal_knows_an_sb3_model_until_it_trains_on(blocks_played, learner, options):
+    model = learner("MlpPolicy", "cambio_env:CambioCompact-v0", seed=0, **options)
+    for played in (1, 2):
+        model.learn(8)
+        for _ in range(2):
+            tournament([model, "counter"], deals=2, workers=1, journal="kept.json")
+            model.predict(model.observation_space.sample())
         assert len(blocks_played) == played
 
 

@@ -33,10 +33,7 @@ LATER_TOURNAMENTS = {
     "zip": {"policies": ["sb3_mlp.zip:elu,remembered", "counter"], "rules": "stick", "forget": 0.1},
 }
 
-
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def legal_probabilities(policy, rules="standard"):

@@ -37,9 +37,12 @@ HELD_OUT = {
 }
 
 
+def has_room(rules: Rules, players: int) -> bool:
+    return rules.num_cards >= rules.cards_needed(players)
+
+
 def margin(rules: Rules, players: int) -> str:
-    """Nothing, if the deck is too small for so many."""
-    if rules.num_cards < rules.cards_needed(players):
+    if not has_room(rules, players):
         return ""
     result = cambio_env.evaluate("champion", PREVIOUS, players, DEALS[players], rules=rules)
     return margin_of(result)

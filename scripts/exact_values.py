@@ -15,7 +15,7 @@ import cambio_env
 from cambio_env import Game
 from scripts.doc_blocks import table, write_block
 
-REFERENCES = ("champion-v2", "counter")
+REFERENCES = ("champion", "counter")
 EFFORT = 4
 
 

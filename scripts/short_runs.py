@@ -33,7 +33,7 @@ def row(run: Run, rules: str, players: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=Path, default=Path("runs/short"), help="where to keep the runs")
+    parser.add_argument("--runs", type=Path, default=Path("runs/short-runs"), help="where to keep the runs")
     folder = parser.parse_args().runs
     runs = [trained(folder, *each) for each in TABLES]
     rows = joblib.Parallel(-1)(joblib.delayed(row)(run, *each) for run, each in zip(runs, TABLES, strict=True))

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from torchrl.envs import GymEnv, GymWrapper, check_env_specs
+from torchrl.envs import GymEnv, GymWrapper, SerialEnv, check_env_specs
 
 from cambio_env import CambioError
 
@@ -15,11 +15,24 @@ def first_move(observation):
     return torch.tensor(0)
 
 
-@pytest.mark.parametrize("options", [{}, {"frame_skip": 2}, {"from_pixels": True}, {"num_envs": 2}], ids=str)
+def assert_restarts_only_at_ends(rollout):
+    now, after, ended = rollout["observation"], rollout["next", "observation"], rollout["next", "done"][..., 0]
+    assert ended.any(1).all()
+    assert ((after[:, :-1] == now[:, 1:]).all(-1) == ~ended[:, :-1]).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"frame_skip": 2}, {"from_pixels": True}], ids=str)
 def test_gym_env_passes_its_checks(options):
     env = GymEnv(ID, opponents="greedy", **options)
     check_env_specs(env)
     env.close()
+
+
+def test_several_gym_envs_play_on_past_their_ends():
+    env = SerialEnv(2, lambda: GymEnv(ID, opponents="greedy"))
+    check_env_specs(env)
+    env.set_seed(0)
+    assert_restarts_only_at_ends(env.rollout(200, break_when_any_done=False))
 
 
 def test_gym_env_plays_the_same_round():
@@ -47,10 +60,7 @@ def test_gym_wrapper_plays_the_vector_env(mode, options):
     env = GymWrapper(gymnasium.make_vec(ID, 4, autoreset_mode=mode, **options))
     check_env_specs(env)
     env.set_seed(0)
-    rollout = env.rollout(200, break_when_any_done=False)
-    now, after, ended = rollout["observation"], rollout["next", "observation"], rollout["next", "done"][..., 0]
-    assert ended.any(1).all()
-    assert ((after[:, :-1] == now[:, 1:]).all(-1) == ~ended[:, :-1]).all()
+    assert_restarts_only_at_ends(env.rollout(200, break_when_any_done=False))
 
 
 def test_gym_wrapper_refuses_the_default_autoreset_in_words():

@@ -12,7 +12,7 @@ from cambio_env.evaluation.stats import plus_minus
 from cambio_env.play.web.review import QUICK
 from scripts.doc_blocks import table, write_block
 
-REFERENCE = "champion-v2"
+REFERENCE = "champion"
 TRUE_DEALS = 20_000
 ROUNDS, SEEDS, PRECISE_EFFORT = 12, 6, 5
 

@@ -46,6 +46,8 @@ class Agents:
         self._games.keep_news()  # as a `Game` does, so that `game` has little more to compile
         self._has_begun = False
         self._seed: int | None = None  # the last that the caller gave
+        # Not a `cached_property`: clearing one takes the env's `__dict__`, which slows every later attribute.
+        self._np_random: np.random.Generator | None = None
         self.action_spaces = {agent: Actions(self._games.encoder.num_actions) for agent in self._seats}
         self._watch = IllegalWatch(self.setup.illegal)
 
@@ -65,10 +67,16 @@ class Agents:
     def state_space(self) -> spaces.Box:
         return state_box(self.setup)
 
-    @functools.cached_property
+    @property
     def np_random(self) -> np.random.Generator:
         """For wrappers to draw from, as in Gymnasium. A reset's seed starts it again, and no deal depends on it."""
-        return np.random.default_rng(self._seed)
+        if self._np_random is None:
+            self._np_random = np.random.default_rng(self._seed)
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random = generator
 
     @property
     def game(self) -> Game:
@@ -85,7 +93,7 @@ class Agents:
         else:  # until a seed is given, each episode draws its own, or copies of the env would all deal alike
             self._seed = None if seed is None else check_seed(seed)
             games.seed(games.rows, np.array([check_seed(seed)], np.uint64))
-            vars(self).pop("np_random", None)
+            self._np_random = None
         self._deal(first_round)
         self._episode = Episode(self.setup)
         watch_training()

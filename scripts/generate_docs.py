@@ -148,9 +148,14 @@ def blocks() -> dict[tuple[str, str], str]:
     }
 
 
-def main() -> None:
+def write_blocks() -> None:
+    """All that new figures change. Unlike the reference, it needs no developers' tools."""
     for (page, name), content in blocks().items():
         write_block(page, name, content)
+
+
+def main() -> None:
+    write_blocks()
     for path, text in reference.files().items():
         write_atomic(ROOT / path, text)
 

@@ -61,7 +61,7 @@ def main() -> None:
         if args.write:
             write_block("docs/speed.md", name, content)
     if args.write:
-        generate_docs.main()
+        generate_docs.write_blocks()
 
 
 if __name__ == "__main__":

@@ -149,7 +149,7 @@ def blocks() -> dict[tuple[str, str], str]:
 
 
 def write_blocks() -> None:
-    """All that new figures change. Unlike the reference, it needs no developers' tools."""
+    """Fill in the docs' generated tables, such as the README's copies of measured figures."""
     for (page, name), content in blocks().items():
         write_block(page, name, content)
 

@@ -68,7 +68,7 @@ def publish(learners: dict[str, Margins]) -> None:
     rounded = json.loads(json.dumps(learners), parse_float=lambda text: round(float(text), 2))
     write_atomic(BASELINES, json.dumps(rounded, indent=1) + "\n")
     draw(learners, ROOT / "docs/images/memory.png")
-    generate_docs.main()
+    generate_docs.write_blocks()
 
 
 def main() -> None:

@@ -134,7 +134,7 @@ def main() -> None:
         write_atomic(
             file.with_suffix(".md"), card(duel, file, [row for each, row in rows.items() if each.file == file])
         )
-    generate_docs.main()
+    generate_docs.write_blocks()
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def main() -> None:
     found: dict[type, list[Run]] = {learner: [next(runs) for _ in SEEDS] for learner in LEARNERS}
     write_block("docs/compact.md", "learners", results_table(found))
     draw(found, ROOT / "docs/images/compact.png")
-    generate_docs.main()
+    generate_docs.write_blocks()
 
 
 if __name__ == "__main__":

@@ -6,11 +6,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
+from joblib.externals.loky.backend.queues import Queue
 
+import cambio_env
 from tests.command import cambio
 from tests.processes import KILLED, kill, needs_sigterm, press_ctrl_c, started, still_running, terminate
 
@@ -99,6 +102,18 @@ def test_a_signal_ends_a_tournament_and_its_workers(tmp_path, stop, target, code
     assert found == code
     assert said is None or [line.partition(": if")[0] for line in err] == said
     assert still_running(pids.values()) == []
+
+
+def test_a_tournament_leaves_no_thread_for_the_exit_to_cut_short(monkeypatch):
+    def feed_and_linger(*arguments):
+        feeders.append(threading.current_thread())
+        feed(*arguments)
+        time.sleep(0.3)
+
+    feeders, feed = [], Queue._feed
+    monkeypatch.setattr(Queue, "_feed", staticmethod(feed_and_linger))
+    cambio_env.tournament(["random", "greedy"], deals=2, workers=2)
+    assert [feeder.is_alive() for feeder in feeders] == [False]
 
 
 @pytest.mark.parametrize("concurrency", [1, 2])

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from cambio_env.agents.loaded import LoadedPolicy
 from cambio_env.agents.loading import PolicyLike, load
 from cambio_env.errors import CambioError, check_int
-from cambio_env.evaluation.workers import ctrl_c_ignored, follow, result_of
+from cambio_env.evaluation.workers import ctrl_c_ignored, feeders_awaited, follow, result_of
 from cambio_env.files import temporary_folder, working_folder_importable, write_atomic
 
 Job: TypeAlias = Callable[[Sequence[LoadedPolicy]], Any]  # is given the loaded policies
@@ -43,7 +43,7 @@ def pool_of(policies: Sequence[LoadedPolicy], sources: Sequence[PolicyLike], wor
 
     loaders = {policy: _loader(policy, source) for policy, source in zip(policies, sources, strict=True)}
     # The workers start with this process's import path, and must find a user's `module:attribute` on it.
-    with working_folder_importable(), temporary_folder() as folder:
+    with working_folder_importable(), temporary_folder() as folder, feeders_awaited():
         path = Path(folder, "policies")
         write_atomic(path, pickle.dumps([loaders[policy] for policy in policies]))
         pool = ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),), env=_ONE_THREAD)

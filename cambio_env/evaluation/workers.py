@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 _POLL_SECONDS = 0.2
+_FEEDER_SECONDS = 2  # one that is writing to a killed worker's full pipe never ends
 
 
 @contextlib.contextmanager
@@ -26,6 +27,21 @@ def ctrl_c_ignored() -> Iterator[None]:
         elif threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None:
             restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
         yield
+
+
+@contextlib.contextmanager
+def feeders_awaited() -> Iterator[None]:
+    """On leaving, wait for the threads that fed a pool's queues, which its shutdown does not.
+
+    They free the queues' semaphores as they end. If Python exits in the middle of that, loky warns of a leak.
+    """
+    earlier = set(threading.enumerate())
+    try:
+        yield
+    finally:
+        for thread in set(threading.enumerate()) - earlier:
+            if thread.name == "QueueFeederThread":
+                thread.join(_FEEDER_SECONDS)
 
 
 def follow(parent: int) -> None:

@@ -96,6 +96,13 @@ def training_range(met: dict[str, Any]) -> str:
     return f"\n## Training range\n\n{table(['Rule', 'Met in training'], rows)}\n\n{note}\n"
 
 
+def start_in_words(start: str) -> str:
+    """A first stage is not shipped. Its run is named after its recipe."""
+    if (recipe := start.removeprefix("runs/")) == start:
+        return f"`{start}`"
+    return f"a run of [`{recipe}`](../../configs/selfplay/{recipe}.toml) in `{start}`"
+
+
 def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
     metadata, recipe = metadata_of(file), recipe_of(file)
     training = metadata.training
@@ -103,7 +110,7 @@ def card(duel: Duel, file: Path, rows: list[dict[str, str]]) -> str:
     snaps = "snaps only cards that it remembers" if metadata.snap_mask == "remembered" else "may snap any card"
     start = training["recipe"]["start_from"]
     imitated = "imitation" in aids and training["recipe"]["imitation_share"] == 1
-    origin = f"{'taught by' if imitated else 'starting from'} `{start}`" if start else "from scratch"
+    origin = f"{'taught by' if imitated else 'starting from'} {start_in_words(start)}" if start else "from scratch"
     met = metadata.training_range if file.name == GENERAL else None
     return (
         f"# `{file.parent.name}` for {'any table' if met else f'{duel.rules}, {duel.players} players'}\n\n"

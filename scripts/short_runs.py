@@ -16,6 +16,7 @@ from scripts.doc_blocks import table, write_block
 from scripts.results import margin_of
 
 MINUTES = 5
+MORE_DEALS = 4  # times those against the last champion, since these margins are smaller
 TABLES = [(name, players) for name in PRESETS for players in (2, 4) if has_room(Rules.preset(name), players)]
 
 
@@ -27,7 +28,7 @@ def trained(runs: Path, rules: str, players: int) -> Run:
 
 
 def row(run: Run, rules: str, players: int) -> list[str]:
-    result = cambio_env.evaluate("champion", run.policy, players, DEALS[players], rules=rules)
+    result = cambio_env.evaluate("champion", run.policy, players, MORE_DEALS * DEALS[players], rules=rules)
     return [f"`{rules}`", str(players), f"{run.steps / 1e6:.0f}M", margin_of(result)]
 
 

@@ -150,6 +150,15 @@ def test_each_file_is_small_and_has_a_card_and_the_recipe_that_made_it(path):
     assert f"{metadata.training['steps']:,} decisions" in path.with_suffix(".md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("rules", ["standard", "cabo"])
+def test_a_specialists_first_stage_has_a_recipe_for_the_same_network_and_table(rules):
+    name = f"champion-v3-{rules}-4"
+    first, last = (Recipe.from_file(shipped("configs") / f"selfplay/{each}.toml") for each in (f"{name}-base", name))
+    assert last.start_from == f"runs/{name}-base"
+    kept = {"rules", "num_players", "width", "card_width", "depth", "reads_rules"}
+    assert first.model_dump(include=kept) == last.model_dump(include=kept)
+
+
 def test_house_rules_get_the_nearest_champion_with_a_warning():
     with pytest.warns(UserWarning, match="other rules: values$"):
         assert load_policy("champion-v1", "kings-ten").model == load_policy("champion-v1").model

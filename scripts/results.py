@@ -97,7 +97,7 @@ def training_range(met: dict[str, Any]) -> str:
 
 
 def start_in_words(start: str) -> str:
-    """A first stage is not shipped. Its run is named after its recipe."""
+    """How a card names a `start_from`: as it is, or for a first stage in `runs/RECIPE`, with a link to that recipe."""
     if (recipe := start.removeprefix("runs/")) == start:
         return f"`{start}`"
     return f"a run of [`{recipe}`](../../configs/selfplay/{recipe}.toml) in `{start}`"

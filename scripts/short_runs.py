@@ -16,7 +16,7 @@ from scripts.doc_blocks import table, write_block
 from scripts.results import margin_of
 
 MINUTES = 5
-MORE_DEALS = 4  # times those against the last champion, since these margins are smaller
+MORE_DEALS = 4  # a factor on `DEALS`, since margins against a short run are small
 TABLES = [(name, players) for name in PRESETS for players in (2, 4) if has_room(Rules.preset(name), players)]
 
 

@@ -46,7 +46,7 @@ class Agents:
         self._games.keep_news()  # as a `Game` does, so that `game` has little more to compile
         self._has_begun = False
         self._seed: int | None = None  # the last that the caller gave
-        # `np_random` is no `cached_property`, since touching `__dict__` to clear one slows all attribute access.
+        # Cached by hand: clearing a `cached_property` touches `__dict__`, which slows all attribute access.
         self._np_random: np.random.Generator | None = None
         self.action_spaces = {agent: Actions(self._games.encoder.num_actions) for agent in self._seats}
         self._watch = IllegalWatch(self.setup.illegal)

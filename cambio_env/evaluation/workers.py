@@ -14,7 +14,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 _POLL_SECONDS = 0.2
-_FEEDER_SECONDS = 2  # one that is writing to a killed worker's full pipe never ends
+# The longest wait for a queue's feeder thread, which never ends if it is writing to a killed worker's full pipe.
+_FEEDER_SECONDS = 2
 
 
 @contextlib.contextmanager
